@@ -1,0 +1,54 @@
+#include "arch/arm/registers.h"
+#include "arch/decoder.h"
+#include "arch/nzcv.h"
+#include "base/bytes.h"
+
+#include <elf.h>
+
+/* ITSTATE lies in the CPSR in two pieces. */
+enum { T_BIT = 5, IT_HIGH = 10, IT_HIGH_BITS = 6, IT_LOW = 25, IT_LOW_BITS = 2 };
+enum { EXECUTION_STATE = 1 << T_BIT | 0x3f << IT_HIGH | 3 << IT_LOW };
+
+static uint32_t status(const struct gp_cpu *cpu)
+{
+    return cpu->reg[GP_ARM_OTHER_STATUS] | gp_nzcv_pack(&cpu->reg[GP_ARM_NZCV]) |
+           (cpu->pc & GP_ARM_THUMB) << T_BIT | gp_bits(cpu->state, 0, IT_LOW_BITS) << IT_LOW |
+           gp_bits(cpu->state, IT_LOW_BITS, IT_HIGH_BITS) << IT_HIGH;
+}
+
+/* Also moves the T bit into pc, so set pc first. */
+static void set_status(struct gp_cpu *cpu, uint32_t cpsr)
+{
+    gp_nzcv_unpack(&cpu->reg[GP_ARM_NZCV], cpsr);
+    cpu->reg[GP_ARM_OTHER_STATUS] = cpsr & ~(GP_NZCV_MASK | EXECUTION_STATE);
+    cpu->pc = (cpu->pc & ~(uint64_t)GP_ARM_THUMB) | gp_bits(cpsr, T_BIT, 1);
+    cpu->state =
+        gp_bits(cpsr, IT_HIGH, IT_HIGH_BITS) << IT_LOW_BITS | gp_bits(cpsr, IT_LOW, IT_LOW_BITS);
+}
+
+static unsigned length(struct gp_decoder *decoder, uint64_t pc, const uint8_t *bytes,
+                       size_t available)
+{
+    enum { FIRST_WIDE_OPCODE = 0xe8 };
+    (void)decoder;
+    return pc & GP_ARM_THUMB && (available < 2 || bytes[1] < FIRST_WIDE_OPCODE) ? 2 : 4;
+}
+
+const struct gp_arch gp_arm = {
+    .name = "arm",
+    .triplet = "arm-linux-gnueabihf",
+    .elf_machine = EM_ARM,
+    .word_size = 4,
+    .address_bits = 32,
+    .general_count = GP_ARM_LR + 1,
+    .register_names =
+        (const char *const[GP_REGISTER_COUNT]){"r0", "r1", "r2", "r3", "r4", "r5", "r6", "r7", "r8",
+                                               "r9", "r10", "r11", "r12", "sp", "lr"},
+    .sp = GP_ARM_SP,
+    .lr = GP_ARM_LR,
+    .status = status,
+    .set_status = set_status,
+    .mode_mask = GP_ARM_THUMB,
+    .capstone = {{CS_ARCH_ARM, CS_MODE_ARM}, {CS_ARCH_ARM, CS_MODE_THUMB}},
+    .length = length,
+};

@@ -1,0 +1,21 @@
+#pragma once
+
+enum gp_arm64_register {
+    GP_ARM64_X0,
+    GP_ARM64_FP = 29,
+    GP_ARM64_LR,
+    GP_ARM64_SP,
+
+    GP_ARM64_NZCV, /* four slots: see arch/nzcv.h */
+    GP_ARM64_TLS = GP_ARM64_NZCV + 4,
+    GP_ARM64_FPCR,
+    GP_ARM64_FPSR,
+
+    /* The exclusive monitor of translated code. The address is 0 when it is clear. */
+    GP_ARM64_EXCLUSIVE_ADDRESS,
+    GP_ARM64_EXCLUSIVE_VALUE,
+    GP_ARM64_EXCLUSIVE_HIGH,
+};
+
+/* The bank holds v0-v31. */
+enum { GP_ARM64_BANK_STRIDE = 16 };

@@ -1,0 +1,42 @@
+/* Runs one guest thread's instructions, in user mode, and counts them. */
+#pragma once
+
+#include "emu/observer.h"
+
+/* The top of the address space is the engine's: nothing else may be mapped this close to it. */
+enum { GP_ENGINE_RESERVE = 2 * GP_PAGE_SIZE };
+
+struct gp_engine;
+
+enum gp_exit {
+    GP_EXIT_TRAP,
+    GP_EXIT_SLICE,  /* at the first taken branch once the count had reached slice_end */
+    GP_EXIT_POKED,  /* by gp_machine_poke() or gp_machine_stop(), between two blocks */
+    GP_EXIT_LIMIT,  /* the count is exactly max_instructions */
+    GP_EXIT_FAILED, /* see gp_machine.failure */
+};
+
+struct gp_engine *gp_engine_create(gp_machine *machine, gp_error *error);
+void gp_engine_destroy(struct gp_engine *engine);
+
+/* Goes on from the registers. slice_end is an instruction count, or UINT64_MAX. */
+enum gp_exit gp_engine_run(struct gp_engine *engine, uint64_t slice_end, struct gp_trap *trap);
+
+/* The registers; only the gp_cpu_parts asked for are up to date. Good until the guest runs on. A
+ * new engine has them as a process starts: zeros, and the ABI's floating-point control. */
+const struct gp_cpu *gp_engine_cpu(struct gp_engine *engine, unsigned parts);
+/* The same, to change them. Not from an observer's execution callbacks. */
+struct gp_cpu *gp_engine_edit_cpu(struct gp_engine *engine, unsigned parts);
+/* One general register, or pc: far quicker than all of them. */
+uint64_t gp_engine_register(struct gp_engine *engine, unsigned reg);
+void gp_engine_set_register(struct gp_engine *engine, unsigned reg, uint64_t value);
+uint64_t gp_engine_pc(struct gp_engine *engine);
+/* Replaces all registers and clears the exclusive monitor, as a context switch does. */
+void gp_engine_switch(struct gp_engine *engine, const struct gp_cpu *cpu);
+
+/* The operating system has carried out the instruction that trapped (with its branch, if it was in
+ * a delay slot): counts it. Call before changing the registers. */
+void gp_engine_retire_trapped(struct gp_engine *engine);
+/* Says whether the guest has a handler that would see its registers after a memory fault. */
+void gp_engine_expect_faults(struct gp_engine *engine, bool expected);
+void gp_engine_observers_changed(struct gp_engine *engine);

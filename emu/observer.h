@@ -1,0 +1,69 @@
+/* How the profiler, or anything else, follows a guest. Callbacks are optional and run on the
+ * guest's thread. They may read registers and memory, and call gp_machine_stop(). */
+#pragma once
+
+#include "emu/memory.h"
+
+/* Instructions that run straight through, as the engine cut them: only the last may branch (or the
+ * last but one, before its delay slot), but a cut can come anywhere, even before a delay slot. */
+struct gp_block {
+    uint64_t pc; /* with mode bits */
+    uint32_t size, count;
+    const uint8_t *bytes;
+    const uint8_t *lengths; /* of each instruction */
+    void *note;             /* for the one observer that has `block`; NULL at first */
+};
+
+struct gp_thread {
+    uint32_t id; /* the guest's tid */
+    char name[16];
+    uint64_t entry_pc, entry_sp; /* where it began: no frame lies above that */
+    gp_vm_state state;
+};
+
+struct gp_observer {
+    void *context;
+
+    /* ---- Execution. Only the general registers can be read in these. ---- */
+
+    /* `alarm` is called at the start of the block that holds instruction number `alarm_at` (the
+     * first is 0), with that instruction's code address. It must move alarm_at on; UINT64_MAX is
+     * never. After a change from anywhere else, call gp_engine_observers_changed(). */
+    uint64_t alarm_at;
+    void (*alarm)(void *context, uint64_t pc);
+    /* A block is about to run, and has been counted. */
+    void (*block)(void *context, struct gp_block *block);
+    /* The last block ran only this many instructions: it faulted or was stopped. */
+    void (*block_cut_short)(void *context, struct gp_block *block, unsigned executed);
+    /* A block with a note is being freed: its code has changed or gone. */
+    void (*block_dropped)(void *context, struct gp_block *block);
+    /* An instruction is about to run, even if its condition fails; `block` comes first. Slow. */
+    void (*step)(void *context, uint64_t pc);
+
+    /* ---- Code. The region is the part that became, or stopped being, executable. ---- */
+
+    void (*code_mapped)(void *context, const struct gp_region *region, bool access_only);
+    void (*code_unmapped)(void *context, const struct gp_region *region, bool access_only);
+
+    /* ---- The operating system. ---- */
+
+    void (*thread_started)(void *context, const struct gp_thread *thread);
+    void (*thread_renamed)(void *context, const struct gp_thread *thread);
+    /* The current thread's registers are about to be put away for `next`. */
+    void (*thread_switching)(void *context, const struct gp_thread *next);
+    void (*thread_ended)(void *context, const struct gp_thread *thread);
+    /* The registers are now a signal or exception handler's, which will return to `trampoline`. */
+    void (*interrupted)(void *context, const struct gp_cpu *before, uint64_t trampoline);
+    /* A handler has returned and the registers are those it left in its frame. */
+    void (*resumed)(void *context);
+    /* Around a fork of the host process, in which only the guest's thread lives on. */
+    void (*forking)(void *context);
+    void (*forked)(void *context, bool in_child);
+    /* All threads have ended and all code is unmapped; the machine has a new, empty memory and
+     * engine, perhaps of another ISA. Also called before the first program is loaded. */
+    void (*reset)(void *context);
+    /* The machine is being destroyed. */
+    void (*closing)(void *context);
+
+    struct gp_observer *next;
+};

@@ -1,0 +1,146 @@
+/* libguestprof: runs and profiles ia32, ARM, arm64 and MIPS code on an x86-64 Linux host.
+ *
+ * Errors. A call that can fail returns false or NULL and fills the gp_error it was given. The
+ * library never prints and never exits.
+ *
+ * Threads. Machines are independent of each other. One machine is used by one thread at a time,
+ * except through the calls marked "any thread".
+ *
+ * Signals. The first machine installs handlers for SIGBUS and SIGSEGV, which pass every fault
+ * outside guest memory on to the handlers that were there before.
+ */
+#ifndef GUESTPROF_H
+#define GUESTPROF_H
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+#include <stdio.h>
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+#pragma GCC visibility push(default)
+
+/* ---- Errors and versions ------------------------------------------------------------------- */
+
+typedef enum gp_error_code {
+    GP_ERROR_NONE,
+    GP_ERROR_USAGE,     /* an argument makes no sense, or the call came at the wrong time */
+    GP_ERROR_NOT_FOUND, /* a file or a name does not exist */
+    GP_ERROR_BAD_FILE,  /* a file is unreadable, damaged or of the wrong kind */
+    GP_ERROR_LIMIT,     /* the input is past a documented limit */
+    GP_ERROR_MEMORY,    /* the host is out of memory */
+    GP_ERROR_SYSTEM,    /* the host or one of our libraries failed */
+} gp_error_code;
+
+typedef struct gp_error {
+    gp_error_code code;
+    char message[1024]; /* one line; may hold a guest's text, so escape it before display */
+} gp_error;
+
+typedef struct gp_versions {
+    const char *guestprof;
+    unsigned unicorn[3];
+    unsigned capstone[2];
+    bool fast_path; /* Unicorn has a virtual TLB, as 2.1 and later do */
+} gp_versions;
+
+gp_versions gp_version(void);
+
+/* ---- Machines ------------------------------------------------------------------------------ */
+
+typedef struct gp_machine gp_machine;
+
+typedef enum gp_engine_choice {
+    GP_ENGINE_AUTO,    /* Unicorn, and translated code where there is some */
+    GP_ENGINE_UNICORN, /* Unicorn alone */
+} gp_engine_choice;
+
+/* Zero is the default of every field. */
+typedef struct gp_machine_options {
+    gp_engine_choice engine;
+    bool deterministic;        /* virtual clock, seeded entropy, fixed process ids */
+    uint64_t max_instructions; /* runs end with GP_END_LIMIT at this count; 0 for no limit */
+} gp_machine_options;
+
+gp_machine *gp_machine_create(const gp_machine_options *options, gp_error *error);
+void gp_machine_destroy(gp_machine *machine);
+
+typedef enum gp_end {
+    GP_END_EXITED,  /* the guest finished; see status */
+    GP_END_KILLED,  /* a signal or a fault ended it; see signal and fault */
+    GP_END_STOPPED, /* gp_machine_stop(); the guest can run on */
+    GP_END_LIMIT,   /* max_instructions */
+} gp_end;
+
+typedef struct gp_outcome {
+    gp_end end;
+    int status;
+    int signal;      /* in the host's numbering */
+    char fault[256]; /* what the guest did wrong, or empty if the signal was sent to it */
+} gp_outcome;
+
+/* Runs the loaded guest on the calling thread. Returns false only when we fail, not the guest.
+ * Afterwards the registers are those of the thread that ran last. */
+bool gp_machine_run(gp_machine *machine, gp_outcome *outcome, gp_error *error);
+
+/* Ends the current run, or the next if there is none. Any thread, and signal handlers. */
+void gp_machine_stop(gp_machine *machine);
+
+/* Instructions executed so far. Any thread; exact unless the guest is running meanwhile. */
+uint64_t gp_machine_instructions(const gp_machine *machine);
+
+/* "ia32", "arm", "arm64", "mips" or "mipsel"; NULL before anything is loaded. */
+const char *gp_machine_target(const gp_machine *machine);
+
+/* ---- Linux programs ------------------------------------------------------------------------ */
+
+/* The machine copies what it needs. Zero is the default of every field but path. */
+typedef struct gp_program {
+    const char *path;
+    char *const *arguments;   /* argv, ending in NULL; default: path alone */
+    char *const *environment; /* NAME=VALUE, ending in NULL; default: empty */
+    const char *sysroot;      /* absolute paths are tried here first; default: the toolchain's */
+} gp_program;
+
+/* Loads a Linux ELF program into an empty machine. The file decides the target. */
+bool gp_machine_load_program(gp_machine *machine, const gp_program *program, gp_error *error);
+
+/* ---- Stacks -------------------------------------------------------------------------------- */
+
+typedef enum gp_walker_choice {
+    GP_WALKER_AUTO,  /* the best source, frame by frame */
+    GP_WALKER_FP,    /* frame pointers and the link register */
+    GP_WALKER_CFI,   /* .eh_frame and .debug_frame */
+    GP_WALKER_EXIDX, /* ARM's exception index */
+    GP_WALKER_CODE,  /* the machine code itself */
+} gp_walker_choice;
+
+/* What a guest thread is busy with. System calls are external. */
+typedef enum gp_vm_state {
+    GP_STATE_GUEST,
+    GP_STATE_GC,
+    GP_STATE_COMPILER,
+    GP_STATE_EXTERNAL,
+    GP_STATE_IDLE,
+    GP_STATE_OTHER,
+    GP_STATE_COUNT
+} gp_vm_state;
+
+/* ---- Recording ----------------------------------------------------------------------------- */
+
+typedef enum gp_clock {
+    GP_CLOCK_INSTRUCTIONS, /* repeatable; weights are instructions */
+    GP_CLOCK_TIME,         /* weights are microseconds of host time */
+} gp_clock;
+
+/* ---- Profiles and reports ------------------------------------------------------------------ */
+
+typedef struct gp_profile gp_profile;
+
+#pragma GCC visibility pop
+#ifdef __cplusplus
+}
+#endif
+#endif

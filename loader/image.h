@@ -1,0 +1,32 @@
+/* What it takes to load an ELF file. An image belongs to one thread at a time. Addresses are as
+ * linked: add the load bias for the guest's. */
+#pragma once
+
+#include "arch/arch.h"
+#include "loader/file.h"
+
+struct gp_segment {
+    uint64_t address, memory_size;
+    uint64_t offset, file_size; /* checked to lie within the file */
+    uint64_t physical_address, alignment;
+    unsigned access; /* enum gp_access bits */
+};
+
+struct gp_layout {
+    const struct gp_arch *arch;
+    bool relocatable; /* ET_DYN */
+    uint32_t flags;   /* e_flags */
+    uint64_t entry;
+    const char *interpreter; /* or NULL */
+    bool executable_stack;   /* PT_GNU_STACK asks for it, or is missing */
+    uint64_t header_address; /* of the program headers once loaded, or 0 */
+    unsigned header_size, header_count;
+    const struct gp_segment *segments; /* PT_LOAD, at least one */
+    size_t segment_count;
+};
+
+const struct gp_layout *gp_image_layout(const struct gp_image *image);
+
+/* Reads the start of the first segment of a type, such as PT_MIPS_ABIFLAGS; false if there is none
+ * that long. */
+bool gp_image_read_segment(struct gp_image *image, uint32_t type, void *bytes, size_t size);
