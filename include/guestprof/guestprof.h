@@ -137,7 +137,23 @@ typedef enum gp_clock {
 
 /* ---- Profiles and reports ------------------------------------------------------------------ */
 
+/* A finished profile does not change, and any number of threads may read it. */
 typedef struct gp_profile gp_profile;
+
+void gp_profile_destroy(gp_profile *profile);
+
+/* ---- Output files -------------------------------------------------------------------------- */
+
+/* A file that appears whole or not at all. Symbolic links are followed; devices and pipes are
+ * written as they are. */
+typedef struct gp_output gp_output;
+
+/* Whether the path could be written now, leaving no trace: ask before a long run. */
+bool gp_output_check(const char *path, gp_error *error);
+gp_output *gp_output_open(const char *path, gp_error *error);
+FILE *gp_output_stream(gp_output *output);
+/* Frees the output. True if it was to be kept and now is; otherwise the old file stays. */
+bool gp_output_close(gp_output *output, bool keep, gp_error *error);
 
 #pragma GCC visibility pop
 #ifdef __cplusplus
