@@ -1,4 +1,4 @@
-#include "arch/arm64/registers.h"
+#include "arch/arm64/lift.h"
 #include "arch/decoder.h"
 #include "arch/nzcv.h"
 
@@ -32,4 +32,5 @@ const struct gp_arch gp_arm64 = {
     .set_status = set_status,
     .capstone = {{CS_ARCH_ARM64, CS_MODE_ARM}},
     .length = gp_word_length,
+    .lifter = &gp_arm64_lifter,
 };

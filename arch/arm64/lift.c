@@ -1,0 +1,39 @@
+/* The general instructions are decoded from their bits: Capstone shows most of them as aliases
+ * with other operands, and version 4 lacks the newer ones. */
+#include "arch/arm64/lift.h"
+
+static void lift_unmodelled(const cs_insn *decoded, uint32_t word, struct gp_instruction *ir)
+{
+    ir->undecoded = !decoded;
+    /* Capstone lacks some vector extensions that the CPU has. */
+    bool is_vector = gp_bits(word, 25, 3) == 7;
+    leave_to_unicorn(ir, decoded || is_vector ? GP_FLOW_NEXT : GP_FLOW_TRAP);
+    if (!decoded)
+        return;
+    const cs_arm64 *detail = &decoded->detail->arm64;
+    const char *first = decoded->op_str;
+    bool is_store = decoded->mnemonic[0] == 's' && decoded->mnemonic[1] == 't';
+    if (!is_store && (first[0] == 'x' || first[0] == 'w'))
+        set_x(ir, DOUBLE, word, RD, gp_ir_unknown(ir));
+    if (detail->writeback && !is_vector)
+        gp_ir_set(ir, DOUBLE, register_at(word, RN), gp_ir_unknown(ir));
+}
+
+static void lift(struct gp_decoder *decoder, const uint8_t *bytes, struct gp_instruction *ir)
+{
+    static const struct gp_arm_encoding *const classes[] = {gp_arm64_integer, gp_arm64_memory,
+                                                            gp_arm64_control, gp_arm64_atomics};
+    uint32_t word = gp_get_integer(bytes, INSTRUCTION_SIZE, false);
+    for (size_t i = 0; i < sizeof classes / sizeof classes[0]; i++) {
+        if (lift_encoding(ir, classes[i], word))
+            return;
+        start_again(ir);
+    }
+    lift_unmodelled(gp_decode(decoder, ir->pc, bytes, INSTRUCTION_SIZE), word, ir);
+}
+
+const struct gp_lifter gp_arm64_lifter = {
+    .lift = lift,
+    .flags = UINT64_C(0xf) << GP_ARM64_NZCV,
+    .monitor = UINT64_C(7) << GP_ARM64_EXCLUSIVE_ADDRESS,
+};
