@@ -1,4 +1,5 @@
 #include "arch/decoder.h"
+#include "arch/mips/lift.h"
 #include "arch/mips/registers.h"
 #include "base/bytes.h"
 
@@ -30,7 +31,7 @@ static const char *const register_names[GP_REGISTER_COUNT] = {
 #define EITHER_BYTE_ORDER                                                                          \
     .elf_machine = EM_MIPS, .word_size = 4, .address_bits = 32, .general_count = GP_MIPS_RA + 1,   \
     .register_names = register_names, .sp = GP_MIPS_SP, .lr = GP_MIPS_RA,                          \
-    .length = gp_word_length, .has_delay_slot = has_delay_slot
+    .length = gp_word_length, .has_delay_slot = has_delay_slot, .lifter = &gp_mips_lifter
 
 const struct gp_arch gp_mips = {
     EITHER_BYTE_ORDER,

@@ -1,5 +1,7 @@
 #pragma once
 
+#include "arch/cpu.h"
+
 enum gp_mips_register {
     GP_MIPS_ZERO,
     GP_MIPS_AT,
@@ -19,13 +21,41 @@ enum gp_mips_register {
     GP_MIPS_HI,
     GP_MIPS_LO,
     GP_MIPS_TLS,
-    GP_MIPS_FCSR,
+
+    /* The FCSR in pieces, each but the last in place: see gp_mips_fcsr(). */
+    GP_MIPS_FLOAT_CONTROL, /* rounding, enabled traps, flush to zero: 0 in the plain mode */
+    GP_MIPS_FLOAT_STATUS,  /* sticky flags, cause and the rest */
+    GP_MIPS_FCC,           /* GP_MIPS_FCC_COUNT condition codes, 0 or 1 */
 
     /* What ll left for sc in translated code. The address is 0 when there is nothing. */
-    GP_MIPS_LINKED_ADDRESS,
+    GP_MIPS_LINKED_ADDRESS = GP_MIPS_FCC + 8,
     GP_MIPS_LINKED_VALUE,
 };
 
 /* The bank holds f0-f31 at 4 bytes each, a double in an even register and the next (FR=0). With
  * this bit in gp_cpu.state they are 8 bytes each (FR=1), as programs built with -mfp64 need. */
 enum { GP_MIPS_WIDE_FPRS = 1 };
+
+enum { GP_MIPS_FCC_COUNT = 8, GP_MIPS_FCSR_CONTROL = 0x01000f83, GP_MIPS_FCSR_STATUS = 0x007ff07c };
+
+/* Where the FCSR keeps a condition code. */
+static inline unsigned gp_mips_fcc_bit(unsigned code)
+{
+    return code ? 24 + code : 23;
+}
+
+static inline uint32_t gp_mips_fcsr(const struct gp_cpu *cpu)
+{
+    uint32_t fcsr = cpu->reg[GP_MIPS_FLOAT_CONTROL] | cpu->reg[GP_MIPS_FLOAT_STATUS];
+    for (unsigned code = 0; code < GP_MIPS_FCC_COUNT; code++)
+        fcsr |= cpu->reg[GP_MIPS_FCC + code] << gp_mips_fcc_bit(code);
+    return fcsr;
+}
+
+static inline void gp_mips_set_fcsr(struct gp_cpu *cpu, uint32_t fcsr)
+{
+    cpu->reg[GP_MIPS_FLOAT_CONTROL] = fcsr & GP_MIPS_FCSR_CONTROL;
+    cpu->reg[GP_MIPS_FLOAT_STATUS] = fcsr & GP_MIPS_FCSR_STATUS;
+    for (unsigned code = 0; code < GP_MIPS_FCC_COUNT; code++)
+        cpu->reg[GP_MIPS_FCC + code] = fcsr >> gp_mips_fcc_bit(code) & 1;
+}
