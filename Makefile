@@ -11,12 +11,14 @@ LDLIBS := $(shell pkg-config --libs $(PACKAGES)) -liberty -lm -Wl,-rpath,$(abspa
 LIBRARY_OBJECTS := $(patsubst %.c,$(BUILD)/%.o,$(shell find base arch loader emu profiler -name '*.c'))
 CLI_OBJECTS := $(patsubst %.c,$(BUILD)/%.o,$(wildcard cli/*.c))
 UNIT_TESTS := $(patsubst %.c,$(BUILD)/%,$(wildcard tests/unit/test_*.c))
+UNIT_HELPERS := $(patsubst %.c,$(BUILD)/%.o,$(filter-out tests/unit/test_%,$(wildcard tests/unit/*.c)))
 
 all: $(BUILD)/libguestprof.a $(if $(CLI_OBJECTS),$(BUILD)/guestprof)
 
 $(BUILD)/%.o: %.c
 	@mkdir -p $(@D)
 	$(CC) $(CPPFLAGS) $(ALL_CFLAGS) -MMD -MP -c -o $@ $<
+	@sed -nzE 's/\n +/ /g; p' $< | sed -nE 's|^GP_EMBED\(.*"(.*)".*|$@: \1\n\1:|p' >>$(@:.o=.d)
 
 $(BUILD)/libguestprof.a: $(LIBRARY_OBJECTS)
 	@rm -f $@
@@ -25,7 +27,7 @@ $(BUILD)/libguestprof.a: $(LIBRARY_OBJECTS)
 $(BUILD)/guestprof: $(CLI_OBJECTS) $(BUILD)/libguestprof.a
 	$(CC) $(ALL_CFLAGS) $(LDFLAGS) -o $@ $^ $(LDLIBS)
 
-$(UNIT_TESTS): %: %.o $(BUILD)/libguestprof.a
+$(UNIT_TESTS): %: %.o $(UNIT_HELPERS) $(BUILD)/libguestprof.a
 	$(CC) $(ALL_CFLAGS) $(LDFLAGS) -o $@ $^ -lcmocka $(LDLIBS)
 
--include $(LIBRARY_OBJECTS:.o=.d) $(CLI_OBJECTS:.o=.d) $(UNIT_TESTS:=.d)
+-include $(LIBRARY_OBJECTS:.o=.d) $(CLI_OBJECTS:.o=.d) $(UNIT_TESTS:=.d) $(UNIT_HELPERS:.o=.d)
