@@ -24,6 +24,8 @@ extern "C" {
 
 /* ---- Errors and versions ------------------------------------------------------------------- */
 
+#define GP_VERSION "0.1.0"
+
 typedef enum gp_error_code {
     GP_ERROR_NONE,
     GP_ERROR_USAGE,     /* an argument makes no sense, or the call came at the wrong time */
@@ -47,6 +49,12 @@ typedef struct gp_versions {
 } gp_versions;
 
 gp_versions gp_version(void);
+
+/* Make a guest's text safe for a terminal: control characters and bytes that are not UTF-8 become
+ * \n, \x1b or \u202e. gp_escape() returns the whole length, as snprintf() does, and cuts only
+ * between characters. */
+size_t gp_escape(char *escaped, size_t capacity, const char *text);
+void gp_write_escaped(FILE *stream, const char *text);
 
 /* ---- Machines ------------------------------------------------------------------------------ */
 

@@ -1,0 +1,28 @@
+/* What the commands that run a guest share: its options, loading it, and how its run ends. */
+#pragma once
+
+#include "cli/cli.h"
+
+#define GUEST_USAGE "[--] PROGRAM [ARG...]"
+
+/* Starts as zeros. */
+struct guest {
+    gp_machine_options options;
+    gp_program program;
+    char **settings; /* of --env */
+    size_t setting_count;
+    double timeout; /* in seconds; 0 for none */
+
+    gp_machine *machine; /* after load_guest() */
+    gp_outcome outcome;  /* after run_guest() */
+};
+
+/* For a command's argp.children. On ARGP_KEY_INIT, set state->child_inputs[0] to the guest. */
+extern const struct argp_child guest_children[];
+
+/* Makes the machine and loads the program, or says why not and exits. */
+void load_guest(struct guest *guest);
+/* Runs until the guest ends or a limit or signal stops it, and says so unless it simply exited.
+ * Returns the status for the shell. */
+int run_guest(struct guest *guest);
+void close_guest(struct guest *guest);
