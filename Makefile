@@ -2,11 +2,11 @@ BUILD ?= build
 DEPS ?= .deps
 CFLAGS ?= -O2 -g
 
-export PKG_CONFIG_PATH := $(abspath $(DEPS))/lib/pkgconfig
+PKG_CONFIG := PKG_CONFIG_PATH=$(abspath $(DEPS))/lib/pkgconfig pkg-config
 PACKAGES := libdw libelf jansson zlib capstone unicorn
-CPPFLAGS += -D_GNU_SOURCE -I. -Iinclude $(patsubst -I%,-isystem %,$(shell pkg-config --cflags $(PACKAGES)))
+CPPFLAGS += -D_GNU_SOURCE -I. -Iinclude $(patsubst -I%,-isystem %,$(shell $(PKG_CONFIG) --cflags $(PACKAGES)))
 ALL_CFLAGS := -std=gnu11 -Wall -Wextra -fPIC -fvisibility=hidden -pthread $(CFLAGS)
-LDLIBS := $(shell pkg-config --libs $(PACKAGES)) -liberty -lm -Wl,-rpath,$(abspath $(DEPS))/lib
+LDLIBS := $(shell $(PKG_CONFIG) --libs $(PACKAGES)) -liberty -lm -Wl,-rpath,$(abspath $(DEPS))/lib
 
 LIBRARY_OBJECTS := $(patsubst %.c,$(BUILD)/%.o,$(shell find base arch loader emu profiler -name '*.c'))
 CLI_OBJECTS := $(patsubst %.c,$(BUILD)/%.o,$(wildcard cli/*.c))
