@@ -40,6 +40,7 @@ struct gp_arch {
     const struct gp_unicorn_port *unicorn; /* arch/unicorn_port.h */
     const struct gp_linux_abi *linux_abi;  /* arch/linux_abi.h */
     const struct gp_frame_abi *frame_abi;  /* arch/frame_abi.h */
+    const struct gp_call_abi *call_abi;    /* arch/call_abi.h */
     const struct gp_lifter *lifter;        /* arch/lifter.h */
 };
 

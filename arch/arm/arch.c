@@ -5,6 +5,8 @@
 
 #include <elf.h>
 
+extern const struct gp_call_abi gp_arm_call_abi;
+
 /* ITSTATE lies in the CPSR in two pieces. */
 enum { T_BIT = 5, IT_HIGH = 10, IT_HIGH_BITS = 6, IT_LOW = 25, IT_LOW_BITS = 2 };
 enum { EXECUTION_STATE = 1 << T_BIT | 0x3f << IT_HIGH | 3 << IT_LOW };
@@ -51,4 +53,5 @@ const struct gp_arch gp_arm = {
     .mode_mask = GP_ARM_THUMB,
     .capstone = {{CS_ARCH_ARM, CS_MODE_ARM}, {CS_ARCH_ARM, CS_MODE_THUMB}},
     .length = length,
+    .call_abi = &gp_arm_call_abi,
 };

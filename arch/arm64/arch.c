@@ -4,6 +4,8 @@
 
 #include <elf.h>
 
+extern const struct gp_call_abi gp_arm64_call_abi;
+
 static uint32_t status(const struct gp_cpu *cpu)
 {
     return gp_nzcv_pack(&cpu->reg[GP_ARM64_NZCV]);
@@ -33,4 +35,5 @@ const struct gp_arch gp_arm64 = {
     .capstone = {{CS_ARCH_ARM64, CS_MODE_ARM}},
     .length = gp_word_length,
     .lifter = &gp_arm64_lifter,
+    .call_abi = &gp_arm64_call_abi,
 };

@@ -3,6 +3,8 @@
 
 #include <elf.h>
 
+extern const struct gp_call_abi gp_ia32_call_abi;
+
 enum { CF = 0, PF = 2, AF = 4, ZF = 6, SF = 7, DF = 10, OF = 11 };
 
 static uint32_t status(const struct gp_cpu *cpu)
@@ -50,4 +52,5 @@ const struct gp_arch gp_ia32 = {
     .set_status = set_status,
     .capstone = {{CS_ARCH_X86, CS_MODE_32}},
     .length = length,
+    .call_abi = &gp_ia32_call_abi,
 };

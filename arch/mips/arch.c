@@ -5,6 +5,8 @@
 
 #include <elf.h>
 
+extern const struct gp_call_abi gp_mips_call_abi;
+
 static bool has_delay_slot(const struct gp_arch *arch, const uint8_t *bytes)
 {
     enum { SPECIAL = 0, REGIMM = 1, J = 2, BGTZ = 7, COP1 = 17, BEQL = 20, BGTZL = 23 };
@@ -30,8 +32,9 @@ static const char *const register_names[GP_REGISTER_COUNT] = {
 
 #define EITHER_BYTE_ORDER                                                                          \
     .elf_machine = EM_MIPS, .word_size = 4, .address_bits = 32, .general_count = GP_MIPS_RA + 1,   \
-    .register_names = register_names, .sp = GP_MIPS_SP, .lr = GP_MIPS_RA,                          \
-    .length = gp_word_length, .has_delay_slot = has_delay_slot, .lifter = &gp_mips_lifter
+    .register_names = register_names, .sp = GP_MIPS_SP, .call_abi = &gp_mips_call_abi,             \
+    .lr = GP_MIPS_RA, .length = gp_word_length, .has_delay_slot = has_delay_slot,                  \
+    .lifter = &gp_mips_lifter
 
 const struct gp_arch gp_mips = {
     EITHER_BYTE_ORDER,
