@@ -14,7 +14,12 @@ struct gp_file *gp_file_retain(struct gp_file *file);
 void gp_file_release(struct gp_file *file);
 
 const char *gp_file_path(const struct gp_file *file);
+const char *gp_file_sysroot(const struct gp_file *file); /* or NULL */
 int gp_file_descriptor(const struct gp_file *file);
 
-/* The file as an ELF image, which it owns; NULL, with the cause, if it is not one of ours. */
+/* False unless all the bytes are there. Any thread. */
+bool gp_file_read(const struct gp_file *file, uint64_t offset, void *bytes, size_t size);
+
+/* The file as an ELF image, which it owns; NULL, with the cause, if it is not one of ours.
+ * Any thread. */
 struct gp_image *gp_file_image(struct gp_file *file, gp_error *error);

@@ -1,5 +1,5 @@
-/* What it takes to load an ELF file. An image belongs to one thread at a time. Addresses are as
- * linked: add the load bias for the guest's. */
+/* What it takes to load an ELF file. An image never changes, so any thread may read it. Addresses
+ * are as linked: add the load bias for the guest's. */
 #pragma once
 
 #include "arch/arch.h"
@@ -25,8 +25,16 @@ struct gp_layout {
     size_t segment_count;
 };
 
+/* For gp_file_image(), which is how to get one. Reads the ELF and program headers and no more. */
+struct gp_image *gp_image_create(const struct gp_file *file, gp_error *error);
+void gp_image_destroy(struct gp_image *image);
+
 const struct gp_layout *gp_image_layout(const struct gp_image *image);
 
 /* Reads the start of the first segment of a type, such as PT_MIPS_ABIFLAGS; false if there is none
  * that long. */
 bool gp_image_read_segment(struct gp_image *image, uint32_t type, void *bytes, size_t size);
+
+/* The load bias, given that the code at this offset of the file is mapped at this guest address;
+ * false if no segment holds the offset. */
+bool gp_image_bias(const struct gp_image *image, uint64_t offset, uint64_t address, uint64_t *bias);

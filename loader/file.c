@@ -1,0 +1,91 @@
+#include "loader/file.h"
+
+#include "loader/image.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <stdatomic.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+struct gp_file {
+    atomic_uint references;
+    int descriptor;
+    char *path, *sysroot;
+    struct gp_image *_Atomic image;
+};
+
+struct gp_file *gp_file_create(int descriptor, const char *path, const char *sysroot)
+{
+    struct gp_file *file = calloc(1, sizeof *file);
+    if (!file)
+        return NULL;
+    atomic_init(&file->references, 1);
+    file->descriptor = fcntl(descriptor, F_DUPFD_CLOEXEC, STDERR_FILENO + 1);
+    file->path = strdup(path);
+    file->sysroot = sysroot ? strdup(sysroot) : NULL;
+    if (file->descriptor < 0 || !file->path || (sysroot && !file->sysroot)) {
+        gp_file_release(file);
+        return NULL;
+    }
+    return file;
+}
+
+struct gp_file *gp_file_retain(struct gp_file *file)
+{
+    if (file)
+        file->references++;
+    return file;
+}
+
+void gp_file_release(struct gp_file *file)
+{
+    if (!file || --file->references > 0)
+        return;
+    gp_image_destroy(file->image);
+    if (file->descriptor >= 0)
+        close(file->descriptor);
+    free(file->path);
+    free(file->sysroot);
+    free(file);
+}
+
+const char *gp_file_path(const struct gp_file *file)
+{
+    return file->path;
+}
+
+const char *gp_file_sysroot(const struct gp_file *file)
+{
+    return file->sysroot;
+}
+
+int gp_file_descriptor(const struct gp_file *file)
+{
+    return file->descriptor;
+}
+
+bool gp_file_read(const struct gp_file *file, uint64_t offset, void *bytes, size_t size)
+{
+    for (size_t done = 0; done < size;) {
+        ssize_t count = TEMP_FAILURE_RETRY(
+            pread(file->descriptor, (char *)bytes + done, size - done, offset + done));
+        if (count <= 0)
+            return false;
+        done += count;
+    }
+    return true;
+}
+
+struct gp_image *gp_file_image(struct gp_file *file, gp_error *error)
+{
+    struct gp_image *image = file->image;
+    if (image)
+        return image;
+    struct gp_image *created = gp_image_create(file, error);
+    if (!created || atomic_compare_exchange_strong(&file->image, &image, created))
+        return created;
+    gp_image_destroy(created); /* another thread was quicker */
+    return image;
+}
