@@ -15,7 +15,7 @@
     }
 
 #define GP_ARRAY_EACH(item, array)                                                                 \
-    for (__typeof__((array)->items) item = (array)->items;                                         \
+    for (__typeof__(&*(array)->items) item = (array)->items;                                       \
          item && item < (array)->items + (array)->count; item++)
 
 /* Makes room for `wanted` items in all; false if memory is short. */
