@@ -1,0 +1,40 @@
+/* What an ISA's calling convention, compilers and linkers say of frames and functions. */
+#pragma once
+
+#include "arch/arch.h"
+
+/* Code as linked. */
+struct gp_code_bytes {
+    const struct gp_arch *arch;
+    uint64_t address;
+    const uint8_t *bytes;
+    size_t size;
+};
+
+/* Where a frame pointer leads: offsets from its value. */
+struct gp_frame_record {
+    uint8_t fp;
+    int8_t saved_fp, return_address, cfa;
+};
+
+struct gp_frame_abi {
+    uint32_t preserved;       /* the general registers that a call keeps, a bit for each, but sp */
+    uint8_t return_column;    /* DWARF's number for the return address */
+    uint8_t entry_register;   /* holds a function's own address as it starts, or GP_NO_REGISTER */
+    uint8_t alignment;        /* of the shortest instruction */
+    uint8_t longest_call;     /* in bytes, with its delay slot */
+    bool signs_returns;       /* a saved return address may have a signature in its high bits */
+    bool callee_may_pop;      /* some functions pop their arguments */
+    uint32_t exception_index; /* the segment type of ARM's index, or 0 */
+
+    /* By a code address's mode bits. fp is GP_NO_REGISTER where frame pointers form no chain. */
+    struct gp_frame_record records[2];
+
+    /* Reports code addresses that are likely to start functions, from one quick pass over bytes
+     * that may hold data too. Stops, false, when `found` is false. */
+    bool (*scan_starts)(const struct gp_code_bytes *code,
+                        bool (*found)(void *context, uint64_t start), void *context);
+    /* If the code starts with a PLT stub, the address of the GOT slot that it jumps through, and
+     * how many bytes it took to tell; else 0 bytes. */
+    unsigned (*plt_slot)(const struct gp_code_bytes *code, uint64_t got, uint64_t *slot);
+};
