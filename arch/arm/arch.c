@@ -1,3 +1,4 @@
+#include "arch/arm/linux.h"
 #include "arch/arm/registers.h"
 #include "arch/decoder.h"
 #include "arch/nzcv.h"
@@ -53,5 +54,6 @@ const struct gp_arch gp_arm = {
     .mode_mask = GP_ARM_THUMB,
     .capstone = {{CS_ARCH_ARM, CS_MODE_ARM}, {CS_ARCH_ARM, CS_MODE_THUMB}},
     .length = length,
+    .linux_abi = &gp_arm_linux_abi,
     .call_abi = &gp_arm_call_abi,
 };

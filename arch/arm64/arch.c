@@ -1,4 +1,5 @@
 #include "arch/arm64/lift.h"
+#include "arch/arm64/linux.h"
 #include "arch/decoder.h"
 #include "arch/nzcv.h"
 
@@ -34,6 +35,7 @@ const struct gp_arch gp_arm64 = {
     .set_status = set_status,
     .capstone = {{CS_ARCH_ARM64, CS_MODE_ARM}},
     .length = gp_word_length,
+    .linux_abi = &gp_arm64_linux_abi,
     .lifter = &gp_arm64_lifter,
     .call_abi = &gp_arm64_call_abi,
 };

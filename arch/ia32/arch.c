@@ -1,4 +1,5 @@
 #include "arch/decoder.h"
+#include "arch/ia32/linux.h"
 #include "arch/ia32/registers.h"
 
 #include <elf.h>
@@ -52,5 +53,6 @@ const struct gp_arch gp_ia32 = {
     .set_status = set_status,
     .capstone = {{CS_ARCH_X86, CS_MODE_32}},
     .length = length,
+    .linux_abi = &gp_ia32_linux_abi,
     .call_abi = &gp_ia32_call_abi,
 };

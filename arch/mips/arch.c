@@ -1,5 +1,6 @@
 #include "arch/decoder.h"
 #include "arch/mips/lift.h"
+#include "arch/mips/linux.h"
 #include "arch/mips/registers.h"
 #include "base/bytes.h"
 
@@ -34,7 +35,7 @@ static const char *const register_names[GP_REGISTER_COUNT] = {
     .elf_machine = EM_MIPS, .word_size = 4, .address_bits = 32, .general_count = GP_MIPS_RA + 1,   \
     .register_names = register_names, .sp = GP_MIPS_SP, .call_abi = &gp_mips_call_abi,             \
     .lr = GP_MIPS_RA, .length = gp_word_length, .has_delay_slot = has_delay_slot,                  \
-    .lifter = &gp_mips_lifter
+    .linux_abi = &gp_mips_linux_abi, .lifter = &gp_mips_lifter
 
 const struct gp_arch gp_mips = {
     EITHER_BYTE_ORDER,

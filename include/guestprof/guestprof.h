@@ -80,6 +80,7 @@ typedef enum gp_end {
     GP_END_KILLED,  /* a signal or a fault ended it; see signal and fault */
     GP_END_STOPPED, /* gp_machine_stop(); the guest can run on */
     GP_END_LIMIT,   /* max_instructions */
+    GP_END_EXEC,    /* the guest wants to become a host program; see gp_machine_exec() */
 } gp_end;
 
 typedef struct gp_outcome {
@@ -110,10 +111,38 @@ typedef struct gp_program {
     char *const *arguments;   /* argv, ending in NULL; default: path alone */
     char *const *environment; /* NAME=VALUE, ending in NULL; default: empty */
     const char *sysroot;      /* absolute paths are tried here first; default: the toolchain's */
+
+    /* The guest's descriptors 0, 1 and 2 are duplicates of these three; default: of ours. */
+    const int *standard_descriptors;
+    /* The machine also takes over every other descriptor that is not close-on-exec. */
+    bool inherit_descriptors;
+    /* A guest's fork is a fork of the host process, in which gp_machine_run() then returns too:
+     * compare getpid() to tell. Without this it fails with EPERM. */
+    bool allow_fork;
+    /* The guest may exec. Without this it fails with EPERM. */
+    bool allow_exec;
+
+    /* Gets one line, escaped and without a newline, for each system call and signal. */
+    void (*trace)(void *context, const char *line);
+    void *trace_context;
 } gp_program;
 
 /* Loads a Linux ELF program into an empty machine. The file decides the target. */
 bool gp_machine_load_program(gp_machine *machine, const gp_program *program, gp_error *error);
+
+/* Sends a Linux guest a signal, in the host's numbering; `info` is a siginfo_t or NULL. The library
+ * catches no host signals for a guest: pass on those that it should have. False if the machine has
+ * no Linux guest. Any thread, and signal handlers. */
+bool gp_machine_signal(gp_machine *machine, int signal, const void *info);
+
+/* After GP_END_EXEC, replaces the host process with the program that the guest asked for, which
+ * gets the guest's descriptors, directory, limits and signal state. Returns only on failure, after
+ * which the process is fit only to exit. */
+void gp_machine_exec(gp_machine *machine, gp_error *error);
+
+/* Writes the system calls that the guest made and that we lack, as "name, name", cut to fit. False
+ * if there were none. */
+bool gp_machine_unknown_calls(const gp_machine *machine, char *text, size_t capacity);
 
 /* ---- Stacks -------------------------------------------------------------------------------- */
 
