@@ -1,5 +1,5 @@
+#include "arch/arm/lift.h"
 #include "arch/arm/linux.h"
-#include "arch/arm/registers.h"
 #include "arch/decoder.h"
 #include "arch/nzcv.h"
 #include "base/bytes.h"
@@ -11,10 +11,15 @@ extern const struct gp_call_abi gp_arm_call_abi;
 /* ITSTATE lies in the CPSR in two pieces. */
 enum { T_BIT = 5, IT_HIGH = 10, IT_HIGH_BITS = 6, IT_LOW = 25, IT_LOW_BITS = 2 };
 enum { EXECUTION_STATE = 1 << T_BIT | 0x3f << IT_HIGH | 3 << IT_LOW };
+enum { GE = 16, GE_BITS = 4, GE_MASK = 0xf << GE };
+enum { FPSCR_STICKY = 0x0800009f }; /* saturation and the exceptions */
 
 static uint32_t status(const struct gp_cpu *cpu)
 {
-    return cpu->reg[GP_ARM_OTHER_STATUS] | gp_nzcv_pack(&cpu->reg[GP_ARM_NZCV]) |
+    uint32_t ge = 0;
+    for (unsigned i = 0; i < GE_BITS; i++)
+        ge |= gp_bits(cpu->reg[GP_ARM_GE], i * 8, 1) << (GE + i);
+    return cpu->reg[GP_ARM_OTHER_STATUS] | ge | gp_nzcv_pack(&cpu->reg[GP_ARM_NZCV]) |
            (cpu->pc & GP_ARM_THUMB) << T_BIT | gp_bits(cpu->state, 0, IT_LOW_BITS) << IT_LOW |
            gp_bits(cpu->state, IT_LOW_BITS, IT_HIGH_BITS) << IT_HIGH;
 }
@@ -23,10 +28,26 @@ static uint32_t status(const struct gp_cpu *cpu)
 static void set_status(struct gp_cpu *cpu, uint32_t cpsr)
 {
     gp_nzcv_unpack(&cpu->reg[GP_ARM_NZCV], cpsr);
-    cpu->reg[GP_ARM_OTHER_STATUS] = cpsr & ~(GP_NZCV_MASK | EXECUTION_STATE);
+    cpu->reg[GP_ARM_OTHER_STATUS] = cpsr & ~(GP_NZCV_MASK | GE_MASK | EXECUTION_STATE);
+    cpu->reg[GP_ARM_GE] = 0;
+    for (unsigned i = 0; i < GE_BITS; i++)
+        cpu->reg[GP_ARM_GE] |= gp_bits(cpsr, GE + i, 1) * UINT8_MAX << i * 8;
     cpu->pc = (cpu->pc & ~(uint64_t)GP_ARM_THUMB) | gp_bits(cpsr, T_BIT, 1);
     cpu->state =
         gp_bits(cpsr, IT_HIGH, IT_HIGH_BITS) << IT_LOW_BITS | gp_bits(cpsr, IT_LOW, IT_LOW_BITS);
+}
+
+uint32_t gp_arm_fpscr(const struct gp_cpu *cpu)
+{
+    return cpu->reg[GP_ARM_FLOAT_CONTROL] | cpu->reg[GP_ARM_FLOAT_STICKY] |
+           gp_nzcv_pack(&cpu->reg[GP_ARM_FLOAT_NZCV]);
+}
+
+void gp_arm_set_fpscr(struct gp_cpu *cpu, uint32_t fpscr)
+{
+    cpu->reg[GP_ARM_FLOAT_CONTROL] = fpscr & ~(GP_NZCV_MASK | FPSCR_STICKY);
+    cpu->reg[GP_ARM_FLOAT_STICKY] = fpscr & FPSCR_STICKY;
+    gp_nzcv_unpack(&cpu->reg[GP_ARM_FLOAT_NZCV], fpscr);
 }
 
 static unsigned length(struct gp_decoder *decoder, uint64_t pc, const uint8_t *bytes,
@@ -54,6 +75,7 @@ const struct gp_arch gp_arm = {
     .mode_mask = GP_ARM_THUMB,
     .capstone = {{CS_ARCH_ARM, CS_MODE_ARM}, {CS_ARCH_ARM, CS_MODE_THUMB}},
     .length = length,
+    .lifter = &gp_arm_lifter,
     .linux_abi = &gp_arm_linux_abi,
     .call_abi = &gp_arm_call_abi,
 };

@@ -27,7 +27,7 @@ static void enter_handler(const struct gp_signal_entry *entry, struct gp_cpu *cp
     put(context + VFP_HEADER, VFP_MAGIC);
     put(context + VFP_HEADER + 4, VFP_SIZE);
     memcpy(context + VFP_REGISTERS, cpu->bank, VFP_BYTES);
-    put(context + FPSCR, cpu->reg[GP_ARM_FPSCR]);
+    put(context + FPSCR, gp_arm_fpscr(cpu));
     put(context + FPEXC, FPEXC_ENABLED);
 
     cpu->reg[GP_ARM_R0] = entry->signal;
@@ -36,7 +36,7 @@ static void enter_handler(const struct gp_signal_entry *entry, struct gp_cpu *cp
         cpu->reg[GP_ARM_R0 + 2] = entry->address + entry->frame->ucontext;
     }
     cpu->reg[GP_ARM_LR] = entry->trampoline;
-    cpu->reg[GP_ARM_FPSCR] &= ~(uint64_t)VECTOR_LENGTH_AND_STRIDE;
+    cpu->reg[GP_ARM_FLOAT_CONTROL] &= ~(uint64_t)VECTOR_LENGTH_AND_STRIDE;
     cpu->pc = entry->handler;
     cpu->state = 0;
 }
@@ -46,7 +46,7 @@ static void leave_handler(const struct gp_arch *arch, const struct gp_signal_fra
 {
     (void)arch;
     memcpy(cpu->bank, bytes + frame->context + VFP_REGISTERS, VFP_BYTES);
-    cpu->reg[GP_ARM_FPSCR] = gp_get_integer(bytes + frame->context + FPSCR, 4, false);
+    gp_arm_set_fpscr(cpu, gp_get_integer(bytes + frame->context + FPSCR, 4, false));
 }
 
 /* mov r7, N; svc 0 */

@@ -47,7 +47,7 @@ static bool store_release(struct gp_instruction *ir, uint32_t word)
 static bool compare_and_swap(struct gp_instruction *ir, uint32_t word)
 {
     unsigned count = bit(word, 23) ? 1 : 2;
-    unsigned size = count == 1 ? access_size(word) : WORD << bit(word, 30);
+    unsigned size = count == 1 ? access_size(word) : (unsigned)WORD << bit(word, 30);
     if (count == 2 && (bit(word, RS) || bit(word, RT)))
         return false;
     gp_value address = aligned_base(ir, word, size * count), old[2], equal = GP_IR_NONE;
