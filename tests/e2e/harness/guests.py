@@ -46,9 +46,10 @@ def build_guest(target: Target, sources: Source | Sequence[Source], *flags: str 
     paths = [find_source(source) for source in names]
     if any(path.suffix in (".cc", ".cpp") for path in paths):
         compiler = CXX_COMPILERS.get(compiler, compiler)
-    command = [*target.compiler(compiler), "-O2", "-g",
-               *(["-static"] if static and "-shared" not in flags else []),
-               *(f"-I{folder}" for folder in INCLUDE_FOLDERS), *paths, *flags]
+    command: list[str | Path] = [
+        *target.compiler(compiler), "-O2", "-g",
+        *(["-static"] if static and "-shared" not in flags else []),
+        *(f"-I{folder}" for folder in INCLUDE_FOLDERS), *paths, *flags]
 
     contents: dict[Path, bytes] = {}
     for word in command:

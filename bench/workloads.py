@@ -1,0 +1,68 @@
+"""The workloads: programs built here, and Debian's builds of real ones."""
+
+import random
+from collections.abc import Callable
+from dataclasses import dataclass
+from pathlib import Path
+
+from harness import BUILD, ROOT, Target, build_guest, debian_root
+
+SCRIPTS = ROOT / "bench/scripts"
+
+
+@dataclass(frozen=True)
+class Guest:
+    command: list[str | Path]
+    sysroot: Path | None = None
+
+
+@dataclass(frozen=True)
+class Workload:
+    name: str
+    prepare: Callable[[Target, int], Guest | None]  # takes the scale; None without a port
+    in_mean: bool = True
+
+
+def built(name: str, in_mean: bool = True) -> Workload:
+    def prepare(target: Target, percent: int) -> Guest:
+        return Guest([build_guest(target, f"bench/workloads/{name}.c", "-lm"), str(percent)])
+    return Workload(name, prepare, in_mean)
+
+
+def debian(name: str, arguments: Callable[[int], list[str | Path]]) -> Workload:
+    def prepare(target: Target, percent: int) -> Guest | None:
+        if not target.debian_port:
+            return None
+        root = debian_root(target)
+        return Guest([root / "usr/bin" / name, *arguments(percent)], root)
+    return Workload(name, prepare)
+
+
+def prose(percent: int) -> Path:
+    """A file of seeded words, some far more common than others."""
+    path = BUILD / f"bench/prose-{percent}.txt"
+    if not path.exists():
+        chance = random.Random(1)
+        words = ["".join(chance.choices("etaoinshrdlucmfwyp", k=chance.randint(2, 10)))
+                 for _ in range(20000)]
+        weights = [1 / rank for rank in range(1, len(words) + 1)]
+        path.parent.mkdir(parents=True, exist_ok=True)
+        path.write_text(" ".join(chance.choices(words, weights, k=8000 * percent)))
+    return path
+
+
+WORKLOADS = (
+    built("integer"),
+    built("float"),
+    built("calls"),
+    built("interpreter"),
+    built("memory"),
+    built("strings"),
+    debian("lua5.4", lambda percent: [SCRIPTS / "inventory.lua", str(percent)]),
+    debian("sqlite3", lambda percent: ["-batch", ":memory:", f".parameter set @percent {percent}",
+                                       f".read '{SCRIPTS}/orders.sql'"]),
+    debian("zstd", lambda percent: ["-7", "--single-thread", "--stdout", prose(percent)]),
+    debian("python3", lambda percent: ["-I", "-S", SCRIPTS / "routes.py", str(percent)]),
+    built("syscalls", in_mean=False),
+    Workload("hello", lambda target, _: Guest([build_guest(target, "hello.c")]), in_mean=False),
+)
