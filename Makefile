@@ -1,33 +1,138 @@
-BUILD ?= build
+# make              builds build/guestprof and build/libguestprof.a, and installs nothing
+# make setup        installs what the build needs; the targets below do that for themselves
+# make demo         profiles a sample on every target
+# make test         the unit and end-to-end tests; ARGS go to pytest
+# make test-slow    the long sweeps
+# make bench        times guestprof beside qemu-user and native code; try ARGS=--help
+# make lint         every language's linters; ARGS names files
+#
+# UNICORN=system and SANITIZE=address or thread each build in a folder of their own under build/.
+
+BUILD ?= build$(if $(filter system,$(UNICORN)),/system)$(SANITIZE:%=/%)
 DEPS ?= .deps
-CFLAGS ?= -O2 -g
+CFLAGS ?= $(if $(SANITIZE),-O1,-O2) -g
+JOBS ?= $(shell nproc)
+# The system's Python, which sees the system's pytest.
+PYTHON ?= /usr/bin/python3
 
-PKG_CONFIG := PKG_CONFIG_PATH=$(abspath $(DEPS))/lib/pkgconfig pkg-config
+# The system's Unicorn if it is 2.1 or later, else conda-forge's if it is here, else the system's.
+PKG_CONFIG := pkg-config
+ifneq ($(UNICORN),system)
+ifneq ($(wildcard $(DEPS)/lib/pkgconfig/unicorn.pc),)
+ifeq ($(shell pkg-config --atleast-version=2.1 unicorn 2>/dev/null && echo recent),)
+PKG_CONFIG := PKG_CONFIG_PATH='$(abspath $(DEPS))/lib/pkgconfig' pkg-config
+RUN_PATH := -Wl,-rpath,'$(abspath $(DEPS))/lib'
+endif
+endif
+endif
+
+# zlib comes before Unicorn, since Debian's libunicorn exports a crc32 of its own.
 PACKAGES := libdw libelf jansson zlib capstone unicorn
-CPPFLAGS += -D_GNU_SOURCE -I. -Iinclude $(patsubst -I%,-isystem %,$(shell $(PKG_CONFIG) --cflags $(PACKAGES)))
-ALL_CFLAGS := -std=gnu11 -Wall -Wextra -fPIC -fvisibility=hidden -pthread $(CFLAGS)
-LDLIBS := $(shell $(PKG_CONFIG) --libs $(PACKAGES)) -liberty -lm -Wl,-rpath,$(abspath $(DEPS))/lib
+PACKAGE_FLAGS := $(shell for package in $(PACKAGES); do \
+    $(PKG_CONFIG) --cflags $$package 2>/dev/null; done)
+ALL_CPPFLAGS := $(CPPFLAGS) -D_GNU_SOURCE -I. -Iinclude $(patsubst -I%,-isystem %,$(PACKAGE_FLAGS))
+LIBRARIES := $(shell $(PKG_CONFIG) --libs $(PACKAGES) 2>/dev/null) -liberty -lm $(RUN_PATH) $(LDLIBS)
 
-LIBRARY_OBJECTS := $(patsubst %.c,$(BUILD)/%.o,$(shell find base arch loader emu profiler -name '*.c'))
-CLI_OBJECTS := $(patsubst %.c,$(BUILD)/%.o,$(wildcard cli/*.c))
-UNIT_TESTS := $(patsubst %.c,$(BUILD)/%,$(wildcard tests/unit/test_*.c))
-UNIT_HELPERS := $(patsubst %.c,$(BUILD)/%.o,$(filter-out tests/unit/test_%,$(wildcard tests/unit/*.c)))
+SANITIZE_address := -fsanitize=address,undefined -fno-sanitize-recover=all -fno-omit-frame-pointer
+SANITIZE_thread := -fsanitize=thread
+ALL_CFLAGS := -std=gnu11 -Wall -Wextra $(if $(WERROR),-Werror) -fPIC -fvisibility=hidden -pthread \
+    $(SANITIZE_$(SANITIZE)) $(CFLAGS)
+
+objects = $(patsubst %.c,$(BUILD)/%.o,$(sort $(1)))
+LIBRARY_OBJECTS := $(call objects,$(shell find base arch loader emu profiler -name '*.c'))
+CLI_OBJECTS := $(call objects,$(wildcard cli/*.c))
+UNIT_OBJECTS := $(call objects,$(wildcard tests/unit/*.c))
+UNIT_TESTS := $(basename $(filter $(BUILD)/tests/unit/test_%,$(UNIT_OBJECTS)))
+UNIT_HELPERS := $(filter-out $(UNIT_TESTS:=.o),$(UNIT_OBJECTS))
+
+.PHONY: all setup demo test test-slow check check-unit check-e2e bench lint clean FORCE
+.DELETE_ON_ERROR:
 
 all: $(BUILD)/libguestprof.a $(if $(CLI_OBJECTS),$(BUILD)/guestprof)
 
-$(BUILD)/%.o: %.c
-	@mkdir -p $(@D)
-	$(CC) $(CPPFLAGS) $(ALL_CFLAGS) -MMD -MP -c -o $@ $<
-	@sed -nzE 's/\n +/ /g; p' $< | sed -nE 's|^GP_EMBED\(.*"(.*)".*|$@: \1\n\1:|p' >>$(@:.o=.d)
+# ---- Building ----
 
-$(BUILD)/libguestprof.a: $(LIBRARY_OBJECTS)
+SETUP = DEPS='$(DEPS)' CC='$(CC)' CPPFLAGS='$(ALL_CPPFLAGS)' scripts/setup
+
+# Rewrites the target only when its text changes, so that what depends on it is rebuilt just then.
+remember = mkdir -p $(@D) && echo "$(1)" | cmp -s - $@ || echo "$(1)" >$@
+
+$(BUILD)/flags: FORCE
+	@$(SETUP) check build
+	@$(call remember,$(CC) $(ALL_CPPFLAGS) $(ALL_CFLAGS))
+
+$(BUILD)/link-flags: FORCE
+	@$(call remember,$(LDFLAGS) $(LIBRARIES) $(LIBRARY_OBJECTS) $(CLI_OBJECTS))
+
+# The compiler does not list the files that GP_EMBED takes in, so sed adds them.
+$(BUILD)/%.o: %.c $(BUILD)/flags
+	@mkdir -p $(@D)
+	$(CC) $(ALL_CPPFLAGS) $(ALL_CFLAGS) -MMD -MP -c -o $@ $<
+	@sed -z 's/\n  */ /g' $< | sed -nE 's|^GP_EMBED\(.*"(.*)".*|$@: \1\n\1:|p' >>$(@:.o=.d)
+
+$(BUILD)/libguestprof.a: $(LIBRARY_OBJECTS) $(BUILD)/link-flags
 	@rm -f $@
-	$(AR) rcs $@ $^
+	$(AR) rcs $@ $(LIBRARY_OBJECTS)
 
 $(BUILD)/guestprof: $(CLI_OBJECTS) $(BUILD)/libguestprof.a
-	$(CC) $(ALL_CFLAGS) $(LDFLAGS) -o $@ $^ $(LDLIBS)
+	$(CC) $(ALL_CFLAGS) $(LDFLAGS) -o $@ $^ $(LIBRARIES)
 
 $(UNIT_TESTS): %: %.o $(UNIT_HELPERS) $(BUILD)/libguestprof.a
-	$(CC) $(ALL_CFLAGS) $(LDFLAGS) -o $@ $^ -lcmocka $(LDLIBS)
+	$(CC) $(ALL_CFLAGS) $(LDFLAGS) -o $@ $^ -lcmocka $(LIBRARIES)
 
--include $(LIBRARY_OBJECTS:.o=.d) $(CLI_OBJECTS:.o=.d) $(UNIT_TESTS:=.d) $(UNIT_HELPERS:.o=.d)
+-include $(patsubst %.o,%.d,$(LIBRARY_OBJECTS) $(CLI_OBJECTS) $(UNIT_OBJECTS))
+
+clean:
+	rm -rf $(BUILD)
+
+# ---- Running ----
+
+HARNESS = GUESTPROF='$(abspath $(BUILD))/guestprof' PYTHONPATH=tests/e2e $(PYTHON)
+MARKS ?= not slow
+
+# A second make sees the libraries that the set-up has just installed.
+AFRESH = --no-print-directory --silent -j$(JOBS)
+
+setup:
+	@$(SETUP) install build
+
+demo:
+	@$(SETUP) install build guests
+	@echo 'Building $(BUILD)/guestprof'
+	@$(MAKE) $(AFRESH) all
+	@$(HARNESS) scripts/demo.py
+
+test:
+	@$(SETUP) install build guests test
+	@echo 'Building $(BUILD)/guestprof and the unit tests'
+	@$(MAKE) $(AFRESH) check
+
+test-slow:
+	@$(MAKE) --no-print-directory test MARKS=slow
+
+bench:
+	@$(SETUP) install build guests test
+	@$(MAKE) $(AFRESH) all
+	@$(HARNESS) bench/bench.py $(ARGS)
+
+lint:
+	@$(SETUP) install build guests test lint
+	@$(MAKE) $(AFRESH) check-style
+
+# The check targets are the same without the set-up.
+.PHONY: check-style $(UNIT_TESTS:=.run)
+
+check: all check-unit
+	@$(MAKE) --no-print-directory check-e2e
+
+check-unit: $(UNIT_TESTS:=.run)
+
+$(UNIT_TESTS:=.run): %.run: %
+	@timeout 300 $< >$<.log 2>&1 || { cat $<.log; false; }
+	@echo "$(notdir $<): $$(grep -c ' OK ]' $<.log) passed"
+
+check-e2e: all
+	@$(HARNESS) -m pytest -q -ra -n $(JOBS) -m '$(MARKS)' $(ARGS)
+
+check-style:
+	@CPPFLAGS='$(ALL_CPPFLAGS)' scripts/lint $(ARGS)

@@ -4,6 +4,7 @@ import random
 from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
+from unittest import SkipTest
 
 from harness import BUILD, ROOT, Target, build_guest, debian_root
 
@@ -31,9 +32,10 @@ def built(name: str, in_mean: bool = True) -> Workload:
 
 def debian(name: str, arguments: Callable[[int], list[str | Path]]) -> Workload:
     def prepare(target: Target, percent: int) -> Guest | None:
-        if not target.debian_port:
+        try:
+            root = debian_root(target)
+        except SkipTest:
             return None
-        root = debian_root(target)
         return Guest([root / "usr/bin" / name, *arguments(percent)], root)
     return Workload(name, prepare)
 

@@ -1,9 +1,10 @@
 """Debian's own builds of real programs for a target, fetched through the host's apt sources."""
 
 import os
-import shutil
+import platform
 import tempfile
 from pathlib import Path
+from unittest import SkipTest
 
 from .paths import BUILD, locked
 from .process import run
@@ -15,12 +16,15 @@ DOWNLOAD_SECONDS = 600
 
 def download(port: str, packages: list[str], scratch: Path) -> list[Path]:
     """Fetches packages with all that they depend on. The host's apt state is left alone."""
+    if platform.freedesktop_os_release()["ID"] != "debian":
+        raise SkipTest("Debian's programs come from the apt sources of a Debian host")
     for folder in ("lists", "archives"):
         (scratch / folder / "partial").mkdir(parents=True)
     settings = {
         "APT::Architecture": port,
         "APT::Architectures": port,
         "APT::Install-Recommends": "false",
+        "APT::Update::Error-Mode": "any",
         "Debug::NoLocking": "true",
         "Dir::Cache": scratch,
         "Dir::State::lists": scratch / "lists",
@@ -28,6 +32,8 @@ def download(port: str, packages: list[str], scratch: Path) -> list[Path]:
     }
     apt = ["apt-get", "-qq", *(f"-o{name}={value}" for name, value in settings.items())]
     run(*apt, "update", timeout=DOWNLOAD_SECONDS)
+    if not any(scratch.glob(f"lists/*binary-{port}_Packages*")):
+        raise SkipTest(f"this release of Debian has no {port} port")
     run(*apt, "install", "--download-only", *packages, timeout=DOWNLOAD_SECONDS)
     return sorted((scratch / "archives").glob("*.deb"))
 
@@ -44,18 +50,20 @@ def keep_links_inside(root: Path) -> None:
 def debian_root(target: Target, *extra_packages: str) -> Path:
     """A sysroot that holds PACKAGES and `extra_packages`, for `-L`.
 
-    It is kept under build/debian, or the folder that $GUESTPROF_DEBIAN names.
+    It is kept under build/debian, or the folder that $GUESTPROF_DEBIAN names. Where the
+    host's apt sources lack the port, the test is skipped.
     """
-    assert target.debian_port, f"Debian has no port for {target}"
+    if not target.debian_port:
+        raise SkipTest(f"Debian has no port for {target}")
     cache = Path(os.environ.get("GUESTPROF_DEBIAN", BUILD / "debian")).resolve()
     port = "arm" if target.name == "thumb" else target.name
     root = cache / "+".join((port, *extra_packages))
     with locked(root):
         if not (root / ".complete").exists():
-            scratch = Path(tempfile.mkdtemp(dir=root))
-            for archive in download(target.debian_port, [*PACKAGES, *extra_packages], scratch):
-                run("dpkg-deb", "--extract", archive, root)
-            shutil.rmtree(scratch)
+            with tempfile.TemporaryDirectory() as scratch:
+                packages = [*PACKAGES, *extra_packages]
+                for archive in download(target.debian_port, packages, Path(scratch)):
+                    run("dpkg-deb", "--extract", archive, root)
             keep_links_inside(root)
             (root / ".complete").touch()
     return root
