@@ -16,8 +16,9 @@ struct gp_lifter {
     void (*lift)(struct gp_decoder *decoder, const uint8_t *bytes, struct gp_instruction *ir);
 
     /* Sets of gp_cpu.reg, a bit for each. */
-    uint64_t flags;   /* a byte wide, often written and seldom read */
-    uint64_t monitor; /* the exclusive monitor, which engines cannot hand to each other */
+    uint64_t flags;        /* a byte wide, often written and seldom read */
+    uint64_t monitor;      /* the exclusive monitor, which engines cannot hand to each other */
+    uint64_t float_status; /* the sticky flags; raise_float_flags comes before any use of them */
 
     /* Adds gp_float_flag bits to the guest's sticky flags, as Unicorn would have. */
     void (*raise_float_flags)(struct gp_cpu *cpu, unsigned flags);

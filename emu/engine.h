@@ -1,10 +1,8 @@
 /* Runs one guest thread's instructions, in user mode, and counts them. */
 #pragma once
 
+#include "emu/host_fault.h"
 #include "emu/observer.h"
-
-/* The top of the address space is the engine's: nothing else may be mapped this close to it. */
-enum { GP_ENGINE_RESERVE = 2 * GP_PAGE_SIZE };
 
 struct gp_engine;
 
@@ -40,3 +38,14 @@ void gp_engine_retire_trapped(struct gp_engine *engine);
 /* Says whether the guest has a handler that would see its registers after a memory fault. */
 void gp_engine_expect_faults(struct gp_engine *engine, bool expected);
 void gp_engine_observers_changed(struct gp_engine *engine);
+
+/* ---- For the machine ----------------------------------------------------------------------- */
+
+/* The code in a range has changed or gone. */
+void gp_engine_forget_code(struct gp_engine *engine, uint64_t start, uint64_t end);
+/* The pages in a range may allow less than they did. */
+void gp_engine_forget_pages(struct gp_engine *engine, uint64_t start, uint64_t end);
+/* A gp_fault_handler's work, for the thread that runs this engine. */
+bool gp_engine_recover(struct gp_engine *engine, const siginfo_t *fault, ucontext_t *host);
+/* This is a new process, and what the engine had running in the background is its parent's. */
+void gp_engine_forked(struct gp_engine *engine);

@@ -17,6 +17,8 @@
 #include "loader/file.h"
 
 enum { GP_PAGE_SIZE = 4096 };
+/* The top of the address space is the engine's; gp_memory_size() ends below it. */
+enum { GP_ENGINE_RESERVE = 2 * GP_PAGE_SIZE };
 
 struct gp_region {
     struct gp_range range;
@@ -46,6 +48,7 @@ struct gp_memory_watcher {
     void (*removed)(void *context, const struct gp_region *region, bool access_only);
     /* The bytes changed, or may have, by other means than a store. */
     void (*rewritten)(void *context, uint64_t start, uint64_t end);
+    void (*file_shrank)(void *context);
 };
 
 struct gp_memory;
@@ -90,6 +93,8 @@ uint64_t gp_memory_extent(const struct gp_memory *memory, uint64_t address, uint
 /* The bytes themselves if they all allow the access, else NULL. Good until the layout changes. */
 void *gp_memory_at(const struct gp_memory *memory, uint64_t address, uint64_t size,
                    unsigned access);
+/* The gp_access bits that one byte allows. */
+unsigned gp_memory_page_access(const struct gp_memory *memory, uint64_t address);
 /* Why one byte does not allow the access, or GP_TRAP_NONE. */
 enum gp_trap_kind gp_memory_check(const struct gp_memory *memory, uint64_t address,
                                   unsigned access);

@@ -24,7 +24,9 @@ struct gp_thread {
 struct gp_observer {
     void *context;
 
-    /* ---- Execution. Only the general registers can be read in these. ---- */
+    /* ---- Execution. These may read any register, but `step` not the status ones. A
+     * gp_machine_stop() from `block` or `step` takes effect before that code runs, unless it is in
+     * a delay slot or an IT block. ---- */
 
     /* `alarm` is called at the start of the block that holds instruction number `alarm_at` (the
      * first is 0), with that instruction's code address. It must move alarm_at on; UINT64_MAX is

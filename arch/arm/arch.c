@@ -58,6 +58,8 @@ static unsigned length(struct gp_decoder *decoder, uint64_t pc, const uint8_t *b
     return pc & GP_ARM_THUMB && (available < 2 || bytes[1] < FIRST_WIDE_OPCODE) ? 2 : 4;
 }
 
+extern const struct gp_unicorn_port gp_arm_unicorn;
+
 const struct gp_arch gp_arm = {
     .name = "arm",
     .triplet = "arm-linux-gnueabihf",
@@ -76,6 +78,7 @@ const struct gp_arch gp_arm = {
     .capstone = {{CS_ARCH_ARM, CS_MODE_ARM}, {CS_ARCH_ARM, CS_MODE_THUMB}},
     .length = length,
     .lifter = &gp_arm_lifter,
+    .unicorn = &gp_arm_unicorn,
     .linux_abi = &gp_arm_linux_abi,
     .call_abi = &gp_arm_call_abi,
 };

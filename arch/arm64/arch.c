@@ -17,6 +17,8 @@ static void set_status(struct gp_cpu *cpu, uint32_t pstate)
     gp_nzcv_unpack(&cpu->reg[GP_ARM64_NZCV], pstate);
 }
 
+extern const struct gp_unicorn_port gp_arm64_unicorn;
+
 const struct gp_arch gp_arm64 = {
     .name = "arm64",
     .triplet = "aarch64-linux-gnu",
@@ -35,6 +37,7 @@ const struct gp_arch gp_arm64 = {
     .set_status = set_status,
     .capstone = {{CS_ARCH_ARM64, CS_MODE_ARM}},
     .length = gp_word_length,
+    .unicorn = &gp_arm64_unicorn,
     .linux_abi = &gp_arm64_linux_abi,
     .lifter = &gp_arm64_lifter,
     .call_abi = &gp_arm64_call_abi,

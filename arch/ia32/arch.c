@@ -38,6 +38,8 @@ static unsigned length(struct gp_decoder *decoder, uint64_t pc, const uint8_t *b
     return instruction ? instruction->size : 1;
 }
 
+extern const struct gp_unicorn_port gp_ia32_unicorn;
+
 const struct gp_arch gp_ia32 = {
     .name = "ia32",
     .triplet = "i686-linux-gnu",
@@ -53,6 +55,7 @@ const struct gp_arch gp_ia32 = {
     .set_status = set_status,
     .capstone = {{CS_ARCH_X86, CS_MODE_32}},
     .length = length,
+    .unicorn = &gp_ia32_unicorn,
     .linux_abi = &gp_ia32_linux_abi,
     .call_abi = &gp_ia32_call_abi,
 };

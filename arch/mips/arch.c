@@ -31,11 +31,13 @@ static const char *const register_names[GP_REGISTER_COUNT] = {
     "t4",   "t5", "t6", "t7", "s0", "s1", "s2", "s3", "s4", "s5", "s6", "s7",
     "t8",   "t9", "k0", "k1", "gp", "sp", "fp", "ra", "hi", "lo"};
 
+extern const struct gp_unicorn_port gp_mips_unicorn;
+
 #define EITHER_BYTE_ORDER                                                                          \
     .elf_machine = EM_MIPS, .word_size = 4, .address_bits = 32, .general_count = GP_MIPS_RA + 1,   \
     .register_names = register_names, .sp = GP_MIPS_SP, .call_abi = &gp_mips_call_abi,             \
     .lr = GP_MIPS_RA, .length = gp_word_length, .has_delay_slot = has_delay_slot,                  \
-    .linux_abi = &gp_mips_linux_abi, .lifter = &gp_mips_lifter
+    .unicorn = &gp_mips_unicorn, .linux_abi = &gp_mips_linux_abi, .lifter = &gp_mips_lifter
 
 const struct gp_arch gp_mips = {
     EITHER_BYTE_ORDER,

@@ -1,0 +1,199 @@
+#include "arch/ia32/registers.h"
+#include "arch/unicorn_port.h"
+#include "base/bytes.h"
+
+/* The page holds the GDT, then the code and the stack that take the CPU to ring 3. */
+enum { GDT_ENTRIES = 16, DESCRIPTOR_SIZE = 8, BOOT_CODE = 0x100, BOOT_STACK = 0x200 };
+enum { KERNEL_DATA_SELECTOR = 0x68 };
+#define FLAT_KERNEL_DATA UINT64_C(0x00cf93000000ffff)
+#define FLAT_USER_CODE UINT64_C(0x00cffb000000ffff)
+#define FLAT_USER_DATA UINT64_C(0x00cff3000000ffff)
+/* Unicorn would set it when it loads the descriptor, and the page cannot be written. */
+#define DESCRIPTOR_ACCESSED (UINT64_C(1) << 40)
+
+enum { EFLAGS_ALWAYS = 0x202, EFLAGS_USER_BITS = 0x240cd5 };
+enum { X87_REGISTERS = 8, X87_TOP_SHIFT = 11, X87_TAG_EMPTY = 3 };
+
+static uint8_t *descriptor(const struct gp_unicorn *unicorn, unsigned selector)
+{
+    return unicorn->page + selector / DESCRIPTOR_SIZE % GDT_ENTRIES * DESCRIPTOR_SIZE;
+}
+
+static void set_descriptor(struct gp_unicorn *unicorn, unsigned selector, uint64_t value)
+{
+    gp_put_integer(descriptor(unicorn, selector), DESCRIPTOR_SIZE, false, value);
+}
+
+static bool set_up(struct gp_unicorn *unicorn)
+{
+    /* TSD makes rdtsc trap, so that it can follow the virtual clock. */
+    enum { CR4_TSD = 1 << 2, CR4_OSFXSR = 1 << 9, CR4_OSXMMEXCPT = 1 << 10 };
+    enum { INITIAL_X87_CONTROL = 0x37f, INITIAL_MXCSR = 0x1f80, ALL_TAGS_EMPTY = 0xffff };
+    static const uint8_t code[] = {0xcf /* iret */, 0xcd, 0x80 /* int $0x80 */};
+    const uint32_t frame[] = {unicorn->page_address + BOOT_CODE + 1, GP_IA32_USER_CODE_SELECTOR,
+                              EFLAGS_ALWAYS, 0, GP_IA32_USER_DATA_SELECTOR};
+    memcpy(unicorn->page + BOOT_CODE, code, sizeof code);
+    memcpy(unicorn->page + BOOT_STACK, frame, sizeof frame);
+    set_descriptor(unicorn, KERNEL_DATA_SELECTOR, FLAT_KERNEL_DATA);
+    set_descriptor(unicorn, GP_IA32_USER_CODE_SELECTOR, FLAT_USER_CODE);
+    set_descriptor(unicorn, GP_IA32_USER_DATA_SELECTOR, FLAT_USER_DATA);
+    uc_x86_mmr gdt = {.base = unicorn->page_address, .limit = GDT_ENTRIES * DESCRIPTOR_SIZE - 1};
+    return !uc_reg_write(unicorn->uc, UC_X86_REG_GDTR, &gdt) &&
+           gp_unicorn_set(unicorn, UC_X86_REG_CR4, CR4_TSD | CR4_OSFXSR | CR4_OSXMMEXCPT) &&
+           gp_unicorn_set(unicorn, UC_X86_REG_SS, KERNEL_DATA_SELECTOR) &&
+           gp_unicorn_set(unicorn, UC_X86_REG_DS, GP_IA32_USER_DATA_SELECTOR) &&
+           gp_unicorn_set(unicorn, UC_X86_REG_ES, GP_IA32_USER_DATA_SELECTOR) &&
+           gp_unicorn_set(unicorn, UC_X86_REG_ESP, unicorn->page_address + BOOT_STACK) &&
+           gp_unicorn_set(unicorn, UC_X86_REG_FPCW, INITIAL_X87_CONTROL) &&
+           gp_unicorn_set(unicorn, UC_X86_REG_FPTAG, ALL_TAGS_EMPTY) &&
+           gp_unicorn_set(unicorn, UC_X86_REG_MXCSR, INITIAL_MXCSR) &&
+           gp_unicorn_boot(unicorn, BOOT_CODE);
+}
+
+static void find_segment_bases(struct gp_cpu *cpu)
+{
+    for (unsigned i = 0; i < 2; i++) {
+        unsigned entry = cpu->reg[GP_IA32_FS + i] / DESCRIPTOR_SIZE - GP_IA32_FIRST_TLS_ENTRY;
+        uint64_t tls = entry < GP_IA32_TLS_COUNT ? cpu->reg[GP_IA32_TLS_DESCRIPTOR + entry] : 0;
+        cpu->reg[GP_IA32_FS_BASE + i] = gp_bits(tls, 16, 24) | gp_bits(tls, 56, 8) << 24;
+    }
+}
+
+static uint8_t *x87_register(const struct gp_cpu *cpu, unsigned index)
+{
+    return (uint8_t *)cpu->bank + GP_IA32_BANK_X87 + index * GP_IA32_BANK_STRIDE;
+}
+
+static void load(struct gp_unicorn *unicorn, struct gp_cpu *cpu, unsigned parts)
+{
+    if (parts & GP_CPU_STATUS) {
+        unicorn->arch->set_status(cpu, gp_unicorn_get(unicorn, UC_X86_REG_EFLAGS));
+        cpu->reg[GP_IA32_FS] = gp_unicorn_get(unicorn, UC_X86_REG_FS);
+        cpu->reg[GP_IA32_GS] = gp_unicorn_get(unicorn, UC_X86_REG_GS);
+        find_segment_bases(cpu);
+    }
+    if (parts & GP_CPU_FLOAT) {
+        uint64_t status = gp_unicorn_get(unicorn, UC_X86_REG_FPSW);
+        uint64_t tags = gp_unicorn_get(unicorn, UC_X86_REG_FPTAG);
+        cpu->reg[GP_IA32_X87_CONTROL] = gp_unicorn_get(unicorn, UC_X86_REG_FPCW);
+        cpu->reg[GP_IA32_X87_TOP] = gp_bits(status, X87_TOP_SHIFT, 3);
+        cpu->reg[GP_IA32_X87_STATUS] = status & ~(7 << X87_TOP_SHIFT);
+        cpu->reg[GP_IA32_MXCSR] = gp_unicorn_get(unicorn, UC_X86_REG_MXCSR);
+        cpu->reg[GP_IA32_X87_IN_USE] = 0;
+        for (unsigned i = 0; i < X87_REGISTERS; i++) {
+            cpu->reg[GP_IA32_X87_IN_USE] |= (gp_bits(tags, 2 * i, 2) != X87_TAG_EMPTY) << i;
+            uc_reg_read(unicorn->uc, UC_X86_REG_FP0 + (int)i, x87_register(cpu, i));
+        }
+    }
+}
+
+static void store_segments(struct gp_unicorn *unicorn, struct gp_cpu *cpu)
+{
+    for (unsigned i = 0; i < GP_IA32_TLS_COUNT; i++)
+        set_descriptor(unicorn, (GP_IA32_FIRST_TLS_ENTRY + i) * DESCRIPTOR_SIZE,
+                       cpu->reg[GP_IA32_TLS_DESCRIPTOR + i] | DESCRIPTOR_ACCESSED);
+    /* As the kernel does, load the null selector in place of one that is not valid. */
+    enum { IN_LDT = 4 };
+    static const int ids[] = {UC_X86_REG_FS, UC_X86_REG_GS};
+    for (unsigned i = 0; i < 2; i++) {
+        uint64_t *selector = &cpu->reg[GP_IA32_FS + i];
+        if (*selector & IN_LDT || !gp_unicorn_set(unicorn, ids[i], *selector))
+            gp_unicorn_set(unicorn, ids[i], *selector = 0);
+    }
+    find_segment_bases(cpu);
+}
+
+static void store_float(struct gp_unicorn *unicorn, const struct gp_cpu *cpu,
+                        const struct gp_cpu *old)
+{
+    uint64_t tags = 0;
+    for (unsigned i = 0; i < X87_REGISTERS; i++) {
+        tags |= (cpu->reg[GP_IA32_X87_IN_USE] >> i & 1 ? 0 : X87_TAG_EMPTY) << 2 * i;
+        if (!old || memcmp(x87_register(cpu, i), x87_register(old, i), GP_IA32_BANK_STRIDE) != 0)
+            uc_reg_write(unicorn->uc, UC_X86_REG_FP0 + (int)i, x87_register(cpu, i));
+    }
+    gp_unicorn_set(unicorn, UC_X86_REG_FPTAG, tags);
+    gp_unicorn_set(unicorn, UC_X86_REG_FPSW,
+                   cpu->reg[GP_IA32_X87_STATUS] | cpu->reg[GP_IA32_X87_TOP] << X87_TOP_SHIFT);
+    gp_unicorn_update(unicorn, UC_X86_REG_FPCW, cpu, old, GP_IA32_X87_CONTROL);
+    gp_unicorn_update(unicorn, UC_X86_REG_MXCSR, cpu, old, GP_IA32_MXCSR);
+}
+
+static void store(struct gp_unicorn *unicorn, struct gp_cpu *cpu, const struct gp_cpu *old,
+                  unsigned parts)
+{
+    if (parts & GP_CPU_STATUS) {
+        gp_unicorn_set(unicorn, UC_X86_REG_EFLAGS,
+                       (unicorn->arch->status(cpu) & EFLAGS_USER_BITS) | EFLAGS_ALWAYS);
+        size_t segments =
+            (GP_IA32_TLS_DESCRIPTOR + GP_IA32_TLS_COUNT - GP_IA32_FS) * sizeof(uint64_t);
+        if (!old || memcmp(&cpu->reg[GP_IA32_FS], &old->reg[GP_IA32_FS], segments) != 0)
+            store_segments(unicorn, cpu);
+    }
+    if (parts & GP_CPU_FLOAT)
+        store_float(unicorn, cpu, old);
+}
+
+static enum gp_trap_kind classify(uint32_t exception)
+{
+    enum { DIVIDE, DEBUG, INT3 = 3, INTO, INVALID_OPCODE = 6, X87 = 16, ALIGNMENT, SIMD = 19 };
+    enum { LINUX_SYSCALL = 0x80 };
+    switch (exception) {
+    case LINUX_SYSCALL:
+        return GP_TRAP_SYSCALL;
+    case DIVIDE:
+        return GP_TRAP_DIVIDE;
+    case DEBUG:
+    case INT3:
+        return GP_TRAP_BREAKPOINT;
+    case INTO:
+        return GP_TRAP_OVERFLOW;
+    case INVALID_OPCODE:
+        return GP_TRAP_ILLEGAL;
+    case X87:
+    case SIMD:
+        return GP_TRAP_FLOAT;
+    case ALIGNMENT:
+        return GP_TRAP_MISALIGNED;
+    default:
+        return GP_TRAP_PRIVILEGED;
+    }
+}
+
+/* Unicorn runs VEX instructions as if they had two operands, and syscall and sysenter as no-ops. */
+static bool refuses(const struct gp_arch *arch, const uint8_t *bytes, unsigned length)
+{
+    enum {
+        VEX3 = 0xc4,
+        VEX2 = 0xc5,
+        REGISTER_FORM = 0xc0,
+        ESCAPE = 0x0f,
+        SYSCALL = 5,
+        SYSENTER = 0x34
+    };
+    static const uint8_t prefixes[] = {0x26, 0x2e, 0x36, 0x3e, 0x64, 0x65,
+                                       0x66, 0x67, 0xf0, 0xf2, 0xf3};
+    (void)arch;
+    while (length > 1 && memchr(prefixes, bytes[0], sizeof prefixes))
+        bytes++, length--;
+    if (bytes[0] == VEX3 || bytes[0] == VEX2)
+        return length == 1 || bytes[1] >= REGISTER_FORM;
+    return length > 1 && bytes[0] == ESCAPE && (bytes[1] == SYSCALL || bytes[1] == SYSENTER);
+}
+
+const struct gp_unicorn_port gp_ia32_unicorn = {
+    .arch = UC_ARCH_X86,
+    .mode = UC_MODE_32,
+    .cpu_model = UC_CPU_X86_WESTMERE,
+    .pc_id = UC_X86_REG_EIP,
+    .general_ids = (const int[]){UC_X86_REG_EAX, UC_X86_REG_ECX, UC_X86_REG_EDX, UC_X86_REG_EBX,
+                                 UC_X86_REG_ESP, UC_X86_REG_EBP, UC_X86_REG_ESI, UC_X86_REG_EDI},
+    .first_bank_id = UC_X86_REG_XMM0,
+    .bank_count = 8,
+    .bank_stride = GP_IA32_BANK_STRIDE,
+    .set_up = set_up,
+    .load = load,
+    .store = store,
+    .classify = classify,
+    .refuses = refuses,
+};

@@ -1,0 +1,90 @@
+/* How to run one ISA on Unicorn, in user mode. */
+#pragma once
+
+#include "arch/arch.h"
+#include "arch/decoder.h"
+#include "arch/trap.h"
+
+#include <unicorn/unicorn.h>
+
+/* One Unicorn CPU, and what a port keeps beside it. */
+struct gp_unicorn {
+    const struct gp_arch *arch;
+    uc_engine *uc;
+    /* A page that the guest can read but not change, and where it sees that page. */
+    uint8_t *page;
+    uint64_t page_address;
+    uc_context *scratch;
+    size_t context_offsets[2]; /* of fields that Unicorn has no register number for */
+};
+
+/* The instructions of a block in which the CPU raised an exception. */
+struct gp_trap_site {
+    const uint8_t *bytes;
+    unsigned count;
+    const struct gp_cpu *cpu;
+};
+
+struct gp_unicorn_port {
+    uc_arch arch;
+    uc_mode mode;
+    int cpu_model;
+    int pc_id;
+    const int *general_ids;
+    /* Registers that fill the bank from its start. */
+    int first_bank_id;
+    uint8_t bank_count, bank_stride;
+
+    /* Sets up a new CPU. It may put code in the page for gp_unicorn_boot(). */
+    bool (*set_up)(struct gp_unicorn *unicorn);
+    /* Move what the tables above do not cover. `old` is what Unicorn has now, or NULL. */
+    void (*load)(struct gp_unicorn *unicorn, struct gp_cpu *cpu, unsigned parts);
+    void (*store)(struct gp_unicorn *unicorn, struct gp_cpu *cpu, const struct gp_cpu *old,
+                  unsigned parts);
+    /* The trap for an exception number. */
+    enum gp_trap_kind (*classify)(uint32_t exception);
+
+    /* ---- The rest is optional. ---- */
+
+    /* At the start of a block: its mode bits, and how many instructions are bound to earlier ones.
+     */
+    unsigned (*block_mode)(struct gp_unicorn *unicorn, unsigned *bound);
+    /* How many instructions after this one Unicorn cannot stop at, delay slots aside. */
+    unsigned (*binds)(uint64_t pc, const uint8_t *bytes);
+    /* Whether Unicorn would run an instruction that must trap instead. */
+    bool (*refuses)(const struct gp_arch *arch, const uint8_t *bytes, unsigned length);
+    /* A TLB fill for data rewinds the CPU to its instruction, state that should only be there when
+     * it stops included, and then runs on. This takes that state out again. */
+    void (*after_tlb_fill)(struct gp_unicorn *unicorn, const uint8_t *memory);
+    /* Where Unicorn loses the pc at an exception: the index of the instruction that raised it. */
+    unsigned (*find_trap)(const struct gp_arch *arch, enum gp_trap_kind kind,
+                          const struct gp_trap_site *site);
+};
+
+/* Registers of up to 8 bytes. */
+static inline uint64_t gp_unicorn_get(const struct gp_unicorn *unicorn, int id)
+{
+    uint64_t value = 0;
+    uc_reg_read(unicorn->uc, id, &value);
+    return value;
+}
+
+static inline bool gp_unicorn_set(const struct gp_unicorn *unicorn, int id, uint64_t value)
+{
+    return uc_reg_write(unicorn->uc, id, &value) == UC_ERR_OK;
+}
+
+/* For gp_unicorn_port.store: sets a register from a slot, unless Unicorn has that value already. */
+static inline void gp_unicorn_update(const struct gp_unicorn *unicorn, int id,
+                                     const struct gp_cpu *cpu, const struct gp_cpu *old,
+                                     unsigned reg)
+{
+    if (!old || old->reg[reg] != cpu->reg[reg])
+        gp_unicorn_set(unicorn, id, cpu->reg[reg]);
+}
+
+/* Runs code from the page, for what only an instruction can do. It must end in an exception. */
+static inline bool gp_unicorn_boot(const struct gp_unicorn *unicorn, size_t offset)
+{
+    return uc_emu_start(unicorn->uc, unicorn->page_address + offset, 0, 0, 0) == UC_ERR_OK;
+}

@@ -1,0 +1,201 @@
+#include "base/bytes.h"
+#include "emu/unicorn/engine_internal.h"
+
+#include <stdlib.h>
+#include <sys/param.h>
+
+/* Unicorn's blocks touch two pages at most. */
+enum { LONGEST_BLOCK = 2 * GP_PAGE_SIZE };
+
+struct code_page {
+    struct gp_range range;
+    struct gp_known_block *blocks;
+};
+
+bool gp_blocks_create(struct gp_engine *engine)
+{
+    struct gp_blocks *blocks = &engine->blocks;
+    blocks->slots = calloc(GP_BLOCK_SLOTS, sizeof *blocks->slots);
+    blocks->decoder = gp_decoder_create(engine->unicorn.arch, false);
+    return blocks->slots && blocks->decoder;
+}
+
+void gp_blocks_destroy(struct gp_engine *engine)
+{
+    struct gp_blocks *blocks = &engine->blocks;
+    for (struct code_page *page; (page = gp_ranges_from(&blocks->pages, 0));) {
+        gp_ranges_remove(&blocks->pages, page);
+        free(page);
+    }
+    gp_table_clear(&blocks->all, free);
+    gp_decoder_destroy(blocks->decoder);
+    free(blocks->slots);
+}
+
+static struct code_page *page_of(struct gp_blocks *blocks, uint64_t address)
+{
+    struct code_page *page = gp_ranges_find(&blocks->pages, address);
+    if (!page && (page = calloc(1, sizeof *page))) {
+        page->range.start = gp_align_down(address, GP_PAGE_SIZE);
+        page->range.end = page->range.start + GP_PAGE_SIZE;
+        gp_ranges_add(&blocks->pages, page);
+    }
+    return page;
+}
+
+bool gp_blocks_note_fetch(struct gp_blocks *blocks, uint64_t address)
+{
+    return page_of(blocks, address);
+}
+
+bool gp_blocks_was_fetched(const struct gp_blocks *blocks, uint64_t address)
+{
+    return gp_ranges_find(&blocks->pages, address);
+}
+
+static bool may_change(const struct gp_memory *memory, uint64_t address)
+{
+    const struct gp_region *region = gp_memory_region(memory, address);
+    return !region || region->access & GP_WRITE || region->shared;
+}
+
+struct outline {
+    unsigned count, refused;
+    bool ends_in_branch;
+    uint8_t lengths[LONGEST_BLOCK];
+    bool bound[LONGEST_BLOCK];
+};
+
+static void outline_block(struct gp_engine *engine, const struct gp_block *block, unsigned bound,
+                          struct outline *outline)
+{
+    const struct gp_arch *arch = engine->unicorn.arch;
+    const struct gp_unicorn_port *port = engine->port;
+    outline->count = 0;
+    outline->refused = GP_NOT_REFUSED;
+    outline->ends_in_branch = false;
+    for (unsigned offset = 0, length; offset < block->size; offset += length, outline->count++) {
+        const uint8_t *bytes = block->bytes + offset;
+        unsigned left = block->size - offset;
+        length = arch->length(engine->blocks.decoder, block->pc + offset, bytes, left);
+        outline->lengths[outline->count] = MIN(length, left);
+        outline->bound[outline->count] = bound || outline->ends_in_branch;
+        bound -= bound > 0;
+        if (length > left)
+            continue;
+        if (outline->refused == GP_NOT_REFUSED && port->refuses &&
+            port->refuses(arch, bytes, length))
+            outline->refused = outline->count;
+        if (port->binds && !bound)
+            bound = port->binds(block->pc + offset, bytes);
+        outline->ends_in_branch = arch->has_delay_slot && arch->has_delay_slot(arch, bytes);
+    }
+}
+
+static struct gp_known_block *describe(struct gp_engine *engine, uint64_t address, uint32_t size)
+{
+    struct gp_memory *memory = engine->machine->memory;
+    unsigned bound = 0;
+    unsigned mode =
+        engine->port->block_mode ? engine->port->block_mode(&engine->unicorn, &bound) : 0;
+    struct gp_block block = {
+        .pc = address | mode,
+        .size = gp_memory_extent(memory, address, MIN(size, LONGEST_BLOCK), GP_READ),
+        .bytes = gp_memory_base(memory) + address};
+    struct outline outline;
+    outline_block(engine, &block, bound, &outline);
+
+    struct gp_known_block *known = malloc(sizeof *known + block.size + 2 * outline.count);
+    if (!known)
+        return NULL;
+    *known = (struct gp_known_block){.key = gp_block_key(address, size),
+                                     .block = block,
+                                     .refused = outline.refused,
+                                     .ends_in_branch = outline.ends_in_branch,
+                                     .may_change = may_change(memory, address) ||
+                                                   may_change(memory, address + size - 1)};
+    known->block.count = outline.count;
+    known->block.bytes = memcpy(known->storage, block.bytes, block.size);
+    known->block.lengths = memcpy(known->storage + block.size, outline.lengths, outline.count);
+    known->bound =
+        memcpy(known->storage + block.size + outline.count, outline.bound, outline.count);
+    return known;
+}
+
+struct gp_known_block *gp_blocks_learn(struct gp_engine *engine, uint64_t address, uint32_t size)
+{
+    struct gp_blocks *blocks = &engine->blocks;
+    uint64_t key = gp_block_key(address, size);
+    struct gp_known_block *known = gp_block_slot(blocks, address)->block;
+    if ((known && known->key == key) || (known = gp_table_find(&blocks->all, &key, sizeof key)))
+        return known;
+    struct code_page *page = page_of(blocks, address);
+    if (!page || !page_of(blocks, address + size - 1) || !(known = describe(engine, address, size)))
+        return NULL;
+    if (!gp_table_add(&blocks->all, known, &known->key, sizeof known->key)) {
+        free(known);
+        return NULL;
+    }
+    known->next_in_page = page->blocks;
+    page->blocks = known;
+    return known;
+}
+
+static void drop(struct gp_engine *engine, struct gp_known_block *known)
+{
+    struct gp_block_slot *slot = gp_block_slot(&engine->blocks, gp_block_address(known));
+    if (slot->block == known)
+        *slot = (struct gp_block_slot){0};
+    if (engine->current == known)
+        engine->current = NULL;
+    if (known->block.note)
+        GP_NOTIFY(engine->machine, block_dropped, &known->block);
+    gp_table_remove(&engine->blocks.all, known);
+    free(known);
+}
+
+void gp_blocks_retranslate(struct gp_engine *engine, uint64_t start, uint64_t end)
+{
+    for (struct code_page *page = gp_ranges_from(&engine->blocks.pages, start);
+         page && page->range.start < end; page = gp_ranges_next(page))
+        gp_view_forget_code(engine, MAX(start, page->range.start), MIN(end, page->range.end));
+}
+
+void gp_blocks_forget(struct gp_engine *engine, uint64_t start, uint64_t end)
+{
+    struct gp_blocks *blocks = &engine->blocks;
+    gp_blocks_retranslate(engine, start, end);
+    struct code_page *page = gp_ranges_from(&blocks->pages, start - MIN(start, GP_PAGE_SIZE));
+    for (struct code_page *next; page && page->range.start < end; page = next) {
+        next = gp_ranges_next(page);
+        for (struct gp_known_block **link = &page->blocks, *known; (known = *link);) {
+            uint64_t address = gp_block_address(known);
+            if (address >= end || address + known->block.size <= start) {
+                link = &known->next_in_page;
+                continue;
+            }
+            *link = known->next_in_page;
+            drop(engine, known);
+        }
+        if (start <= page->range.start && page->range.end <= end) {
+            gp_ranges_remove(&blocks->pages, page);
+            free(page);
+        }
+    }
+}
+
+unsigned gp_block_offset(const struct gp_block *block, unsigned index)
+{
+    unsigned offset = 0;
+    for (unsigned i = 0; i < index; i++)
+        offset += block->lengths[i];
+    return offset;
+}
+
+unsigned gp_block_index(const struct gp_block *block, uint64_t offset)
+{
+    unsigned index = 0;
+    for (uint64_t at = 0; index < block->count && (at += block->lengths[index]) <= offset;)
+        index++;
+    return index;
+}

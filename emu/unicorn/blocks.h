@@ -1,0 +1,65 @@
+/* What we know of the blocks that Unicorn has run. */
+#pragma once
+
+#include "base/table.h"
+#include "emu/observer.h"
+
+enum { GP_BLOCK_SLOTS = 1 << 14, GP_NOT_REFUSED = UINT16_MAX };
+
+struct gp_known_block {
+    struct gp_table_entry entry;
+    uint64_t key;
+    uint64_t runs;
+    struct gp_block block;
+    struct gp_known_block *next_in_page;
+    const bool *bound;   /* for each instruction: Unicorn cannot stop before it */
+    uint16_t refused;    /* the index of the first instruction that must trap */
+    bool may_change;     /* it lies in memory that can be written */
+    bool ends_in_branch; /* whose delay slot is in the next block */
+    uint8_t storage[];
+};
+
+struct gp_blocks {
+    /* The blocks that need nothing but counting, by a hash of their address. */
+    struct gp_block_slot {
+        uint64_t key;
+        struct gp_known_block *block;
+    } * slots;
+    struct gp_table all; /* by key */
+    struct gp_ranges
+        pages; /* those that code was fetched from, each with the blocks that start in it */
+    struct gp_decoder *decoder;
+};
+
+static inline uint64_t gp_block_key(uint64_t address, uint32_t size)
+{
+    return address | (uint64_t)size << 48;
+}
+
+static inline struct gp_block_slot *gp_block_slot(const struct gp_blocks *blocks, uint64_t address)
+{
+    return &blocks->slots[(address ^ address >> 12) % GP_BLOCK_SLOTS];
+}
+
+static inline uint64_t gp_block_address(const struct gp_known_block *known)
+{
+    return known->key & ((UINT64_C(1) << 48) - 1);
+}
+
+struct gp_engine;
+
+bool gp_blocks_create(struct gp_engine *engine);
+void gp_blocks_destroy(struct gp_engine *engine);
+/* The block that Unicorn is about to run; NULL if memory is short. */
+struct gp_known_block *gp_blocks_learn(struct gp_engine *engine, uint64_t address, uint32_t size);
+/* Records that Unicorn may hold translations of a page; false if memory is short. */
+bool gp_blocks_note_fetch(struct gp_blocks *blocks, uint64_t address);
+bool gp_blocks_was_fetched(const struct gp_blocks *blocks, uint64_t address);
+/* Drops our blocks that overlap a range, and Unicorn's translations. */
+void gp_blocks_forget(struct gp_engine *engine, uint64_t start, uint64_t end);
+/* Drops only the translations. */
+void gp_blocks_retranslate(struct gp_engine *engine, uint64_t start, uint64_t end);
+
+/* The offset in a block of one of its instructions, and the index of the one at an offset. */
+unsigned gp_block_offset(const struct gp_block *block, unsigned index);
+unsigned gp_block_index(const struct gp_block *block, uint64_t offset);

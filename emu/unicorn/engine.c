@@ -1,0 +1,188 @@
+#include "base/bytes.h"
+#include "base/error.h"
+#include "emu/unicorn/engine_internal.h"
+
+#include <stdlib.h>
+#include <sys/mman.h>
+
+static bool open_unicorn(struct gp_engine *engine)
+{
+    const struct gp_unicorn_port *port = engine->port;
+    struct gp_unicorn *unicorn = &engine->unicorn;
+    if (uc_open(port->arch, port->mode | (unicorn->arch->big_endian ? UC_MODE_BIG_ENDIAN : 0),
+                &unicorn->uc))
+        return false;
+    uc_ctl_set_page_size(unicorn->uc, GP_PAGE_SIZE); /* refused where that is the only size */
+    return !uc_ctl_set_cpu_model(unicorn->uc, port->cpu_model) &&
+           !uc_ctl_exits_enable(unicorn->uc) && !uc_context_alloc(unicorn->uc, &unicorn->scratch) &&
+           !uc_context_alloc(unicorn->uc, &engine->pristine);
+}
+
+static bool boot(struct gp_engine *engine)
+{
+    engine->unobserved = true;
+    bool booted = engine->port->set_up(&engine->unicorn);
+    engine->unobserved = false;
+    gp_view_forget_pages(engine, 0, UINT64_MAX);
+    uc_context_save(engine->unicorn.uc, engine->pristine);
+    struct gp_cpu *cpu = gp_engine_edit_cpu(engine, GP_CPU_ALL);
+    memset(cpu->reg, 0, engine->unicorn.arch->general_count * sizeof *cpu->reg);
+    return booted;
+}
+
+struct gp_engine *gp_engine_create(gp_machine *machine, gp_error *error)
+{
+    struct gp_engine *engine = calloc(1, sizeof *engine);
+    if (!engine) {
+        gp_out_of_memory(error);
+        return NULL;
+    }
+    engine->machine = machine;
+    engine->port = machine->arch->unicorn;
+    engine->unicorn = (struct gp_unicorn){.arch = machine->arch,
+                                          .page = calloc(1, GP_PAGE_SIZE),
+                                          .page_address = gp_memory_size(machine->memory)};
+    if (!engine->unicorn.page || !gp_blocks_create(engine)) {
+        gp_out_of_memory(error);
+    } else if (!open_unicorn(engine) || !gp_view_create(engine) || !gp_hooks_install(engine) ||
+               !boot(engine)) {
+        gp_fail(error, GP_ERROR_SYSTEM, "Unicorn cannot set up a CPU for %s", machine->arch->name);
+    } else {
+        gp_engine_observers_changed(engine);
+        return engine;
+    }
+    gp_engine_destroy(engine);
+    return NULL;
+}
+
+void gp_engine_destroy(struct gp_engine *engine)
+{
+    if (!engine)
+        return;
+    gp_blocks_destroy(engine);
+    gp_view_destroy(engine);
+    if (engine->unicorn.scratch)
+        uc_context_free(engine->unicorn.scratch);
+    if (engine->pristine)
+        uc_context_free(engine->pristine);
+    if (engine->unicorn.uc)
+        uc_close(engine->unicorn.uc);
+    free(engine->unicorn.page);
+    free(engine);
+}
+
+void gp_engine_observers_changed(struct gp_engine *engine)
+{
+    struct gp_observer *tracer = NULL;
+    engine->stepping = false;
+    GP_EACH_OBSERVER (observer, engine->machine) {
+        tracer = observer->block ? observer : tracer;
+        engine->stepping |= observer->step != NULL;
+    }
+    if (tracer != engine->tracer)
+        GP_TABLE_EACH (struct gp_known_block, known, &engine->blocks.all)
+            known->block.note = NULL;
+    engine->tracer = tracer;
+    engine->machine->attention_at = 0;
+}
+
+void gp_engine_forget_code(struct gp_engine *engine, uint64_t start, uint64_t end)
+{
+    gp_blocks_forget(engine, start, end);
+}
+
+void gp_engine_forget_pages(struct gp_engine *engine, uint64_t start, uint64_t end)
+{
+    gp_view_forget_pages(engine, start, end);
+}
+
+void gp_engine_forked(struct gp_engine *engine)
+{
+    (void)engine;
+}
+
+void gp_engine_expect_faults(struct gp_engine *engine, bool expected)
+{
+    (void)engine, (void)expected;
+}
+
+void gp_engine_retire_trapped(struct gp_engine *engine)
+{
+    gp_registers_store(engine);
+    if (engine->trapped_size)
+        gp_hooks_retire(engine, gp_code_location(engine->unicorn.arch, engine->cpu.pc),
+                        engine->trapped_size);
+    engine->trapped_size = 0;
+}
+
+/* Another process has cut a file short under a page that was good when we checked it. The access
+ * cannot be undone, so it finds zeros, and the guest gets its trap at the end of the block. */
+bool gp_engine_recover(struct gp_engine *engine, const siginfo_t *fault, ucontext_t *host)
+{
+    (void)host;
+    struct gp_memory *memory = engine->machine->memory;
+    uint64_t address = (uint8_t *)fault->si_addr - gp_memory_base(memory);
+    if (fault->si_signo != SIGBUS || address >= gp_memory_size(memory) ||
+        mmap(gp_memory_base(memory) + gp_align_down(address, GP_PAGE_SIZE), GP_PAGE_SIZE,
+             PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_FIXED, -1, 0) == MAP_FAILED)
+        return false;
+    engine->lost_page = address | 1;
+    gp_machine_poke(engine->machine);
+    return true;
+}
+
+static bool take_lost_page(struct gp_engine *engine)
+{
+    if (!engine->lost_page)
+        return false;
+    engine->trap =
+        (struct gp_trap){.kind = GP_TRAP_PAST_END_OF_FILE,
+                         .instruction = gp_code_location(engine->unicorn.arch, engine->cpu.pc),
+                         .address = atomic_exchange(&engine->lost_page, 0) - 1,
+                         .access = GP_READ};
+    return true;
+}
+
+/* One run of Unicorn. Returns whether the guest can simply go on. */
+static bool run_unicorn(struct gp_engine *engine)
+{
+    if (engine->stale.end)
+        gp_blocks_forget(engine, engine->stale.start, engine->stale.end);
+    engine->stale = (struct gp_watch){0};
+    engine->exit = GP_EXIT_FAILED;
+    if (!gp_hooks_rewatch(engine))
+        return gp_out_of_memory(&engine->machine->failure);
+    gp_view_refresh(engine);
+    gp_registers_store(engine);
+    gp_hooks_set_attention(engine);
+    engine->halt = GP_HALT_NONE;
+    engine->loaded = 0;
+    uc_err result = uc_emu_start(engine->unicorn.uc, engine->cpu.pc, 0, 0, 0);
+    engine->loaded = 0;
+    if (engine->halt == GP_HALT_EXIT || engine->halt == GP_HALT_RESTART)
+        return engine->halt == GP_HALT_RESTART;
+    engine->exit = GP_EXIT_TRAP;
+    return !gp_traps_settle(engine, result);
+}
+
+enum gp_exit gp_engine_run(struct gp_engine *engine, uint64_t slice_end, struct gp_trap *trap)
+{
+    gp_machine *machine = engine->machine;
+    engine->slice_end = slice_end;
+    engine->limit =
+        machine->options.max_instructions ? machine->options.max_instructions : UINT64_MAX;
+    engine->cpu.pc &= gp_low_bits(8 * machine->arch->word_size);
+    if (engine->cpu.pc != engine->left_at) {
+        engine->falls_to = gp_code_location(machine->arch, engine->cpu.pc);
+        engine->step_repeats = false;
+    }
+    while (run_unicorn(engine))
+        continue;
+    engine->left_at = engine->cpu.pc;
+    if (machine->failure.code)
+        return GP_EXIT_FAILED;
+    if (engine->exit == GP_EXIT_POKED && take_lost_page(engine))
+        engine->exit = GP_EXIT_TRAP;
+    *trap = engine->trap;
+    return engine->exit;
+}

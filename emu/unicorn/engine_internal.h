@@ -1,0 +1,112 @@
+#pragma once
+
+#include "arch/unicorn_port.h"
+#include "emu/machine.h"
+#include "emu/unicorn/blocks.h"
+
+/* Unicorn 2.1's virtual TLB is the fast path. */
+#define GP_HAS_VIRTUAL_TLB (UC_API_MAJOR * 100 + UC_API_MINOR >= 201)
+
+/* Why a hook stopped Unicorn. */
+enum gp_halt {
+    GP_HALT_NONE,
+    GP_HALT_EXIT,      /* gp_engine.exit */
+    GP_HALT_RESTART,   /* to translate or watch code afresh */
+    GP_HALT_EXCEPTION, /* gp_engine.trap has its number and kind */
+    GP_HALT_REFUSED,   /* the instruction at cpu.pc must not run */
+    GP_HALT_MEMORY,    /* gp_engine.trap has its address, access and kind */
+};
+
+struct gp_engine {
+    /* First, what the block hook touches. */
+    gp_machine *machine;
+    struct gp_known_block *current; /* the block that is running or ran last, or NULL */
+    struct gp_observer *tracer;     /* the one with `block` */
+    struct gp_blocks blocks;
+
+    struct gp_unicorn unicorn;
+    const struct gp_unicorn_port *port;
+    bool unobserved; /* Unicorn is running for us, not for the guest, and only briefly */
+    unsigned unobserved_blocks;
+
+    /* cpu.pc is always current. Parts that are `loaded` are newer than Unicorn's, if `changed`. */
+    struct gp_cpu cpu;
+    struct gp_cpu mirror; /* what Unicorn has of the `mirrored` parts, while any are changed */
+    unsigned loaded, changed, mirrored;
+    uc_context *pristine;
+
+    uint64_t slice_end, limit;
+    uint64_t falls_to;     /* the address after the last block that ran */
+    bool slot_follows;     /* and that block ended in a branch without its delay slot */
+    uint64_t left_at;      /* the pc when gp_engine_run() last returned */
+    unsigned trapped_size; /* the bytes that gp_engine_retire_trapped() counts */
+
+    enum gp_halt halt;
+    enum gp_exit exit;
+    struct gp_trap trap;
+    _Atomic uint64_t lost_page; /* see gp_engine_recover(); with its lowest bit set */
+
+    /* The instruction hook covers one range of addresses, which is empty until needed. */
+    struct gp_watch {
+        uint64_t start, end;
+    } watched, always_watched;
+    struct gp_watch stale; /* code to forget before a restart */
+    uc_hook instruction_hook;
+    bool stepping;                    /* some observer has `step` */
+    bool step_repeats;                /* the next instruction was reported, and then not run */
+    unsigned step_index, step_offset; /* the next instruction of the block that the hook expects */
+
+    struct gp_view *view;
+};
+
+static inline uint64_t gp_engine_executed(const struct gp_engine *engine)
+{
+    return atomic_load_explicit(&engine->machine->executed, memory_order_relaxed);
+}
+
+static inline void gp_engine_set_executed(struct gp_engine *engine, uint64_t count)
+{
+    atomic_store_explicit(&engine->machine->executed, count, memory_order_relaxed);
+}
+
+/* hooks.c */
+bool gp_hooks_install(struct gp_engine *engine);
+/* Brings the instruction hook's range up to date. Not while Unicorn runs. */
+bool gp_hooks_rewatch(struct gp_engine *engine);
+void gp_hooks_halt(struct gp_engine *engine, enum gp_halt halt);
+/* Takes back the count of the current block's instructions from this one on. */
+void gp_hooks_cut_short(struct gp_engine *engine, unsigned executed);
+/* Reports the instructions before `end` that the hook missed, since their conditions failed. */
+void gp_hooks_step_to(struct gp_engine *engine, unsigned end);
+/* Counts a block that the operating system runs in the guest's stead. */
+void gp_hooks_retire(struct gp_engine *engine, uint64_t address, uint32_t size);
+/* Widens the instruction hook's range for good, from the next run of Unicorn on. */
+void gp_hooks_watch_always(struct gp_engine *engine, uint64_t start, uint64_t end);
+/* The count past which a block needs more than counting. */
+uint64_t gp_hooks_next_event(const struct gp_engine *engine);
+/* Sets the machine's attention_at to that, or lower if somebody is waiting. */
+void gp_hooks_set_attention(struct gp_engine *engine);
+
+/* registers.c */
+void gp_registers_store(struct gp_engine *engine);
+/* Drops whatever hidden state an exception left in Unicorn's CPU. */
+void gp_registers_scrub(struct gp_engine *engine);
+
+/* traps.c: makes gp_engine.trap whole, and pc and the count exact. False if it was no trap. */
+bool gp_traps_settle(struct gp_engine *engine, uc_err result);
+
+/* view_tlb.c or view_windows.c: how Unicorn sees guest memory. */
+bool gp_view_create(struct gp_engine *engine);
+void gp_view_destroy(struct gp_engine *engine);
+void gp_view_forget_pages(struct gp_engine *engine, uint64_t start, uint64_t end);
+/* Drops Unicorn's translations of a range within one page. */
+void gp_view_forget_code(struct gp_engine *engine, uint64_t start, uint64_t end);
+/* Unicorn looks up the code under a hook as it removes it. */
+void gp_view_remove_hook(struct gp_engine *engine, uc_hook hook);
+/* Call before each run of Unicorn. */
+void gp_view_refresh(struct gp_engine *engine);
+/* After a memory fault: puts the registers back as they were, and returns the instruction's
+ * address. */
+uint64_t gp_view_fault_site(struct gp_engine *engine);
+/* Then, with all registers loaded: makes trap.address exact. */
+void gp_view_locate_fault(struct gp_engine *engine);
