@@ -137,6 +137,12 @@ gp_value gp_ir_sign_extend(struct gp_instruction *ir, unsigned size, gp_value a,
     return transfer(ir, GP_IR_SIGN_EXTEND, size, a, GP_IR_NONE, from);
 }
 
+gp_value gp_ir_convert(struct gp_instruction *ir, enum gp_ir_code code, unsigned size, gp_value a,
+                       unsigned number)
+{
+    return transfer(ir, code, size, a, GP_IR_NONE, number);
+}
+
 gp_value gp_ir_select(struct gp_instruction *ir, unsigned size, gp_value condition, gp_value yes,
                       gp_value no)
 {

@@ -181,6 +181,9 @@ gp_value gp_ir_binary(struct gp_instruction *ir, enum gp_ir_code code, unsigned 
 gp_value gp_ir_with(struct gp_instruction *ir, enum gp_ir_code code, unsigned size, gp_value a,
                     uint64_t b);
 gp_value gp_ir_sign_extend(struct gp_instruction *ir, unsigned size, gp_value a, unsigned from);
+/* For GP_IR_FCONVERT, GP_IR_FROUND and GP_IR_TO_INT, which take a `number`. */
+gp_value gp_ir_convert(struct gp_instruction *ir, enum gp_ir_code code, unsigned size, gp_value a,
+                       unsigned number);
 gp_value gp_ir_select(struct gp_instruction *ir, unsigned size, gp_value condition, gp_value yes,
                       gp_value no);
 gp_value gp_ir_lanes(struct gp_instruction *ir, enum gp_ir_code code, unsigned lane_size,

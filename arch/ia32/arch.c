@@ -1,5 +1,6 @@
 #include "arch/decoder.h"
 #include "arch/ia32/linux.h"
+#include "arch/ia32/lift.h"
 #include "arch/ia32/registers.h"
 
 #include <elf.h>
@@ -56,6 +57,7 @@ const struct gp_arch gp_ia32 = {
     .capstone = {{CS_ARCH_X86, CS_MODE_32}},
     .length = length,
     .unicorn = &gp_ia32_unicorn,
+    .lifter = &gp_ia32_lifter,
     .linux_abi = &gp_ia32_linux_abi,
     .call_abi = &gp_ia32_call_abi,
 };

@@ -202,13 +202,6 @@ static void compare(const struct gp_mips_fields *in, unsigned unused)
     gp_ir_set(ir, 1, GP_MIPS_FCC + (in->sa >> 2), relation ? holds : gp_ir_constant(ir, 0));
 }
 
-static gp_value conversion(struct gp_instruction *ir, enum gp_ir_code code, unsigned size,
-                           gp_value value, unsigned number)
-{
-    return gp_ir_add(ir,
-                     (struct gp_ir_op){.code = code, .size = size, .a = value, .number = number});
-}
-
 static void to_float(const struct gp_mips_fields *in, unsigned size)
 {
     struct gp_instruction *ir = in->ir;
@@ -217,7 +210,7 @@ static void to_float(const struct gp_mips_fields *in, unsigned size)
         value =
             gp_ir_unary(ir, GP_IR_FROM_INT, size, gp_ir_sign_extend(ir, DOUBLEWORD, value, WORD));
     else
-        value = conversion(ir, GP_IR_FCONVERT, size, value, format_size(in));
+        value = gp_ir_convert(ir, GP_IR_FCONVERT, size, value, format_size(in));
     set(in, size, in->sa, value);
 }
 
@@ -226,10 +219,10 @@ static void to_word(const struct gp_mips_fields *in, unsigned rounding)
     unsigned size = format_size(in);
     gp_value value = operand(in, size);
     /* Whatever the rounding, it is this that raises the inexact flag. */
-    gp_value word = conversion(in->ir, GP_IR_TO_INT, size, value, GP_INT32);
+    gp_value word = gp_ir_convert(in->ir, GP_IR_TO_INT, size, value, GP_INT32);
     if (rounding != GP_ROUND_ZERO)
-        word = conversion(in->ir, GP_IR_TO_INT, size,
-                          conversion(in->ir, GP_IR_FROUND, size, value, rounding), GP_INT32);
+        word = gp_ir_convert(in->ir, GP_IR_TO_INT, size,
+                             gp_ir_convert(in->ir, GP_IR_FROUND, size, value, rounding), GP_INT32);
     set(in, WORD, in->sa, word);
 }
 

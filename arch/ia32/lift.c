@@ -1,0 +1,120 @@
+#include "arch/ia32/lift.h"
+
+enum { PREFIX_OPERAND_SIZE = 0x66, PREFIX_ADDRESS_SIZE = 0x67, PREFIX_LOCK = 0xf0 };
+enum { FIRST_X87_OPCODE = 0xd8, LAST_X87_OPCODE = 0xdf, SSE_COMPARE = 0xc2 };
+
+/* Capstone reports only some of the prefixes, and its versions differ in which. */
+static void read_prefixes(struct gp_ia32_lifting *in)
+{
+    static const uint8_t segments[] = {0x26, 0x2e, 0x36, 0x3e, 0x64, 0x65};
+    for (const uint8_t *last = in->opcode + in->ir->length - 1; in->opcode < last; in->opcode++) {
+        uint8_t byte = *in->opcode;
+        if (byte == PREFIX_OPERAND_SIZE)
+            in->word_size = 2;
+        else if (byte == PREFIX_ADDRESS_SIZE)
+            in->short_addresses = true;
+        else if (byte == PREFIX_LOCK)
+            in->locked = true;
+        else if (byte == PREFIX_REP || byte == PREFIX_REPNE)
+            in->repeat = in->repeat == PREFIX_REPNE ? PREFIX_REPNE : byte;
+        else if (!memchr(segments, byte, sizeof segments))
+            return;
+    }
+}
+
+static bool names_register_in(const struct gp_ia32_lifting *in, x86_reg first, x86_reg last)
+{
+    for (unsigned place = 0; place < in->operand_count; place++) {
+        const cs_x86_op *operand = &in->operands[place];
+        if (operand->type == X86_OP_REG && operand->reg >= first && operand->reg <= last)
+            return true;
+    }
+    return false;
+}
+
+/* From memory, these name no SSE register. */
+static bool converts_to_integer(const struct gp_ia32_lifting *in)
+{
+    enum { TRUNCATING = 0x2c, ROUNDING = 0x2d };
+    return in->opcode[0] == TWO_BYTE_ESCAPE &&
+           (in->opcode[1] == TRUNCATING || in->opcode[1] == ROUNDING);
+}
+
+/* SSE shares names with MMX, which is not modelled, and with two string instructions. */
+static const struct gp_ia32_form *find_form(const struct gp_ia32_lifting *in, x86_insn id)
+{
+    static const struct gp_ia32_form *const general[] = {gp_ia32_move_forms,
+                                                         gp_ia32_integer_forms,
+                                                         gp_ia32_control_forms,
+                                                         gp_ia32_bit_forms,
+                                                         gp_ia32_string_forms,
+                                                         gp_ia32_system_forms,
+                                                         NULL};
+    static const struct gp_ia32_form *const sse[] = {gp_ia32_sse_forms, gp_ia32_sse_float_forms,
+                                                     gp_ia32_system_forms, NULL};
+    bool is_sse = (names_register_in(in, X86_REG_XMM0, X86_REG_XMM7) || converts_to_integer(in)) &&
+                  !names_register_in(in, X86_REG_MM0, X86_REG_MM7);
+    for (const struct gp_ia32_form *const *table = is_sse ? sse : general; *table; table++)
+        for (const struct gp_ia32_form *form = *table; form->lift; form++)
+            if (form->id == id)
+                return form;
+    return NULL;
+}
+
+static void lift_decoded(struct gp_ia32_lifting *in, x86_insn id)
+{
+    if (*in->opcode >= FIRST_X87_OPCODE && *in->opcode <= LAST_X87_OPCODE) {
+        gp_ia32_lift_x87(in);
+        return;
+    }
+    if (in->opcode[0] == TWO_BYTE_ESCAPE && in->opcode[1] == SSE_COMPARE)
+        id = X86_INS_CMPPS;
+    const struct gp_ia32_form *form = find_form(in, id);
+    if (form) {
+        form->lift(in, form);
+        return;
+    }
+    /* Capstone's notes on access are unreliable, but what the tables omit has this shape. */
+    gp_value unknown = gp_ir_unknown(in->ir);
+    if (in->operand_count)
+        gp_ia32_write(in, 0, unknown);
+}
+
+static void lift(struct gp_decoder *decoder, const uint8_t *bytes, struct gp_instruction *ir)
+{
+    const cs_insn *decoded = gp_decode(decoder, ir->pc, bytes, ir->length);
+    if (!decoded) {
+        ir->undecoded = true;
+        ir->flow = GP_FLOW_TRAP;
+        return;
+    }
+    const cs_x86 *x86 = &decoded->detail->x86;
+    struct gp_ia32_lifting in = {.ir = ir,
+                                 .opcode = bytes,
+                                 .operands = x86->operands,
+                                 .operand_count = x86->op_count,
+                                 .size = x86->operands[0].size,
+                                 .word_size = DWORD,
+                                 .last_byte = bytes[ir->length - 1]};
+    read_prefixes(&in);
+    lift_decoded(&in, decoded->id);
+    /* Threads take turns, so a lock changes nothing where it is allowed at all. */
+    if (in.short_addresses || (in.locked && x86->operands[0].type != X86_OP_MEM))
+        gp_ir_unknown(ir);
+    for (unsigned reg = 0; reg <= GP_IA32_EDI; reg++)
+        if (in.written[reg])
+            gp_ir_set(ir, DWORD, reg, in.written[reg]);
+}
+
+/* Unicorn's SSE and x87 arithmetic keeps no sticky flags, but for an x87 division by zero. */
+static void raise_float_flags(struct gp_cpu *cpu, unsigned flags)
+{
+    (void)cpu, (void)flags;
+}
+
+const struct gp_lifter gp_ia32_lifter = {
+    .lift = lift,
+    .flags = 1 << GP_IA32_CF | 1 << GP_IA32_ZF | 1 << GP_IA32_SF | 1 << GP_IA32_LESS |
+             1 << GP_IA32_PARITY | 1 << GP_IA32_ADJUST,
+    .raise_float_flags = raise_float_flags,
+};
