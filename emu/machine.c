@@ -1,6 +1,7 @@
 #include "emu/machine.h"
 
 #include "base/error.h"
+#include "emu/code_events.h"
 #include "emu/host_fault.h"
 
 #include <errno.h>
@@ -31,6 +32,7 @@ gp_machine *gp_machine_create(const gp_machine_options *options, gp_error *error
         machine->options = *options;
     pthread_mutex_init(&machine->world, NULL);
     pthread_cond_init(&machine->visitors_left, NULL);
+    gp_code_events_attach(machine);
     return machine;
 }
 

@@ -23,6 +23,8 @@ struct gp_machine {
     struct gp_thread *thread; /* whose registers the engine has; the system owns it */
     bool in_system_call;      /* set by the system; makes a sample external */
     struct gp_observer *observers;
+    struct gp_code_map code; /* see emu/code_events.h */
+    struct gp_observer code_keeper;
     gp_error failure; /* set from anywhere on the guest's thread; ends the run */
 
     /* Instructions so far, and the count past which the engine must look up from its work. */

@@ -2,6 +2,7 @@
  * guest's thread. They may read registers and memory, and call gp_machine_stop(). */
 #pragma once
 
+#include "emu/code_map.h"
 #include "emu/memory.h"
 
 /* Instructions that run straight through, as the engine cut them: only the last may branch (or the
@@ -15,7 +16,8 @@ struct gp_block {
 };
 
 struct gp_thread {
-    uint32_t id; /* the guest's tid */
+    uint32_t id;     /* the guest's tid */
+    uint32_t number; /* from 1, in the order of creation: unlike the tid, the same in every run */
     char name[16];
     uint64_t entry_pc, entry_sp; /* where it began: no frame lies above that */
     gp_vm_state state;
@@ -46,6 +48,8 @@ struct gp_observer {
 
     void (*code_mapped)(void *context, const struct gp_region *region, bool access_only);
     void (*code_unmapped)(void *context, const struct gp_region *region, bool access_only);
+    /* gp_machine.code has changed: by those two, or because generated code was named or moved. */
+    void (*code_changed)(void *context, const struct gp_code_change *change);
 
     /* ---- The operating system. ---- */
 

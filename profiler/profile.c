@@ -125,6 +125,14 @@ void gp_profile_set_outcome(gp_profile *profile, const gp_outcome *outcome)
     profile->run.fault = gp_profile_text(profile, outcome->fault);
 }
 
+void gp_profile_set_run(gp_profile *profile, char *const *arguments, const gp_outcome *outcome)
+{
+    if (arguments)
+        gp_profile_set_command(profile, arguments);
+    if (outcome)
+        gp_profile_set_outcome(profile, outcome);
+}
+
 gp_id gp_profile_add_module(gp_profile *profile, const char *path, const void *build_id,
                             size_t build_id_size)
 {

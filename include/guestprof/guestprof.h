@@ -165,6 +165,17 @@ typedef enum gp_vm_state {
     GP_STATE_COUNT
 } gp_vm_state;
 
+typedef struct gp_stack_sample {
+    size_t frame_count;
+    bool truncated; /* the walk, or the caller's buffer, ended before the thread's first frame */
+    gp_vm_state state;
+    uint32_t thread; /* from 1, in the order the guest made them */
+} gp_stack_sample;
+
+/* Writes the instruction that the guest stopped at and its stack, with names and source lines, as
+ * text that is safe for a terminal. For after a crash. Any thread. */
+void gp_machine_write_stack(gp_machine *machine, FILE *stream);
+
 /* ---- Recording ----------------------------------------------------------------------------- */
 
 typedef enum gp_clock {
@@ -172,11 +183,55 @@ typedef enum gp_clock {
     GP_CLOCK_TIME,         /* weights are microseconds of host time */
 } gp_clock;
 
+typedef struct gp_tick {
+    uint64_t time, weight;  /* an instruction's number, or CLOCK_MONOTONIC in microseconds */
+    uint64_t pc;            /* on ARM, code addresses have bit 0 set for Thumb */
+    const uint64_t *frames; /* pc, then return addresses; good during the callback */
+    gp_stack_sample sample;
+} gp_tick;
+
+#define GP_LONGEST_PERIOD UINT64_C(1000000000000000)
+
+/* Zero is the default of every field. */
+typedef struct gp_sampler_options {
+    gp_clock clock;
+    uint64_t period; /* in the clock's unit; by default it grows with the run */
+    gp_walker_choice walker;
+    /* Called at each tick while the guest stands still: on the guest's thread with the instruction
+     * clock, on the sampler's with the time clock. It may read the guest and stop the machine. */
+    void (*on_tick)(void *context, const gp_tick *tick);
+    void *context;
+} gp_sampler_options;
+
+typedef struct gp_sampler_counts {
+    uint64_t samples[GP_STATE_COUNT];
+    uint64_t dropped; /* with no stack pointer yet, or with the queue full on the time clock */
+} gp_sampler_counts;
+
+typedef struct gp_profile gp_profile;
+typedef struct gp_recording gp_recording;
+typedef struct gp_sampler gp_sampler;
+
+/* A sampler costs nothing until it is started. All of its calls are for any thread. */
+gp_sampler *gp_sampler_create(gp_machine *machine, const gp_sampler_options *options,
+                              gp_error *error);
+/* Call it before destroying the machine. Recordings that are still open are lost. */
+void gp_sampler_destroy(gp_sampler *sampler);
+
+/* Recordings may nest and overlap: the sampler and its threads run while any is open, and each
+ * gets the ticks of its own span. In the child of a guest's fork they start afresh. Stopping frees
+ * the recording and gives a profile, which the caller destroys. Neither is for a tick callback. */
+gp_recording *gp_sampler_start(gp_sampler *sampler, gp_error *error);
+gp_profile *gp_sampler_stop(gp_recording *recording, gp_error *error);
+
+/* Since the sampler was created. */
+gp_sampler_counts gp_sampler_count(gp_sampler *sampler);
+
 /* ---- Profiles and reports ------------------------------------------------------------------ */
 
-/* A finished profile does not change, and any number of threads may read it. */
-typedef struct gp_profile gp_profile;
-
+/* Notes the command (an argv, ending in NULL) and how it ended, for reports to show. Either may be
+ * NULL. No other call changes a profile, so any number of threads may read one. */
+void gp_profile_set_run(gp_profile *profile, char *const *arguments, const gp_outcome *outcome);
 void gp_profile_destroy(gp_profile *profile);
 
 /* ---- Output files -------------------------------------------------------------------------- */

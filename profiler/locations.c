@@ -1,0 +1,138 @@
+#include "profiler/locations.h"
+
+#include "emu/code_events.h"
+
+#include <string.h>
+#include <unistd.h>
+
+struct gp_located_function {
+    const void *owner; /* its file, or else its code */
+    uint64_t start;
+    gp_id function;
+};
+
+static const struct gp_source_line *look_up_lines(struct gp_locator *locator,
+                                                  struct gp_symbols *symbols, uint64_t address)
+{
+    locator->lines.calls.count = 0;
+    if (symbols && !gp_symbols_lines(symbols, address, &locator->lines))
+        locator->profile->out_of_memory = true;
+    size_t count = locator->lines.calls.count;
+    return count ? &locator->lines.calls.items[count - 1] : NULL;
+}
+
+static gp_id add_module(gp_profile *profile, const struct gp_description *description)
+{
+    uint8_t build_id[64];
+    size_t size = 0;
+    const char *digits = description->symbols ? gp_symbols_build_id(description->symbols) : "";
+    for (; digits[0] && digits[1] && size < sizeof build_id; digits += 2)
+        build_id[size++] = strtoul((char[]){digits[0], digits[1], '\0'}, NULL, 16);
+    return gp_profile_add_module(profile, description->module, build_id, size);
+}
+
+/* NULL if they cannot be had. The caller frees them. */
+static char *read_function(struct gp_code_point point, const struct gp_description *description)
+{
+    uint64_t size = description->size;
+    if (!size || size > GP_LONGEST_KEPT_CODE)
+        return NULL;
+    uint64_t into = description->address - description->start;
+    off_t offset = gp_code_location(point.code->arch, point.offset) - into;
+    char *bytes = malloc(size);
+    if (bytes && pread(gp_file_descriptor(point.code->file), bytes, size, offset) == (ssize_t)size)
+        return bytes;
+    free(bytes);
+    return NULL;
+}
+
+static gp_id add_function(struct gp_locator *locator, struct gp_code_point point,
+                          const struct gp_description *description)
+{
+    gp_profile *profile = locator->profile;
+    const struct gp_code *code = point.code;
+    const struct gp_source_line *source =
+        look_up_lines(locator, description->symbols, description->address);
+    struct gp_profile_function function = {
+        .name = description->name,
+        .linkage = description->symbol ? description->symbol->linkage_name : NULL,
+        .start = description->start,
+        .size = description->size,
+        .module = add_module(profile, description),
+        .mode = description->mode,
+    };
+    if (source) {
+        function.file = gp_profile_add_file(profile, source->function_file);
+        function.line = source->function_line;
+    } else if (code) {
+        function.kind = code->kind;
+        function.file = gp_profile_add_file(profile, code->source);
+        function.line = code->line;
+    }
+    char *from_file = NULL;
+    if (code && code->arch == locator->arch)
+        function.code = code->file ? (from_file = read_function(point, description))
+                                   : (const char *)code->bytes;
+    gp_id id = gp_profile_add_function(profile, &function);
+    free(from_file);
+    return id;
+}
+
+static gp_id add_inlined(gp_profile *profile, gp_id module, const struct gp_source_line *source)
+{
+    struct gp_profile_function function = {
+        .name = source->function ? source->function : "[inlined]",
+        .module = module,
+        .file = gp_profile_add_file(profile, source->function_file),
+        .line = source->function_line,
+    };
+    return gp_profile_add_function(profile, &function);
+}
+
+static gp_id add_location(struct gp_locator *locator, struct gp_symbols *symbols, gp_id function,
+                          uint64_t address)
+{
+    gp_profile *profile = locator->profile;
+    struct gp_profile_function outer = profile->functions.items[function];
+    struct gp_profile_location location = {.address = address, .function = function};
+    const struct gp_source_line *outermost = look_up_lines(locator, symbols, address);
+    if (!outermost) {
+        if (!symbols) { /* generated code has one line in all */
+            location.file = outer.file;
+            location.line = outer.line;
+        }
+        return gp_profile_add_location(profile, &location);
+    }
+    for (size_t i = locator->lines.calls.count; i-- > 0;) {
+        const struct gp_source_line *source = &locator->lines.calls.items[i];
+        if (source != outermost)
+            location.function = add_inlined(profile, outer.module, source);
+        location.file = gp_profile_add_file(profile, source->file);
+        location.line = source->line;
+        location.inlined_into = gp_profile_add_location(profile, &location);
+    }
+    return location.inlined_into;
+}
+
+gp_id gp_locate(struct gp_locator *locator, struct gp_code_point point)
+{
+    struct gp_description description;
+    gp_describe(locator->walker, point, &description);
+    const void *file = point.code ? point.code->file : NULL;
+    struct gp_located_function key = {file ? file : point.code, description.start, 0};
+    uint32_t number = gp_set_add(&locator->functions, &key, start);
+    if (!number) {
+        locator->profile->out_of_memory = true;
+        return 0;
+    }
+    struct gp_located_function *known = &locator->functions.items[number];
+    if (!known->function)
+        known->function = add_function(locator, point, &description);
+    return add_location(locator, description.symbols, known->function, description.address);
+}
+
+void gp_locator_free(struct gp_locator *locator)
+{
+    gp_set_free(&locator->functions);
+    gp_array_free(&locator->lines.calls);
+}

@@ -1,0 +1,35 @@
+#include "profiler/schedule.h"
+
+#include "base/random.h"
+
+#include <math.h>
+#include <sys/param.h>
+
+/* A run of length N has about 1,000 samples for each factor of e while it is short, and then about
+ * 2 sqrt(N) / root_factor in all. */
+static uint64_t default_period(gp_clock clock, uint64_t length)
+{
+    static const struct {
+        uint64_t shortest;
+        double root_factor;
+    } growth[] = {[GP_CLOCK_INSTRUCTIONS] = {100, 16}, [GP_CLOCK_TIME] = {250, 0.5}};
+    uint64_t root = (uint64_t)(growth[clock].root_factor * sqrt((double)length));
+    return MAX(growth[clock].shortest, MIN(length / 1000, root));
+}
+
+void gp_schedule_advance(struct gp_schedule *schedule, uint64_t earliest)
+{
+    schedule->start = MAX(schedule->start + schedule->period, earliest);
+    schedule->period = schedule->fixed_period
+                           ? schedule->fixed_period
+                           : default_period(schedule->clock, schedule->start - schedule->origin);
+    unsigned __int128 scaled = (unsigned __int128)gp_random(&schedule->seed) * schedule->period;
+    schedule->at = schedule->start + (uint64_t)(scaled >> 64);
+}
+
+struct gp_schedule gp_schedule_begin(gp_clock clock, uint64_t fixed_period, uint64_t now)
+{
+    struct gp_schedule schedule = {.clock = clock, .fixed_period = fixed_period, .origin = now};
+    gp_schedule_advance(&schedule, now);
+    return schedule;
+}
