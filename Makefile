@@ -77,8 +77,11 @@ $(BUILD)/libguestprof.a: $(LIBRARY_OBJECTS) $(BUILD)/link-flags
 $(BUILD)/guestprof: $(CLI_OBJECTS) $(BUILD)/libguestprof.a
 	$(CC) $(ALL_CFLAGS) $(LDFLAGS) -o $@ $^ $(LIBRARIES)
 
+# For tests/unit/allocations.c.
+WRAPPED := malloc calloc realloc reallocarray aligned_alloc strdup strndup
+
 $(UNIT_TESTS): %: %.o $(UNIT_HELPERS) $(BUILD)/libguestprof.a
-	$(CC) $(ALL_CFLAGS) $(LDFLAGS) -o $@ $^ -lcmocka $(LIBRARIES)
+	$(CC) $(ALL_CFLAGS) $(LDFLAGS) -o $@ $^ $(WRAPPED:%=-Wl,--wrap=%) -lcmocka $(LIBRARIES)
 
 -include $(patsubst %.o,%.d,$(LIBRARY_OBJECTS) $(CLI_OBJECTS) $(UNIT_OBJECTS))
 

@@ -1,6 +1,5 @@
 /* Puts a file's bytes into the program at build time. */
-#ifndef GP_BASE_EMBED_H
-#define GP_BASE_EMBED_H
+#pragma once
 
 #include <stddef.h>
 
@@ -17,5 +16,3 @@
 
 /* The file's length, without the NUL. */
 #define GP_EMBEDDED_SIZE(name) ((size_t)(name##_end - (name)))
-
-#endif

@@ -1,6 +1,5 @@
 /* A unit of work whose cost is known, for samples that divide it in set ratios. */
-#ifndef SAMPLES_WORK_H
-#define SAMPLES_WORK_H
+#pragma once
 
 #include <stdint.h>
 #include <stdlib.h>
@@ -24,5 +23,3 @@ static inline long argument_or(int argc, char **argv, int index, long usual)
 {
     return index < argc ? strtol(argv[index], NULL, 10) : usual;
 }
-
-#endif

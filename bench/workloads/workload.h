@@ -1,6 +1,5 @@
 /* What the workloads share. Each prints a checksum that is the same on every target. */
-#ifndef WORKLOAD_H
-#define WORKLOAD_H
+#pragma once
 
 #include <stdint.h>
 #include <stdio.h>
@@ -40,5 +39,3 @@ static inline int finish(uint32_t checksum)
 {
     return printf("%08x\n", (unsigned)checksum) < 0;
 }
-
-#endif

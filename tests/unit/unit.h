@@ -1,6 +1,5 @@
 /* cmocka, after the headers that it needs. */
-#ifndef GP_TESTS_UNIT_H
-#define GP_TESTS_UNIT_H
+#pragma once
 
 #include <setjmp.h>
 #include <stdarg.h>
@@ -8,5 +7,3 @@
 #include <stdint.h>
 
 #include <cmocka.h>
-
-#endif
