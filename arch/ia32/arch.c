@@ -1,6 +1,6 @@
 #include "arch/decoder.h"
-#include "arch/ia32/linux.h"
 #include "arch/ia32/lift.h"
+#include "arch/ia32/linux.h"
 #include "arch/ia32/registers.h"
 
 #include <elf.h>

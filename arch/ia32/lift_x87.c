@@ -1,32 +1,11 @@
-/* The x87. It is decoded from its two opcode bytes, since Capstone's versions disagree on the
- * names, operands and sizes. Like Unicorn it never checks for a stack overflow, and it does not
- * record the last instruction's address. The transcendental functions are left to Unicorn. */
-#include "arch/ia32/lift.h"
+/* The x87's register stack, its control and status words, and the choice of a form. */
+#include "arch/ia32/lift_x87.h"
 
-enum { EXTENDED = GP_IR_EXTENDED, STACK_MASK = 7 };
-enum { C0 = 0x0100, C1 = 0x0200, C2 = 0x0400, C3 = 0x4000, TOP_SHIFT = 11 };
-enum { MODE_BITS = 0x0f3f, PLAIN_MODE = 0x033f, ROUNDING_SHIFT = 10, MXCSR_FLUSH = 0x8000 };
-
-/* A variant is a size or a number, with any of these. */
-enum {
-    NUMBER = 0xff,
-    INTEGER = 0x100, /* the operand in memory is one */
-    POP = 0x200,
-    POP_TWICE = 0x400,
-    TRUNCATE = 0x800,
-    INTO_OTHER = 0x1000, /* the result goes to st(i) */
-};
-
-struct x87 {
-    struct gp_ia32_lifting *in;
-    struct gp_instruction *ir;
-    unsigned reg, other; /* ModRM's fields: an operation, and i of st(i) */
-    gp_value address;    /* GP_IR_NONE without a memory operand */
-};
+enum { STACK_MASK = 7, TOP_SHIFT = 11, EXPONENT_MASK = 0x7fff };
 
 /* ---- The register stack -------------------------------------------------------------------- */
 
-static gp_value physical(const struct x87 *x, int depth)
+static gp_value physical(const struct gp_x87 *x, int depth)
 {
     gp_value top = gp_ir_get(x->ir, GP_IA32_X87_TOP);
     if (depth)
@@ -35,8 +14,8 @@ static gp_value physical(const struct x87 *x, int depth)
 }
 
 /* Gets, or sets to a value, bytes of st(depth). */
-static gp_value access(const struct x87 *x, int depth, unsigned offset, unsigned size,
-                       gp_value value)
+static gp_value part(const struct gp_x87 *x, int depth, unsigned offset, unsigned size,
+                     gp_value value)
 {
     gp_value index = gp_ir_with(x->ir, GP_IR_MUL, DWORD, physical(x, depth), GP_IA32_BANK_STRIDE);
     return gp_ir_add(x->ir, (struct gp_ir_op){.code = value ? GP_IR_SET_BANK : GP_IR_GET_BANK,
@@ -46,22 +25,22 @@ static gp_value access(const struct x87 *x, int depth, unsigned offset, unsigned
                                               .number = GP_IA32_BANK_X87 + offset});
 }
 
-static gp_value get(const struct x87 *x, int depth)
+gp_value gp_x87_get(const struct gp_x87 *x, int depth)
 {
-    return access(x, depth, 0, EXTENDED, GP_IR_NONE);
+    return part(x, depth, 0, EXTENDED, GP_IR_NONE);
 }
 
-static void set(const struct x87 *x, int depth, gp_value value)
+void gp_x87_set(const struct gp_x87 *x, int depth, gp_value value)
 {
-    access(x, depth, 0, EXTENDED, value);
+    part(x, depth, 0, EXTENDED, value);
 }
 
-static gp_value use_bit(const struct x87 *x, int depth)
+static gp_value use_bit(const struct gp_x87 *x, int depth)
 {
     return gp_ir_binary(x->ir, GP_IR_SHL, DWORD, gp_ir_constant(x->ir, 1), physical(x, depth));
 }
 
-static void grow(const struct x87 *x)
+static void grow(const struct gp_x87 *x)
 {
     gp_value in_use = gp_ir_get(x->ir, GP_IA32_X87_IN_USE);
     gp_ir_set(x->ir, DWORD, GP_IA32_X87_IN_USE,
@@ -69,14 +48,14 @@ static void grow(const struct x87 *x)
     gp_ir_set(x->ir, DWORD, GP_IA32_X87_TOP, physical(x, -1));
 }
 
-static void push(const struct x87 *x, gp_value value)
+void gp_x87_push(const struct gp_x87 *x, gp_value value)
 {
-    set(x, -1, value);
+    gp_x87_set(x, -1, value);
     grow(x);
 }
 
 /* Pops as the variant says, and frees any other registers whose bits are given. */
-static void release(const struct x87 *x, unsigned variant, gp_value freed)
+static void release(const struct gp_x87 *x, unsigned variant, gp_value freed)
 {
     struct gp_instruction *ir = x->ir;
     int count = variant & POP_TWICE ? 2 : !!(variant & POP);
@@ -91,94 +70,17 @@ static void release(const struct x87 *x, unsigned variant, gp_value freed)
         gp_ir_set(ir, DWORD, GP_IA32_X87_TOP, physical(x, count));
 }
 
-/* ---- Numbers ------------------------------------------------------------------------------- */
-
-static gp_value whole_number(const struct x87 *x, unsigned number)
+void gp_x87_pop(const struct gp_x87 *x, unsigned variant)
 {
-    return gp_ir_unary(x->ir, GP_IR_FROM_INT, EXTENDED, gp_ir_constant(x->ir, number));
-}
-
-/* Needed wherever a result is rounded. Unicorn lets the MXCSR's flush to zero apply here too. */
-static void require_plain_mode(const struct x87 *x)
-{
-    struct gp_instruction *ir = x->ir;
-    gp_value mode = gp_ir_binary(
-        ir, GP_IR_OR, DWORD,
-        gp_ir_with(ir, GP_IR_AND, DWORD, gp_ir_get(ir, GP_IA32_X87_CONTROL), MODE_BITS),
-        gp_ir_with(ir, GP_IR_AND, DWORD, gp_ir_get(ir, GP_IA32_MXCSR), MXCSR_FLUSH));
-    gp_ir_defer(ir, gp_ir_with(ir, GP_IR_NE, DWORD, mode, PLAIN_MODE));
-}
-
-/* What is in memory, or else st(i). */
-static gp_value source(const struct x87 *x, unsigned variant)
-{
-    unsigned size = variant & NUMBER;
-    if (!x->address)
-        return get(x, x->other);
-    gp_value value = gp_ir_load(x->ir, size, x->address);
-    if (variant & INTEGER)
-        return gp_ir_unary(x->ir, GP_IR_FROM_INT, EXTENDED,
-                           gp_ir_sign_extend(x->ir, QWORD, value, size));
-    return size == EXTENDED ? value : gp_ir_convert(x->ir, GP_IR_FCONVERT, EXTENDED, value, size);
-}
-
-/* The control word numbers its modes as gp_ir_rounding does. */
-static gp_value rounding(const struct x87 *x)
-{
-    gp_value control = gp_ir_get(x->ir, GP_IA32_X87_CONTROL);
-    return gp_ir_with(x->ir, GP_IR_AND, DWORD,
-                      gp_ir_with(x->ir, GP_IR_SHR, DWORD, control, ROUNDING_SHIFT), 3);
-}
-
-/* st(0) made whole if the mode is below `limit`, or else `rest`. */
-static gp_value rounded(const struct x87 *x, enum gp_ir_rounding limit, gp_value rest)
-{
-    for (unsigned mode = GP_ROUND_NEAREST; mode < limit; mode++)
-        rest = gp_ir_select(x->ir, EXTENDED, gp_ir_with(x->ir, GP_IR_EQ, DWORD, rounding(x), mode),
-                            gp_ir_convert(x->ir, GP_IR_FROUND, EXTENDED, get(x, 0), mode), rest);
-    return rest;
-}
-
-static gp_value to_integer(const struct x87 *x, unsigned variant)
-{
-    struct gp_instruction *ir = x->ir;
-    unsigned size = variant & NUMBER;
-    gp_value value = get(x, 0);
-    if (!(variant & TRUNCATE))
-        value = rounded(x, GP_ROUND_ZERO, value);
-    value =
-        gp_ir_convert(x->ir, GP_IR_TO_INT, EXTENDED, value, size == QWORD ? GP_INT64 : GP_INT32);
-    if (size < DWORD)
-        gp_ir_defer(ir, gp_ir_binary(ir, GP_IR_NE, DWORD, value,
-                                     gp_ir_sign_extend(ir, DWORD, value, size)));
-    return value;
-}
-
-/* ---- Instructions -------------------------------------------------------------------------- */
-
-static void load(const struct x87 *x, unsigned variant)
-{
-    push(x, source(x, variant));
-}
-
-static void store(const struct x87 *x, unsigned variant)
-{
-    unsigned size = variant & NUMBER;
-    gp_value value = get(x, 0);
-    if (variant & INTEGER) {
-        value = to_integer(x, variant);
-    } else if (x->address && size != EXTENDED) {
-        require_plain_mode(x);
-        value = gp_ir_convert(x->ir, GP_IR_FCONVERT, size, value, EXTENDED);
-    }
-    if (x->address)
-        gp_ir_store(x->ir, size, x->address, value);
-    else if (x->other)
-        set(x, x->other, value);
     release(x, variant, GP_IR_NONE);
 }
 
-static void load_constant(const struct x87 *x, unsigned unused)
+gp_value gp_x87_sign_and_exponent(const struct gp_x87 *x, int depth)
+{
+    return part(x, depth, QWORD, 2, GP_IR_NONE);
+}
+
+static void load_constant(const struct gp_x87 *x, unsigned unused)
 {
     (void)unused;
     static const struct {
@@ -193,249 +95,206 @@ static void load_constant(const struct x87 *x, unsigned unused)
         {0xb17217f7d1cf79ac, 0x3ffe}, /* ln(2) */
         {0, 0},
     };
-    access(x, -1, 0, QWORD, gp_ir_constant(x->ir, constants[x->other].significand));
-    access(x, -1, QWORD, 2, gp_ir_constant(x->ir, constants[x->other].exponent));
+    part(x, -1, 0, QWORD, gp_ir_constant(x->ir, constants[x->other].significand));
+    part(x, -1, QWORD, 2, gp_ir_constant(x->ir, constants[x->other].exponent));
     grow(x);
 }
 
-static void exchange(const struct x87 *x, unsigned unused)
+static void exchange(const struct gp_x87 *x, unsigned unused)
 {
     (void)unused;
-    set(x, 0, get(x, x->other));
-    set(x, x->other, get(x, 0));
+    gp_x87_set(x, 0, gp_x87_get(x, x->other));
+    gp_x87_set(x, x->other, gp_x87_get(x, 0));
 }
 
-static void move_if(const struct x87 *x, unsigned negated)
-{
-    static const uint8_t conditions[] = {IF_BELOW, IF_EQUAL, IF_BELOW_OR_EQUAL, IF_PARITY};
-    gp_value condition = gp_ia32_condition(x->in, conditions[x->reg] + negated);
-    set(x, 0, gp_ir_select(x->ir, EXTENDED, condition, get(x, x->other), get(x, 0)));
-}
-
-static void free_register(const struct x87 *x, unsigned variant)
+static void free_register(const struct gp_x87 *x, unsigned variant)
 {
     release(x, variant, use_bit(x, x->other));
 }
 
-static void set_condition_codes(const struct x87 *x, unsigned changed, gp_value codes)
+/* ---- Control and status -------------------------------------------------------------------- */
+
+void gp_x87_set_condition_codes(const struct gp_x87 *x, unsigned changed, gp_value codes)
 {
     gp_value status = gp_ir_get(x->ir, GP_IA32_X87_STATUS);
     gp_value kept = gp_ir_with(x->ir, GP_IR_AND, DWORD, status, ~changed);
     gp_ir_set(x->ir, DWORD, GP_IA32_X87_STATUS, gp_ir_binary(x->ir, GP_IR_OR, DWORD, kept, codes));
 }
 
-static void compare_with(const struct x87 *x, gp_value right)
-{
-    struct gp_instruction *ir = x->ir;
-    gp_value less = gp_ir_binary(ir, GP_IR_FLT, EXTENDED, get(x, 0), right);
-    gp_value equal = gp_ir_binary(ir, GP_IR_FEQ, EXTENDED, get(x, 0), right);
-    set_condition_codes(x, C0 | C2 | C3,
-                        gp_ir_binary(ir, GP_IR_OR, DWORD,
-                                     gp_ir_with(ir, GP_IR_MUL, DWORD, less, C0),
-                                     gp_ir_with(ir, GP_IR_MUL, DWORD, equal, C3)));
-}
-
-static void compare(const struct x87 *x, unsigned variant)
-{
-    compare_with(x, source(x, variant));
-    release(x, variant, GP_IR_NONE);
-}
-
-static void compare_with_number(const struct x87 *x, unsigned number)
-{
-    compare_with(x, whole_number(x, number));
-}
-
-/* Unicorn leaves OF, SF and AF alone, where the processor clears them. */
-static void compare_into_flags(const struct x87 *x, unsigned variant)
-{
-    gp_value left = get(x, 0), right = get(x, x->other);
-    struct gp_ia32_flags flags = {.parity = gp_ir_constant(x->ir, 1)};
-    flags.carry = gp_ir_binary(x->ir, GP_IR_FLT, EXTENDED, left, right);
-    flags.zero = gp_ir_binary(x->ir, GP_IR_FEQ, EXTENDED, left, right);
-    gp_ia32_set_flags(x->in, flags);
-    release(x, variant, GP_IR_NONE);
-}
-
-static void arithmetic(const struct x87 *x, unsigned variant)
-{
-    enum { FCOM = 2, FCOMP = 3, FSUBR = 5, FDIVR = 7 };
-    static const enum gp_ir_code codes[] = {GP_IR_FADD, GP_IR_FMUL, GP_IR_NOTHING, GP_IR_NOTHING,
-                                            GP_IR_FSUB, GP_IR_FSUB, GP_IR_FDIV,    GP_IR_FDIV};
-    struct gp_instruction *ir = x->ir;
-    if (x->reg == FCOM || x->reg == FCOMP) {
-        compare(x, x->reg == FCOMP ? variant | POP : variant);
-        return;
-    }
-    require_plain_mode(x);
-    gp_value top = get(x, 0), other = source(x, variant);
-    bool reversed = x->reg == FSUBR || x->reg == FDIVR;
-    gp_value left = reversed ? other : top, right = reversed ? top : other;
-    if (codes[x->reg] == GP_IR_FDIV)
-        gp_ir_defer(ir, gp_ir_binary(ir, GP_IR_FEQ, EXTENDED, right, whole_number(x, 0)));
-    set(x, variant & INTO_OTHER ? x->other : 0,
-        gp_ir_binary(ir, codes[x->reg], EXTENDED, left, right));
-    release(x, variant, GP_IR_NONE);
-}
-
-static void change_sign(const struct x87 *x, unsigned code)
-{
-    set(x, 0, gp_ir_unary(x->ir, code, EXTENDED, get(x, 0)));
-}
-
-static gp_value sign_and_exponent(const struct x87 *x, int depth)
-{
-    return access(x, depth, QWORD, 2, GP_IR_NONE);
-}
-
-static void square_root(const struct x87 *x, unsigned code)
-{
-    require_plain_mode(x);
-    /* Unicorn sets condition codes for whatever is negative, even zero. */
-    gp_ir_defer(x->ir, gp_ir_with(x->ir, GP_IR_LTS, 2, sign_and_exponent(x, 0), 0));
-    set(x, 0, gp_ir_unary(x->ir, code, EXTENDED, get(x, 0)));
-}
-
-static void round_to_whole(const struct x87 *x, unsigned last_mode)
-{
-    set(x, 0,
-        rounded(x, last_mode, gp_ir_convert(x->ir, GP_IR_FROUND, EXTENDED, get(x, 0), last_mode)));
-}
-
 /* Zeros and normal numbers; the other classes are rare. */
-static void examine(const struct x87 *x, unsigned unused)
+static void examine(const struct gp_x87 *x, unsigned unused)
 {
     (void)unused;
-    enum { EXPONENT_MASK = 0x7fff };
     struct gp_instruction *ir = x->ir;
-    gp_value head = sign_and_exponent(x, 0);
+    gp_value head = gp_x87_sign_and_exponent(x, 0);
     gp_value exponent = gp_ir_with(ir, GP_IR_AND, 2, head, EXPONENT_MASK);
     gp_value in_use =
         gp_ir_binary(ir, GP_IR_AND, DWORD, gp_ir_get(ir, GP_IA32_X87_IN_USE), use_bit(x, 0));
     gp_ir_defer(ir, gp_ir_with(ir, GP_IR_EQ, DWORD, in_use, 0));
     gp_ir_defer(ir, gp_ir_with(ir, GP_IR_EQ, 2, exponent, EXPONENT_MASK));
     gp_ir_defer(ir, gp_ir_select(ir, QWORD, exponent, gp_ir_constant(ir, 0),
-                                 access(x, 0, 0, QWORD, GP_IR_NONE)));
-    gp_value kind =
-        gp_ir_select(ir, DWORD, exponent, gp_ir_constant(ir, C2), gp_ir_constant(ir, C3));
-    gp_value sign = gp_ir_with(ir, GP_IR_MUL, DWORD, gp_ir_with(ir, GP_IR_LTS, 2, head, 0), C1);
-    set_condition_codes(x, C0 | C1 | C2 | C3, gp_ir_binary(ir, GP_IR_OR, DWORD, kind, sign));
+                                 part(x, 0, 0, QWORD, GP_IR_NONE)));
+    gp_value kind = gp_ir_select(ir, DWORD, exponent, gp_ir_constant(ir, GP_X87_C2),
+                                 gp_ir_constant(ir, GP_X87_C3));
+    gp_value sign =
+        gp_ir_with(ir, GP_IR_MUL, DWORD, gp_ir_with(ir, GP_IR_LTS, 2, head, 0), GP_X87_C1);
+    gp_x87_set_condition_codes(x, GP_X87_C0 | GP_X87_C1 | GP_X87_C2 | GP_X87_C3,
+                               gp_ir_binary(ir, GP_IR_OR, DWORD, kind, sign));
 }
 
-static void load_control(const struct x87 *x, unsigned size)
+static void load_control(const struct gp_x87 *x, unsigned size)
 {
     gp_ir_set(x->ir, size, GP_IA32_X87_CONTROL, gp_ir_load(x->ir, size, x->address));
 }
 
-static void store_control(const struct x87 *x, unsigned size)
+static void store_control(const struct gp_x87 *x, unsigned size)
 {
     gp_ir_store(x->ir, size, x->address, gp_ir_get(x->ir, GP_IA32_X87_CONTROL));
 }
 
-static void store_status(const struct x87 *x, unsigned size)
+static gp_value status_word(const struct gp_x87 *x)
 {
-    gp_value top = gp_ir_with(x->ir, GP_IR_SHL, size, physical(x, 0), TOP_SHIFT);
-    gp_value word = gp_ir_binary(x->ir, GP_IR_OR, size, gp_ir_get(x->ir, GP_IA32_X87_STATUS), top);
+    gp_value top = gp_ir_with(x->ir, GP_IR_SHL, DWORD, physical(x, 0), TOP_SHIFT);
+    return gp_ir_binary(x->ir, GP_IR_OR, DWORD, gp_ir_get(x->ir, GP_IA32_X87_STATUS), top);
+}
+
+static void store_status(const struct gp_x87 *x, unsigned size)
+{
+    gp_value word = status_word(x);
     if (x->address)
         gp_ir_store(x->ir, size, x->address, word);
     else
         gp_ia32_set(x->in, size, GP_IA32_EAX, word);
 }
 
-static void keep_status_bits(const struct x87 *x, unsigned kept)
+static void keep_status_bits(const struct gp_x87 *x, unsigned kept)
 {
-    set_condition_codes(x, ~kept, gp_ir_constant(x->ir, 0));
+    gp_x87_set_condition_codes(x, ~kept, gp_ir_constant(x->ir, 0));
 }
 
-static void store_unmodelled(const struct x87 *x, unsigned size)
+static void store_unmodelled(const struct gp_x87 *x, unsigned size)
 {
     gp_ia32_clobber(x->in, x->address, size);
 }
 
-/* ---- Decoding ------------------------------------------------------------------------------ */
+/* What fnstenv stores, in doublewords. The rest tells of the last instruction, which we do not. */
+enum { CONTROL_FIELD = 0, STATUS_FIELD = 4, TAG_FIELD = 8, POINTER_FIELDS = 12 };
+enum { ENVIRONMENT_SIZE = 28, SAVED_STATE_SIZE = 108 };
+enum { TAG_VALID, TAG_ZERO, TAG_SPECIAL, TAG_EMPTY };
 
-/* An opcode byte with a range of ModRM bytes, or of their middle fields for a memory operand. */
-struct form {
-    uint8_t opcode, first, last;
-    unsigned variant;
-    void (*lift)(const struct x87 *x, unsigned variant);
-};
+static gp_value field(const struct gp_x87 *x, unsigned offset)
+{
+    return gp_ir_with(x->ir, GP_IR_ADD, DWORD, x->address, offset);
+}
 
-static const struct form forms[] = {
-    {0xd8, 0, 7, DWORD, arithmetic},
-    {0xdc, 0, 7, QWORD, arithmetic},
-    {0xda, 0, 7, DWORD | INTEGER, arithmetic},
-    {0xde, 0, 7, 2 | INTEGER, arithmetic},
-    {0xd9, 0, 0, DWORD, load},
-    {0xd9, 2, 2, DWORD, store},
-    {0xd9, 3, 3, DWORD | POP, store},
-    {0xdd, 0, 0, QWORD, load},
-    {0xdd, 2, 2, QWORD, store},
-    {0xdd, 3, 3, QWORD | POP, store},
-    {0xdb, 5, 5, EXTENDED, load},
-    {0xdb, 7, 7, EXTENDED | POP, store},
-    {0xdf, 0, 0, 2 | INTEGER, load},
-    {0xdf, 1, 1, 2 | INTEGER | TRUNCATE | POP, store},
-    {0xdf, 2, 2, 2 | INTEGER, store},
-    {0xdf, 3, 3, 2 | INTEGER | POP, store},
-    {0xdb, 0, 0, DWORD | INTEGER, load},
-    {0xdb, 1, 1, DWORD | INTEGER | TRUNCATE | POP, store},
-    {0xdb, 2, 2, DWORD | INTEGER, store},
-    {0xdb, 3, 3, DWORD | INTEGER | POP, store},
-    {0xdf, 5, 5, QWORD | INTEGER, load},
-    {0xdd, 1, 1, QWORD | INTEGER | TRUNCATE | POP, store},
-    {0xdf, 7, 7, QWORD | INTEGER | POP, store},
+static gp_value tag(struct gp_instruction *ir, unsigned index)
+{
+    unsigned offset = GP_IA32_BANK_X87 + index * GP_IA32_BANK_STRIDE;
+    gp_value significand = gp_ir_get_bank(ir, QWORD, offset);
+    gp_value exponent =
+        gp_ir_with(ir, GP_IR_AND, 2, gp_ir_get_bank(ir, 2, offset + QWORD), EXPONENT_MASK);
+    gp_value is_normal = gp_ir_binary(
+        ir, GP_IR_AND, 1, gp_ir_with(ir, GP_IR_LTS, QWORD, significand, 0),
+        gp_ir_with(ir, GP_IR_LTU, 2, gp_ir_with(ir, GP_IR_SUB, 2, exponent, 1), EXPONENT_MASK - 1));
+    gp_value value = gp_ir_select(ir, 1, gp_ir_binary(ir, GP_IR_OR, QWORD, significand, exponent),
+                                  gp_ir_constant(ir, TAG_SPECIAL), gp_ir_constant(ir, TAG_ZERO));
+    value = gp_ir_select(ir, 1, is_normal, gp_ir_constant(ir, TAG_VALID), value);
+    gp_value in_use = gp_ir_with(ir, GP_IR_AND, 1, gp_ir_get(ir, GP_IA32_X87_IN_USE), 1 << index);
+    return gp_ir_select(ir, 1, in_use, value, gp_ir_constant(ir, TAG_EMPTY));
+}
+
+static void store_environment(const struct gp_x87 *x, unsigned size)
+{
+    struct gp_instruction *ir = x->ir;
+    if (x->in->word_size != DWORD) {
+        store_unmodelled(x, size / 2);
+        return;
+    }
+    gp_value tags = gp_ir_constant(ir, 0);
+    for (unsigned index = 0; index <= STACK_MASK; index++)
+        tags = gp_ir_binary(ir, GP_IR_OR, DWORD,
+                            gp_ir_with(ir, GP_IR_SHL, DWORD, tag(ir, index), 2 * index), tags);
+    gp_ir_store(ir, DWORD, field(x, CONTROL_FIELD), gp_ir_get(ir, GP_IA32_X87_CONTROL));
+    gp_ir_store(ir, DWORD, field(x, STATUS_FIELD), status_word(x));
+    gp_ir_store(ir, DWORD, field(x, TAG_FIELD), tags);
+    for (unsigned offset = POINTER_FIELDS; offset < size; offset += QWORD)
+        gp_ir_store(ir, QWORD, field(x, offset), gp_ir_constant(ir, 0));
+}
+
+/* Moves the even bits of a word together. */
+static gp_value even_bits(struct gp_instruction *ir, gp_value word)
+{
+    static const uint16_t masks[] = {0x3333, 0x0f0f, 0x00ff};
+    word = gp_ir_with(ir, GP_IR_AND, DWORD, word, 0x5555);
+    for (unsigned step = 0; step < sizeof masks / sizeof *masks; step++) {
+        gp_value moved = gp_ir_with(ir, GP_IR_SHR, DWORD, word, 1 << step);
+        word = gp_ir_with(ir, GP_IR_AND, DWORD, gp_ir_binary(ir, GP_IR_OR, DWORD, word, moved),
+                          masks[step]);
+    }
+    return word;
+}
+
+static void load_environment(const struct gp_x87 *x, unsigned size)
+{
+    enum { ERROR_SUMMARY = 0x0080, BUSY = 0x8000 };
+    struct gp_instruction *ir = x->ir;
+    if (x->in->word_size != DWORD)
+        gp_ir_unknown(ir);
+    gp_value status = gp_ir_load(ir, size, field(x, STATUS_FIELD));
+    gp_value tags = gp_ir_load(ir, size, field(x, TAG_FIELD));
+    gp_ir_defer(ir, gp_ir_with(ir, GP_IR_AND, size, status, ERROR_SUMMARY | BUSY));
+    load_control(x, size);
+    gp_ir_set(ir, size, GP_IA32_X87_STATUS,
+              gp_ir_with(ir, GP_IR_AND, size, status, ~(STACK_MASK << TOP_SHIFT)));
+    gp_ir_set(ir, size, GP_IA32_X87_TOP,
+              gp_ir_with(ir, GP_IR_AND, size, gp_ir_with(ir, GP_IR_SHR, size, status, TOP_SHIFT),
+                         STACK_MASK));
+    gp_value empty =
+        gp_ir_binary(ir, GP_IR_AND, size, tags, gp_ir_with(ir, GP_IR_SHR, size, tags, 1));
+    gp_ir_set(ir, 1, GP_IA32_X87_IN_USE, gp_ir_with(ir, GP_IR_XOR, 1, even_bits(ir, empty), -1));
+}
+
+static const struct gp_x87_form forms[] = {
     {0xd9, 5, 5, 2, load_control},
     {0xd9, 7, 7, 2, store_control},
     {0xdd, 7, 7, 2, store_status},
-    {0xd9, 6, 6, 28, store_unmodelled},  /* fnstenv */
-    {0xdd, 6, 6, 108, store_unmodelled}, /* fnsave */
-    {0xdf, 6, 6, 10, store_unmodelled},  /* fbstp */
-
-    {0xde, 0xd9, 0xd9, POP_TWICE, compare}, /* fcompp */
-    {0xda, 0xe9, 0xe9, POP_TWICE, compare}, /* fucompp */
-    {0xd8, 0xc0, 0xff, 0, arithmetic},
-    {0xdc, 0xc0, 0xff, INTO_OTHER, arithmetic},
-    {0xde, 0xc0, 0xcf, INTO_OTHER | POP, arithmetic},
-    {0xde, 0xe0, 0xff, INTO_OTHER | POP, arithmetic},
-    {0xd9, 0xc0, 0xc7, 0, load},
+    {0xd9, 6, 6, ENVIRONMENT_SIZE, store_environment},
+    {0xd9, 4, 4, 2, load_environment},
+    {0xdd, 6, 6, SAVED_STATE_SIZE, store_unmodelled}, /* fnsave */
+    {0xdf, 6, 6, EXTENDED, store_unmodelled},         /* fbstp */
     {0xd9, 0xc8, 0xcf, 0, exchange},
-    {0xdd, 0xd0, 0xd7, 0, store},
-    {0xdd, 0xd8, 0xdf, POP, store},
     {0xdd, 0xc0, 0xc7, 0, free_register},
     {0xdf, 0xc0, 0xc7, POP, free_register},
-    {0xda, 0xc0, 0xdf, false, move_if},
-    {0xdb, 0xc0, 0xdf, true, move_if},
-    {0xdd, 0xe0, 0xe7, 0, compare},              /* fucom */
-    {0xdd, 0xe8, 0xef, POP, compare},            /* fucomp */
-    {0xdb, 0xe8, 0xf7, 0, compare_into_flags},   /* fucomi, fcomi */
-    {0xdf, 0xe8, 0xf7, POP, compare_into_flags}, /* fucomip, fcomip */
-    {0xd9, 0xe0, 0xe0, GP_IR_FNEG, change_sign},
-    {0xd9, 0xe1, 0xe1, GP_IR_FABS, change_sign},
-    {0xd9, 0xe4, 0xe4, 0, compare_with_number}, /* ftst */
     {0xd9, 0xe5, 0xe5, 0, examine},
-    {0xd9, 0xe8, 0xee, 0, load_constant},
-    {0xd9, 0xfa, 0xfa, GP_IR_FSQRT, square_root},
-    {0xd9, 0xfc, 0xfc, GP_ROUND_ZERO, round_to_whole},
     {0xdb, 0xe2, 0xe2, 0x7f00, keep_status_bits}, /* fnclex */
     {0xdf, 0xe0, 0xe0, 2, store_status},
+    {0xd9, 0xe8, 0xee, 0, load_constant},
     {.lift = NULL},
 };
+
+static const struct gp_x87_form *find_form(const struct gp_x87_form *form, unsigned opcode,
+                                           unsigned key)
+{
+    for (; form->lift; form++)
+        if (form->opcode == opcode && key >= form->first && key <= form->last)
+            return form;
+    return NULL;
+}
 
 void gp_ia32_lift_x87(struct gp_ia32_lifting *in)
 {
     enum { FIRST_REGISTER_MODRM = 0xc0 };
     uint8_t modrm = in->opcode[1];
-    struct x87 x = {
+    struct gp_x87 x = {
         .in = in, .ir = in->ir, .reg = gp_bits(modrm, 3, 3), .other = modrm & STACK_MASK};
     if (modrm < FIRST_REGISTER_MODRM)
         x.address = gp_ia32_address(in, &in->operands[0]);
     unsigned key = modrm < FIRST_REGISTER_MODRM ? x.reg : modrm;
-    for (const struct form *form = forms; form->lift; form++) {
-        if (form->opcode == in->opcode[0] && key >= form->first && key <= form->last) {
-            form->lift(&x, form->variant);
-            return;
-        }
-    }
-    gp_ir_unknown(in->ir);
+    const struct gp_x87_form *form = find_form(gp_x87_number_forms, in->opcode[0], key);
+    if (!form)
+        form = find_form(forms, in->opcode[0], key);
+    if (form)
+        form->lift(&x, form->variant);
+    else
+        gp_ir_unknown(in->ir);
 }
