@@ -2,6 +2,7 @@
 #pragma once
 
 #include "arch/arch.h"
+#include "base/bytes.h"
 
 /* Code as linked. */
 struct gp_code_bytes {
@@ -17,10 +18,19 @@ struct gp_frame_record {
     int8_t saved_fp, return_address, cfa;
 };
 
+/* The aligned 32-bit word with this index, or 0 past the end. */
+static inline uint32_t gp_code_word(const struct gp_code_bytes *code, size_t index)
+{
+    return index < code->size / 4
+               ? gp_get_integer(code->bytes + 4 * index, 4, code->arch->big_endian)
+               : 0;
+}
+
+typedef bool gp_start_found(void *context, uint64_t start);
+
 struct gp_frame_abi {
     uint32_t preserved;       /* the general registers that a call keeps, a bit for each, but sp */
     uint8_t return_column;    /* DWARF's number for the return address */
-    uint8_t entry_register;   /* holds a function's own address as it starts, or GP_NO_REGISTER */
     uint8_t alignment;        /* of the shortest instruction */
     uint8_t longest_call;     /* in bytes, with its delay slot */
     bool signs_returns;       /* a saved return address may have a signature in its high bits */
@@ -32,8 +42,7 @@ struct gp_frame_abi {
 
     /* Reports code addresses that are likely to start functions, from one quick pass over bytes
      * that may hold data too. Stops, false, when `found` is false. */
-    bool (*scan_starts)(const struct gp_code_bytes *code,
-                        bool (*found)(void *context, uint64_t start), void *context);
+    bool (*scan_starts)(const struct gp_code_bytes *code, gp_start_found *found, void *context);
     /* If the code starts with a PLT stub, the address of the GOT slot that it jumps through, and
      * how many bytes it took to tell; else 0 bytes. */
     unsigned (*plt_slot)(const struct gp_code_bytes *code, uint64_t got, uint64_t *slot);

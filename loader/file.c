@@ -1,6 +1,7 @@
 #include "loader/file.h"
 
 #include "loader/image.h"
+#include "loader/symbols.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -14,6 +15,7 @@ struct gp_file {
     int descriptor;
     char *path, *sysroot;
     struct gp_image *_Atomic image;
+    struct gp_symbols *_Atomic symbols;
 };
 
 struct gp_file *gp_file_create(int descriptor, const char *path, const char *sysroot)
@@ -43,6 +45,7 @@ void gp_file_release(struct gp_file *file)
 {
     if (!file || --file->references > 0)
         return;
+    gp_symbols_destroy(file->symbols);
     gp_image_destroy(file->image);
     if (file->descriptor >= 0)
         close(file->descriptor);
@@ -88,4 +91,16 @@ struct gp_image *gp_file_image(struct gp_file *file, gp_error *error)
         return created;
     gp_image_destroy(created); /* another thread was quicker */
     return image;
+}
+
+struct gp_symbols *gp_file_symbols(struct gp_file *file, gp_error *error)
+{
+    struct gp_symbols *symbols = file->symbols;
+    if (symbols)
+        return symbols;
+    struct gp_symbols *created = gp_symbols_create(file, error);
+    if (!created || atomic_compare_exchange_strong(&file->symbols, &symbols, created))
+        return created;
+    gp_symbols_destroy(created);
+    return symbols;
 }

@@ -246,6 +246,14 @@ const struct gp_layout *gp_image_layout(const struct gp_image *image)
     return &image->layout;
 }
 
+const struct gp_segment *gp_layout_segment(const struct gp_layout *layout, uint64_t address)
+{
+    for (size_t i = 0; i < layout->segment_count; i++)
+        if (address - layout->segments[i].address < layout->segments[i].file_size)
+            return &layout->segments[i];
+    return NULL;
+}
+
 bool gp_image_read_segment(struct gp_image *image, uint32_t type, void *bytes, size_t size)
 {
     GP_ARRAY_EACH (header, &image->headers)

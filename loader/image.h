@@ -31,6 +31,9 @@ void gp_image_destroy(struct gp_image *image);
 
 const struct gp_layout *gp_image_layout(const struct gp_image *image);
 
+/* The segment that has bytes of the file at an address, or NULL. */
+const struct gp_segment *gp_layout_segment(const struct gp_layout *layout, uint64_t address);
+
 /* Reads the start of the first segment of a type, such as PT_MIPS_ABIFLAGS; false if there is none
  * that long. */
 bool gp_image_read_segment(struct gp_image *image, uint32_t type, void *bytes, size_t size);

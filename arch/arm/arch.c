@@ -7,6 +7,7 @@
 #include <elf.h>
 
 extern const struct gp_call_abi gp_arm_call_abi;
+extern const struct gp_frame_abi gp_arm_frame_abi;
 
 /* ITSTATE lies in the CPSR in two pieces. */
 enum { T_BIT = 5, IT_HIGH = 10, IT_HIGH_BITS = 6, IT_LOW = 25, IT_LOW_BITS = 2 };
@@ -80,5 +81,6 @@ const struct gp_arch gp_arm = {
     .lifter = &gp_arm_lifter,
     .unicorn = &gp_arm_unicorn,
     .linux_abi = &gp_arm_linux_abi,
+    .frame_abi = &gp_arm_frame_abi,
     .call_abi = &gp_arm_call_abi,
 };

@@ -6,6 +6,7 @@
 #include <elf.h>
 
 extern const struct gp_call_abi gp_arm64_call_abi;
+extern const struct gp_frame_abi gp_arm64_frame_abi;
 
 static uint32_t status(const struct gp_cpu *cpu)
 {
@@ -40,5 +41,6 @@ const struct gp_arch gp_arm64 = {
     .unicorn = &gp_arm64_unicorn,
     .linux_abi = &gp_arm64_linux_abi,
     .lifter = &gp_arm64_lifter,
+    .frame_abi = &gp_arm64_frame_abi,
     .call_abi = &gp_arm64_call_abi,
 };

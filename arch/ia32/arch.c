@@ -6,6 +6,7 @@
 #include <elf.h>
 
 extern const struct gp_call_abi gp_ia32_call_abi;
+extern const struct gp_frame_abi gp_ia32_frame_abi;
 
 enum { CF = 0, PF = 2, AF = 4, ZF = 6, SF = 7, DF = 10, OF = 11 };
 
@@ -59,5 +60,6 @@ const struct gp_arch gp_ia32 = {
     .unicorn = &gp_ia32_unicorn,
     .lifter = &gp_ia32_lifter,
     .linux_abi = &gp_ia32_linux_abi,
+    .frame_abi = &gp_ia32_frame_abi,
     .call_abi = &gp_ia32_call_abi,
 };

@@ -7,6 +7,7 @@
 #include <elf.h>
 
 extern const struct gp_call_abi gp_mips_call_abi;
+extern const struct gp_frame_abi gp_mips_frame_abi;
 
 static bool has_delay_slot(const struct gp_arch *arch, const uint8_t *bytes)
 {
@@ -36,8 +37,9 @@ extern const struct gp_unicorn_port gp_mips_unicorn;
 #define EITHER_BYTE_ORDER                                                                          \
     .elf_machine = EM_MIPS, .word_size = 4, .address_bits = 32, .general_count = GP_MIPS_RA + 1,   \
     .register_names = register_names, .sp = GP_MIPS_SP, .call_abi = &gp_mips_call_abi,             \
-    .lr = GP_MIPS_RA, .length = gp_word_length, .has_delay_slot = has_delay_slot,                  \
-    .unicorn = &gp_mips_unicorn, .linux_abi = &gp_mips_linux_abi, .lifter = &gp_mips_lifter
+    .frame_abi = &gp_mips_frame_abi, .lr = GP_MIPS_RA, .length = gp_word_length,                   \
+    .has_delay_slot = has_delay_slot, .unicorn = &gp_mips_unicorn,                                 \
+    .linux_abi = &gp_mips_linux_abi, .lifter = &gp_mips_lifter
 
 const struct gp_arch gp_mips = {
     EITHER_BYTE_ORDER,

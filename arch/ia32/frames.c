@@ -1,0 +1,42 @@
+#include "arch/frame_abi.h"
+#include "arch/ia32/registers.h"
+
+enum { CALL = 0xe8, CALL_LENGTH = 5 };
+
+static bool scan_starts(const struct gp_code_bytes *code, gp_start_found *found, void *context)
+{
+    for (size_t at = 0; at + CALL_LENGTH <= code->size; at++) {
+        if (code->bytes[at] != CALL)
+            continue;
+        uint32_t distance = gp_get_integer(code->bytes + at + 1, 4, false);
+        /* A call to the next instruction only fetches the pc. */
+        if (distance && !found(context, (uint32_t)(code->address + at + CALL_LENGTH + distance)))
+            return false;
+    }
+    return true;
+}
+
+/* [endbr32;] jmp *slot, or jmp *offset(%ebx) where ebx holds the GOT's address. */
+static unsigned plt_slot(const struct gp_code_bytes *code, uint64_t got, uint64_t *slot)
+{
+    enum { JUMP = 0xff, ABSOLUTE = 0x25, FROM_EBX = 0xa3, JUMP_LENGTH = 6, STUB_ALIGNMENT = 8 };
+    const uint32_t endbr32 = 0xfb1e0ff3;
+    unsigned at = gp_code_word(code, 0) == endbr32 ? sizeof endbr32 : 0;
+    const uint8_t *jump = code->bytes + at;
+    if (code->address % STUB_ALIGNMENT || at + JUMP_LENGTH > code->size || jump[0] != JUMP ||
+        (jump[1] != ABSOLUTE && jump[1] != FROM_EBX))
+        return 0;
+    *slot = (uint32_t)(gp_get_integer(jump + 2, 4, false) + (jump[1] == FROM_EBX ? got : 0));
+    return at + JUMP_LENGTH;
+}
+
+const struct gp_frame_abi gp_ia32_frame_abi = {
+    .preserved = 1 << GP_IA32_EBX | 1 << GP_IA32_EBP | 1 << GP_IA32_ESI | 1 << GP_IA32_EDI,
+    .return_column = GP_IA32_EIP_COLUMN,
+    .alignment = 1,
+    .longest_call = 8,
+    .callee_may_pop = true,
+    .records = {{GP_IA32_EBP, .saved_fp = 0, .return_address = 4, .cfa = 8}},
+    .scan_starts = scan_starts,
+    .plt_slot = plt_slot,
+};

@@ -1,0 +1,145 @@
+/* Finding the separate debug file of a program or library. */
+#include "loader/sections.h"
+
+#include "base/array.h"
+#include "base/error.h"
+
+#include <elfutils/libdwelf.h>
+#include <fcntl.h>
+#include <limits.h>
+#include <stdarg.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <unistd.h>
+#include <zlib.h>
+
+#define DEBUG_FOLDER "/usr/lib/debug"
+
+/* What the right file has: this build id, or without one this checksum. */
+struct wanted {
+    const void *id;
+    ssize_t id_size;
+    GElf_Word checksum;
+    struct stat original; /* a link may name the file that holds it */
+};
+
+static bool has_checksum(int descriptor, GElf_Word checksum)
+{
+    uint8_t buffer[16384];
+    uLong sum = 0;
+    ssize_t count;
+    for (off_t offset = 0; (count = pread(descriptor, buffer, sizeof buffer, offset)) > 0;
+         offset += count)
+        sum = crc32_z(sum, buffer, count);
+    return sum == checksum;
+}
+
+static bool is_wanted(const struct gp_elf *candidate, const struct wanted *wanted)
+{
+    const void *id;
+    if (wanted->id_size <= 0)
+        return has_checksum(candidate->descriptor, wanted->checksum);
+    return dwelf_elf_gnu_build_id(candidate->elf, &id) == wanted->id_size &&
+           memcmp(id, wanted->id, wanted->id_size) == 0;
+}
+
+__attribute__((format(printf, 3, 4))) static void
+try_path(struct gp_elf *found, const struct wanted *wanted, const char *format, ...)
+{
+    char path[PATH_MAX];
+    va_list arguments;
+    va_start(arguments, format);
+    vsnprintf(path, sizeof path, format, arguments);
+    va_end(arguments);
+
+    struct stat status;
+    if (found->elf || stat(path, &status) != 0 || !S_ISREG(status.st_mode) ||
+        (status.st_dev == wanted->original.st_dev && status.st_ino == wanted->original.st_ino))
+        return;
+    found->descriptor = open(path, O_RDONLY | O_CLOEXEC);
+    if (found->descriptor < 0)
+        return;
+    found->elf = elf_begin(found->descriptor, ELF_C_READ, NULL);
+    if (!found->elf)
+        close(found->descriptor);
+    else if (!is_wanted(found, wanted))
+        gp_elf_close(found);
+}
+
+void gp_format_build_id(const void *id, size_t size, char text[GP_BUILD_ID_TEXT_SIZE])
+{
+    text[0] = '\0';
+    for (size_t i = 0; i < size && 2 * i + 2 < GP_BUILD_ID_TEXT_SIZE; i++)
+        snprintf(text + 2 * i, 3, "%02x", ((const uint8_t *)id)[i]);
+}
+
+struct gp_elf gp_open_by_build_id(const struct gp_file *beside, const char *path, const void *id,
+                                  size_t size)
+{
+    struct gp_elf found = {0};
+    struct wanted wanted = {.id = id, .id_size = size};
+    char text[GP_BUILD_ID_TEXT_SIZE];
+    gp_format_build_id(id, size, text);
+    const char *roots[] = {gp_file_sysroot(beside), ""};
+    for (size_t i = 0; i < GP_COUNT(roots); i++) {
+        if (roots[i] && path)
+            try_path(&found, &wanted, "%s%s", roots[i], path);
+        if (roots[i])
+            try_path(&found, &wanted, "%s" DEBUG_FOLDER "/.build-id/%.2s/%s.debug", roots[i], text,
+                     text + 2);
+    }
+    return found;
+}
+
+static void follow_link(struct gp_sections *sections, struct wanted *wanted)
+{
+    const char *name = dwelf_elf_gnu_debuglink(sections->elf, &wanted->checksum);
+    const char *sysroot = gp_file_sysroot(sections->file);
+    char folder[PATH_MAX], root[PATH_MAX];
+    if (!name || fstat(gp_file_descriptor(sections->file), &wanted->original) != 0 ||
+        !realpath(gp_file_path(sections->file), folder))
+        return;
+    *strrchr(folder, '/') = '\0';
+    try_path(&sections->debug, wanted, "%s/%s", folder, name);
+    try_path(&sections->debug, wanted, "%s/.debug/%s", folder, name);
+    if (sysroot && realpath(sysroot, root) && strncmp(folder, root, strlen(root)) == 0)
+        try_path(&sections->debug, wanted, "%s" DEBUG_FOLDER "%s/%s", root, folder + strlen(root),
+                 name);
+    try_path(&sections->debug, wanted, DEBUG_FOLDER "%s/%s", folder, name);
+}
+
+bool gp_sections_open(struct gp_sections *sections, struct gp_file *file, gp_error *error)
+{
+    *sections = (struct gp_sections){.file = file};
+    const struct gp_image *image = gp_file_image(file, error);
+    if (!image)
+        return false;
+    sections->layout = gp_image_layout(image);
+    sections->elf = elf_begin(gp_file_descriptor(file), ELF_C_READ, NULL);
+    if (!sections->elf)
+        return gp_fail(error, GP_ERROR_BAD_FILE, "%s: %s", gp_file_path(file), elf_errmsg(-1));
+
+    struct wanted wanted = {0};
+    wanted.id_size = dwelf_elf_gnu_build_id(sections->elf, &wanted.id);
+    if (wanted.id_size > 0)
+        sections->debug = gp_open_by_build_id(file, NULL, wanted.id, wanted.id_size);
+    if (!sections->debug.elf)
+        follow_link(sections, &wanted);
+    return true;
+}
+
+void gp_elf_close(struct gp_elf *elf)
+{
+    if (!elf->elf)
+        return;
+    elf_end(elf->elf);
+    close(elf->descriptor);
+    elf->elf = NULL;
+}
+
+void gp_sections_close(struct gp_sections *sections)
+{
+    gp_elf_close(&sections->debug);
+    elf_end(sections->elf);
+    sections->elf = NULL;
+}

@@ -1,0 +1,14 @@
+/* Source lines and inlined calls, from DWARF. For symbols.c, which holds a lock around it. */
+#pragma once
+
+#include "loader/sections.h"
+#include "loader/symbols.h"
+
+struct gp_lines;
+
+/* NULL if memory is short. A compilation unit is read when it is first asked about. */
+struct gp_lines *gp_lines_create(const struct gp_sections *sections,
+                                 const struct gp_symbols *symbols);
+void gp_lines_destroy(struct gp_lines *lines);
+/* Appends what gp_symbols_lines() gives. */
+bool gp_lines_find(struct gp_lines *lines, uint64_t address, struct gp_source_lines *found);

@@ -1,0 +1,122 @@
+/* Names for PLT stubs: a stub jumps through a GOT slot, whose relocation names the function. */
+#include "loader/symbol_table.h"
+
+#include "arch/frame_abi.h"
+#include "base/bytes.h"
+#include "base/search.h"
+
+struct slot {
+    uint64_t address;
+    uint32_t symbol;   /* in the dynamic table, or 0 */
+    uint64_t resolver; /* a slot without a symbol is filled by calling this */
+};
+
+struct slots {
+    GP_ARRAY(struct slot) all;
+    GP_ARRAY(struct gp_symbol) resolvers;
+    uint64_t got;
+};
+
+static bool read_relocation(const struct gp_sections *sections, Elf_Data *data, int index,
+                            bool in_plt, struct slot *slot)
+{
+    const struct gp_arch *arch = sections->layout->arch;
+    GElf_Rela full = {0};
+    GElf_Rel plain;
+    if (data && data->d_type == ELF_T_REL && gelf_getrel(data, index, &plain))
+        full = (GElf_Rela){.r_offset = plain.r_offset, .r_info = plain.r_info};
+    else if (!gelf_getrela(data, index, &full))
+        return false;
+    *slot = (struct slot){full.r_offset, GELF_R_SYM(full.r_info), in_plt ? full.r_addend : 0};
+    if (in_plt && !slot->symbol && !slot->resolver) {
+        Elf_Data *word = gp_linked_data(sections, slot->address, arch->word_size, ELF_T_BYTE);
+        if (word && word->d_size == arch->word_size)
+            slot->resolver = gp_get_integer(word->d_buf, arch->word_size, arch->big_endian);
+    }
+    return true;
+}
+
+static bool read_slots(const struct gp_symbol_table *table, struct slots *slots)
+{
+    const struct gp_sections *sections = table->sections;
+    GElf_Shdr header;
+    for (Elf_Scn *section = NULL; (section = gp_next_section(sections->elf, section, &header));) {
+        if ((header.sh_type != SHT_REL && header.sh_type != SHT_RELA) ||
+            !(header.sh_flags & SHF_ALLOC))
+            continue;
+        /* A program without dynamic symbols has no other relocations than its resolvers'. */
+        bool in_plt =
+            strstr(gp_section_name(sections->elf, &header), "plt") || !table->dynamic_symbols;
+        Elf_Data *data = elf_getdata(section, NULL);
+        struct slot slot;
+        for (int i = 0; read_relocation(sections, data, i, in_plt, &slot); i++)
+            if ((slot.symbol || slot.resolver) && !gp_array_push(&slots->all, slot))
+                return false;
+    }
+    GP_ARRAY_EACH (alias, &table->aliases)
+        if (alias->is_resolver && !gp_array_push(&slots->resolvers, alias->symbol))
+            return false;
+    gp_array_sort(&slots->all, gp_compare_keys);
+    gp_array_sort(&slots->resolvers, gp_compare_keys);
+    slots->got = gp_dynamic_value(sections, DT_PLTGOT);
+    return true;
+}
+
+/* Names the stub once for each alias of its target, so that the best is chosen as usual. */
+static bool add_names(struct gp_symbol_table *table, const struct slots *slots, uint64_t address,
+                      uint64_t start, uint64_t reach)
+{
+    size_t count = gp_array_count_up_to(&slots->all, address);
+    const struct slot *slot = count ? &slots->all.items[count - 1] : NULL;
+    GElf_Sym entry;
+    if (!slot || slot->address != address)
+        return true;
+    if (slot->symbol)
+        return !gelf_getsym(table->dynamic_symbols, slot->symbol, &entry) ||
+               gp_add_stub(table, gp_symbol_string(table->dynamic_names, &entry), start, reach);
+    uint64_t resolver = gp_code_location(table->sections->layout->arch, slot->resolver);
+    for (count = gp_array_count_up_to(&slots->resolvers, resolver);
+         count && slots->resolvers.items[count - 1].start == resolver; count--)
+        if (!gp_add_stub(table, slots->resolvers.items[count - 1].linkage_name, start, reach))
+            return false;
+    return true;
+}
+
+static bool add_section(struct gp_symbol_table *table, const struct slots *slots,
+                        const GElf_Shdr *header, const Elf_Data *data)
+{
+    const struct gp_arch *arch = table->sections->layout->arch;
+    size_t named = table->aliases.count;
+    for (size_t offset = 0; data && data->d_buf && offset < data->d_size;) {
+        struct gp_code_bytes code = {arch, header->sh_addr + offset,
+                                     (const uint8_t *)data->d_buf + offset, data->d_size - offset};
+        uint64_t slot;
+        unsigned length = arch->frame_abi->plt_slot(&code, slots->got, &slot);
+        if (length) {
+            /* The stub before ends here even if this one has no name. */
+            for (; named < table->aliases.count; named++)
+                table->aliases.items[named].reach = code.address;
+            if (!add_names(table, slots, slot, code.address, header->sh_addr + data->d_size))
+                return false;
+        }
+        offset += length ? length : arch->frame_abi->alignment;
+    }
+    return true;
+}
+
+bool gp_add_plt_stubs(struct gp_symbol_table *table)
+{
+    Elf *elf = table->sections->elf;
+    struct slots slots = {0};
+    bool enough = read_slots(table, &slots);
+    GElf_Shdr header;
+    for (Elf_Scn *section = NULL; enough && (section = gp_next_section(elf, section, &header));) {
+        const char *name = gp_section_name(elf, &header);
+        if (header.sh_flags & SHF_EXECINSTR &&
+            (strncmp(name, ".plt", strlen(".plt")) == 0 || strcmp(name, ".iplt") == 0))
+            enough = add_section(table, &slots, &header, elf_getdata(section, NULL));
+    }
+    gp_array_free(&slots.all);
+    gp_array_free(&slots.resolvers);
+    return enough;
+}

@@ -1,0 +1,67 @@
+#include "loader/sections.h"
+
+#include <string.h>
+
+Elf_Scn *gp_next_section(Elf *elf, Elf_Scn *section, GElf_Shdr *header)
+{
+    do
+        section = elf_nextscn(elf, section);
+    while (section && !gelf_getshdr(section, header));
+    return section;
+}
+
+const char *gp_section_name(Elf *elf, const GElf_Shdr *header)
+{
+    size_t names;
+    const char *name =
+        elf_getshdrstrndx(elf, &names) == 0 ? elf_strptr(elf, names, header->sh_name) : NULL;
+    return name ? name : "";
+}
+
+Elf_Data *gp_section_data(Elf *elf, const char *name, GElf_Shdr *header)
+{
+    for (Elf_Scn *section = NULL; (section = gp_next_section(elf, section, header));) {
+        const char *found = gp_section_name(elf, header);
+        /* GNU's older way to compress a section renames .debug_x to .zdebug_x. */
+        bool renamed = strncmp(found, ".z", 2) == 0 && strcmp(found + 2, name + 1) == 0;
+        if (header->sh_type == SHT_NOBITS || (!renamed && strcmp(found, name) != 0))
+            continue;
+        if ((renamed && elf_compress_gnu(section, 0, 0) < 0) ||
+            (header->sh_flags & SHF_COMPRESSED && elf_compress(section, 0, 0) < 0))
+            return NULL;
+        return elf_getdata(section, NULL);
+    }
+    return NULL;
+}
+
+Elf_Data *gp_linked_data(const struct gp_sections *sections, uint64_t address, uint64_t size,
+                         Elf_Type type)
+{
+    const struct gp_segment *segment = gp_layout_segment(sections->layout, address);
+    if (!segment)
+        return NULL;
+    uint64_t offset = address - segment->address, left = segment->file_size - offset;
+    return elf_getdata_rawchunk(sections->elf, segment->offset + offset, size < left ? size : left,
+                                type);
+}
+
+bool gp_find_segment(const struct gp_sections *sections, uint32_t type, GElf_Phdr *header)
+{
+    for (int i = 0; gelf_getphdr(sections->elf, i, header); i++)
+        if (header->p_type == type)
+            return true;
+    return false;
+}
+
+uint64_t gp_dynamic_value(const struct gp_sections *sections, int64_t tag)
+{
+    GElf_Phdr header;
+    if (!gp_find_segment(sections, PT_DYNAMIC, &header))
+        return 0;
+    Elf_Data *data = gp_linked_data(sections, header.p_vaddr, header.p_filesz, ELF_T_DYN);
+    GElf_Dyn entry;
+    for (int i = 0; gelf_getdyn(data, i, &entry) && entry.d_tag != DT_NULL; i++)
+        if (entry.d_tag == tag)
+            return entry.d_un.d_val;
+    return 0;
+}
