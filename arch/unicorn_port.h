@@ -51,6 +51,8 @@ struct gp_unicorn_port {
     unsigned (*block_mode)(struct gp_unicorn *unicorn, unsigned *bound);
     /* How many instructions after this one Unicorn cannot stop at, delay slots aside. */
     unsigned (*binds)(uint64_t pc, const uint8_t *bytes);
+    /* gp_cpu.state at the nth of those, from 0. Unicorn 2.0 loses it at a fault. */
+    unsigned (*bound_state)(const uint8_t *bytes, unsigned nth);
     /* Whether Unicorn would run an instruction that must trap instead. */
     bool (*refuses)(const struct gp_arch *arch, const uint8_t *bytes, unsigned length);
     /* A TLB fill for data rewinds the CPU to its instruction, state that should only be there when

@@ -81,6 +81,12 @@ static unsigned binds(uint64_t pc, const uint8_t *bytes)
     return pc & GP_ARM_THUMB && bytes[1] == IT_OPCODE ? it_block_length(bytes[0]) : 0;
 }
 
+static unsigned bound_state(const uint8_t *bytes, unsigned nth)
+{
+    enum { SHIFTING_BITS = 0x1f };
+    return (bytes[0] & ~SHIFTING_BITS) | (bytes[0] << nth & SHIFTING_BITS);
+}
+
 static void after_tlb_fill(struct gp_unicorn *unicorn, const uint8_t *memory)
 {
     (void)memory;
@@ -106,5 +112,6 @@ const struct gp_unicorn_port gp_arm_unicorn = {
     .classify = classify,
     .block_mode = block_mode,
     .binds = binds,
+    .bound_state = bound_state,
     .after_tlb_fill = after_tlb_fill,
 };

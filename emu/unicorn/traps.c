@@ -27,6 +27,17 @@ static void finish_at_end(struct gp_engine *engine)
     gp_hooks_cut_short(engine, block->count);
 }
 
+static void restore_bound_state(struct gp_engine *engine, unsigned index)
+{
+    const struct gp_known_block *known = engine->current;
+    unsigned binder = index;
+    while (binder && known->bound[binder])
+        binder--;
+    if (binder < index && !known->bound[binder])
+        gp_engine_edit_cpu(engine, GP_CPU_STATUS)->state = engine->port->bound_state(
+            known->block.bytes + gp_block_offset(&known->block, binder), index - binder - 1);
+}
+
 /* The instruction with this index in the current block did not run. */
 static void fail_at(struct gp_engine *engine, unsigned index)
 {
@@ -34,6 +45,9 @@ static void fail_at(struct gp_engine *engine, unsigned index)
     const struct gp_block *block = &engine->current->block;
     uint64_t pc = block->pc + gp_block_offset(block, index);
     engine->trap.instruction = gp_code_location(arch, pc);
+
+    if (engine->port->bound_state)
+        restore_bound_state(engine, index);
 
     const uint8_t *before = gp_memory_at(engine->machine->memory, pc - 4, 4, GP_EXECUTE);
     bool in_slot = index ? engine->current->bound[index] : engine->slot_follows;
@@ -103,5 +117,5 @@ bool gp_traps_settle(struct gp_engine *engine, uc_err result)
     gp_registers_scrub(engine);
     if (engine->halt == GP_HALT_MEMORY)
         gp_view_locate_fault(engine);
-    return true;
+    return trap->kind != GP_TRAP_NONE || engine->machine->failure.code;
 }

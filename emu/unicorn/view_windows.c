@@ -5,6 +5,7 @@
 #if !GP_HAS_VIRTUAL_TLB
 
 #include "base/bytes.h"
+#include "base/error.h"
 
 #include <stdlib.h>
 #include <sys/param.h>
@@ -73,11 +74,12 @@ static bool on_invalid_access(uc_engine *uc, uc_mem_type type, uint64_t address,
     else if (type == UC_MEM_WRITE_UNMAPPED || type == UC_MEM_WRITE_PROT)
         wanted = GP_WRITE;
     enum gp_trap_kind kind = gp_memory_check(engine->machine->memory, address, wanted);
-    if (kind == GP_TRAP_NONE && open_window(engine, address))
+    if (kind == GP_TRAP_NONE && wanted != GP_EXECUTE && open_window(engine, address))
         return true;
     if (engine->halt == GP_HALT_NONE) {
-        engine->trap = (struct gp_trap){
-            .kind = kind ? kind : GP_TRAP_UNMAPPED, .address = address, .access = wanted};
+        if (kind == GP_TRAP_NONE && wanted != GP_EXECUTE)
+            gp_out_of_memory(&engine->machine->failure);
+        engine->trap = (struct gp_trap){.kind = kind, .address = address, .access = wanted};
         engine->halt = GP_HALT_MEMORY;
         /* Unicorn finishes the instruction, with zero for what it could not load. */
         uc_context_save(uc, engine->view->at_fault);
@@ -127,7 +129,15 @@ uint64_t gp_view_fault_site(struct gp_engine *engine)
 
 void gp_view_locate_fault(struct gp_engine *engine)
 {
-    (void)engine; /* the hook was told the address */
+    struct gp_trap *trap = &engine->trap;
+    if (trap->access != GP_EXECUTE)
+        return;
+    /* Unicorn has made a block of what it could not fetch. It also loses track of one whose window
+     * opens while it translates, so those open here, and the trap of no kind is tried again. */
+    uint64_t start = trap->instruction;
+    gp_view_forget_code(engine, start, start + 1);
+    if (trap->kind == GP_TRAP_NONE && !open_window(engine, trap->address))
+        gp_out_of_memory(&engine->machine->failure);
 }
 
 #endif
