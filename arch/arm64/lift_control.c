@@ -141,7 +141,7 @@ const struct gp_arm_encoding gp_arm64_control[] = {
     {0xfffffbff, 0xd65f0bff, authenticated_return}, /* retaa, retab */
     {0xffe0001f, 0xd4000001, system_call},          /* svc */
     {0xffffffff, 0xd45e0000, system_call},          /* hlt 0xf000: semihosting */
-    {0xfc000000, 0xd4000000, trap},                 /* brk, hlt, hvc, smc, eret */
+    {0xff000000, 0xd4000000, trap},                 /* brk, hlt, hvc, smc */
     {0xffff0000, 0x00000000, trap},                 /* udf */
     {0xffffffdf, 0xd503205f, write_system},         /* wfe, wfi */
     {0xfffff01f, 0xd503201f, nothing},              /* nop, yield, bti, paciasp, autiasp, ... */
