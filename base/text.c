@@ -86,3 +86,17 @@ void gp_write_escaped(FILE *stream, const char *text)
         fwrite(buffer, 1, used, stream);
     }
 }
+
+void gp_write_markup(FILE *stream, const char *text)
+{
+    while (*text) {
+        char piece[LONGEST_PIECE];
+        size_t length = next_piece(&text, piece);
+        if (length == 1 && strchr("&<>\"'", *piece))
+            fprintf(stream, "&#%d;", *piece);
+        else if (length == 3 && memcmp(piece, "\xef\xbf", 2) == 0 && (uint8_t)piece[2] >= 0xbe)
+            fputs("&#xfffd;", stream); /* XML has no U+FFFE or U+FFFF */
+        else
+            fwrite(piece, 1, length, stream);
+    }
+}

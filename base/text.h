@@ -8,3 +8,6 @@ unsigned gp_decode_utf8(const char *text, uint32_t *character);
 
 /* Whether a character acts on a terminal, or reorders the text around it, instead of showing. */
 bool gp_is_control(uint32_t character);
+
+/* gp_write_escaped(), for the text or a quoted attribute of an HTML or XML element. */
+void gp_write_markup(FILE *stream, const char *text);

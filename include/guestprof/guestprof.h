@@ -227,6 +227,80 @@ gp_profile *gp_sampler_stop(gp_recording *recording, gp_error *error);
 /* Since the sampler was created. */
 gp_sampler_counts gp_sampler_count(gp_sampler *sampler);
 
+/* ---- The true stack ------------------------------------------------------------------------ */
+
+/* From now on the machine follows every call and return, and so knows each thread's stack without
+ * walking it. Calls that came before are unknown, so ask after loading and before running. Hooks,
+ * probes, verifiers and counters ask for themselves; destroy them before the machine. */
+bool gp_machine_follow_calls(gp_machine *machine, gp_error *error);
+
+/* Writes up to `limit` of the current thread's return addresses, innermost first, and returns how
+ * many there are. A signal handler's are its trampoline and then the interrupted instruction. For
+ * the callbacks of hooks, probes and verifiers, and between runs. */
+size_t gp_machine_true_stack(gp_machine *machine, uint64_t *addresses, size_t limit);
+
+typedef enum gp_entry_kind {
+    GP_ENTERED_BY_CALL,
+    GP_ENTERED_BY_TAIL_CALL,
+    GP_ENTERED_BY_SIGNAL,
+    GP_ENTERED_AT_START, /* of a thread or a coroutine */
+} gp_entry_kind;
+
+typedef enum gp_exit_kind {
+    GP_LEFT_BY_RETURN,
+    GP_LEFT_BY_TAIL_CALL, /* the entry of the function that takes its place comes next */
+    GP_LEFT_BY_UNWINDING, /* longjmp or an exception */
+} gp_exit_kind;
+
+/* ---- Verifying a walker -------------------------------------------------------------------- */
+
+/* Zero is the default of every field. */
+typedef struct gp_verify_options {
+    gp_walker_choice walker; /* GP_WALKER_CFI also has callee-saved registers checked */
+    const char *only;        /* a function or module: the checks, and `walker`, hold only there */
+    uint64_t every;          /* check one instruction in so many */
+    const char *accepted;    /* the path of a list of known sites, as GP_VERIFY_SITES writes */
+    bool has_min_right; /* pass by the share that is right, rather than only if none is wrong */
+    double min_right;   /* in percent */
+
+    /* A walker of the caller's, to check instead of ours. The instruction at pc is about to run. It
+     * writes at most `limit` return addresses, as gp_machine_true_stack() does, and returns how
+     * many. It clears *whole if it could not go on to the end. */
+    size_t (*walk)(void *context, gp_machine *machine, uint64_t pc, uint64_t *addresses,
+                   size_t limit, bool *whole);
+    void *context;
+} gp_verify_options;
+
+typedef struct gp_verify_totals {
+    uint64_t checked;
+    uint64_t right, incomplete, wrong; /* they add up to checked */
+    uint64_t accepted;                 /* incomplete or wrong, at an accepted site */
+    uint64_t newly_wrong;              /* wrong, at any other */
+} gp_verify_totals;
+
+typedef enum gp_verify_format {
+    GP_VERIFY_TEXT,
+    GP_VERIFY_JSON,
+    GP_VERIFY_JUNIT,
+    GP_VERIFY_SITES,
+} gp_verify_format;
+
+typedef struct gp_verifier gp_verifier;
+
+/* Compares a walk with the true stack before each instruction of the runs that follow. In the child
+ * of a guest's fork it starts afresh. */
+gp_verifier *gp_verifier_create(gp_machine *machine, const gp_verify_options *options,
+                                gp_error *error);
+void gp_verifier_destroy(gp_verifier *verifier);
+
+gp_verify_totals gp_verifier_totals(const gp_verifier *verifier);
+bool gp_verify_passes(const gp_verify_options *options, const gp_verify_totals *totals);
+/* False if the guest has had no code of the name in `only`. */
+bool gp_verifier_found_code(const gp_verifier *verifier, gp_error *error);
+/* Text shows the `limit` worst sites, or ten for 0; the other formats have all. */
+bool gp_verifier_write(const gp_verifier *verifier, gp_verify_format format, size_t limit,
+                       FILE *stream, gp_error *error);
+
 /* ---- Profiles and reports ------------------------------------------------------------------ */
 
 /* Notes the command (an argv, ending in NULL) and how it ended, for reports to show. Either may be

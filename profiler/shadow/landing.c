@@ -1,0 +1,221 @@
+/* Transfers that are neither calls nor returns: longjmp, exceptions, and switches of stack. */
+#include "profiler/shadow/stacks.h"
+
+enum {
+    /* A landing pad starts with the sp of the call that threw, less that call's arguments. Any
+     * coroutine's stack that lies within a frame is larger. */
+    MOST_ARGUMENT_BYTES = 1024,
+    LARGEST_UNNAMED_FRAME = 1 << 20,
+};
+
+struct landing {
+    const struct gp_transfer *transfer;
+    struct gp_point *target;
+    uint64_t sp;
+};
+
+/* ---- Which activation control is in. Each gives how many remain, or 0 if it cannot tell. ---- */
+
+/* A return to some caller, or to where a call has returned before, as setjmp's did. */
+static size_t find_by_return(const struct gp_stack *stack, const struct landing *landing)
+{
+    const struct gp_point *target = landing->target;
+    for (size_t i = stack->frames.count; i-- > 0;) {
+        const struct gp_frame *caller = &stack->frames.items[i].caller;
+        if (i && caller->pc == target->pc && caller->sp == landing->sp)
+            return i;
+        if (target->frame_size && caller->sp == landing->sp + target->frame_size)
+            return i + 1;
+    }
+    return 0;
+}
+
+static bool lands_in_caller(const struct gp_activation *activation, const struct landing *landing)
+{
+    const struct gp_function *function = landing->target->function;
+    return function->symbol && function == activation->call_function;
+}
+
+/* A landing pad or a non-local goto: sp is back in the frame of a caller. */
+static size_t find_by_sp(const struct gp_shadow *shadow, const struct landing *landing)
+{
+    const struct gp_stack *stack = shadow->stack;
+    size_t found = 0;
+    for (size_t i = stack->frames.count - 1; i > 0; i--) {
+        const struct gp_activation *activation = &stack->frames.items[i];
+        if (activation->caller.sp > landing->sp && found)
+            break;
+        if (activation->caller.sp <= landing->sp &&
+            (landing->sp - activation->caller.sp < MOST_ARGUMENT_BYTES ||
+             lands_in_caller(activation, landing)))
+            found = i;
+    }
+    /* With a link register, a function that has no frame runs with its caller's sp. */
+    const struct gp_activation *top = gp_stack_top(stack);
+    if (found && !shadow->push_size && top->caller.sp == landing->sp &&
+        landing->transfer->kind != GP_TRANSFER_RETURN &&
+        (!lands_in_caller(top, landing) || top->call_function == landing->transfer->function))
+        return 0;
+    return found;
+}
+
+/* ---- Other stacks --------------------------------------------------------------------------- */
+
+void gp_stack_free(void *stack)
+{
+    if (stack)
+        gp_array_free(&((struct gp_stack *)stack)->frames);
+    free(stack);
+}
+
+static void suspend(struct gp_shadow *shadow, struct gp_stack *stack)
+{
+    const struct gp_frame *caller = &gp_stack_top(stack)->caller;
+    stack->resumes_at = (struct gp_stack_key){caller->pc, caller->sp};
+    /* One with the same key is a finished coroutine, whose memory has been used again. */
+    struct gp_stack *dead =
+        gp_table_find(&shadow->suspended, &stack->resumes_at, sizeof stack->resumes_at);
+    if (dead)
+        gp_table_remove(&shadow->suspended, dead);
+    gp_stack_free(dead);
+    if (!gp_table_add(&shadow->suspended, stack, &stack->resumes_at, sizeof stack->resumes_at)) {
+        gp_stack_free(stack);
+        gp_shadow_out_of_memory(shadow);
+    }
+}
+
+static void switch_to(struct gp_shadow *shadow, struct gp_stack *stack)
+{
+    if (shadow->stack)
+        suspend(shadow, shadow->stack);
+    shadow->stack = shadow->thread->stack = stack;
+    shadow->thread->low_sp = 0;
+    GP_SHADOW_NOTIFY(shadow, switched);
+}
+
+static void resume(struct gp_shadow *shadow, struct gp_stack *stack, size_t kept, gp_exit_kind how)
+{
+    gp_table_remove(&shadow->suspended, stack);
+    switch_to(shadow, stack);
+    gp_shadow_unwind(shadow, kept, how);
+}
+
+/* The usual switch: another stack's last call returns. */
+static bool resume_by_return(struct gp_shadow *shadow, const struct landing *landing)
+{
+    struct gp_stack_key key = {landing->target->pc, landing->sp - landing->transfer->popped};
+    struct gp_stack *stack = gp_table_find(&shadow->suspended, &key, sizeof key);
+    if (!stack || stack->frames.count == 1)
+        return false;
+    resume(shadow, stack, stack->frames.count - 1, GP_LEFT_BY_RETURN);
+    return true;
+}
+
+/* A longjmp to another stack, or a jump into the middle of the function that suspended it. */
+static bool resume_by_search(struct gp_shadow *shadow, const struct landing *landing)
+{
+    GP_TABLE_EACH (struct gp_stack, stack, &shadow->suspended) {
+        if (landing->sp > stack->base || landing->sp + MOST_ARGUMENT_BYTES < stack->resumes_at.sp)
+            continue;
+        size_t kept = find_by_return(stack, landing);
+        if (!kept && landing->target->function == gp_stack_top(stack)->entry->function)
+            kept = stack->frames.count;
+        if (kept) {
+            resume(shadow, stack, kept, GP_LEFT_BY_UNWINDING);
+            return true;
+        }
+    }
+    return false;
+}
+
+/* The return address that makecontext has planted for a coroutine, or 0. */
+static uint64_t planted_return(const struct gp_shadow *shadow, uint64_t pc, uint64_t sp)
+{
+    const gp_machine *machine = shadow->machine;
+    uint64_t address = 0;
+    if (shadow->push_size)
+        gp_memory_get(machine->memory, sp, shadow->push_size, &address);
+    else
+        address = gp_engine_register(machine->engine, machine->arch->lr);
+    uint64_t location = gp_code_location(machine->arch, address);
+    return address != pc && gp_memory_at(machine->memory, location, 1, GP_EXECUTE) ? address : 0;
+}
+
+void gp_shadow_start_stack(struct gp_shadow *shadow, struct gp_point *entry, uint64_t sp)
+{
+    uint64_t returns_to = shadow->stack ? planted_return(shadow, entry->pc, sp) : 0;
+    struct gp_point *root = returns_to ? gp_atlas_point(&shadow->atlas, returns_to) : entry;
+    struct gp_stack *stack = calloc(1, sizeof *stack);
+    if (!root || !stack || !gp_array_reserve(&stack->frames, 2)) {
+        gp_stack_free(stack);
+        gp_shadow_out_of_memory(shadow);
+        return;
+    }
+    stack->number = ++shadow->stack_count;
+    stack->base = stack->lowest = sp;
+    switch_to(shadow, stack);
+
+    struct gp_activation activation = {
+        .caller.sp = sp + shadow->push_size, .entry = root, .is_trampoline = returns_to};
+    gp_shadow_push(shadow, &activation, GP_ENTERED_AT_START);
+    if (returns_to) {
+        activation.caller.pc = activation.call = returns_to;
+        activation.caller.kind = GP_FRAME_TRAMPOLINE;
+        activation.call_function = root->function;
+        activation.entry = entry;
+        activation.is_trampoline = false;
+        gp_shadow_push(shadow, &activation, GP_ENTERED_AT_START);
+    }
+}
+
+/* After sp has been replaced: a coroutine, rather than a jump table after alloca. */
+static bool leaves_function(const struct gp_shadow *shadow, const struct landing *landing)
+{
+    const struct gp_function *from = landing->transfer->function, *to = landing->target->function;
+    if (from && (from->symbol || to->symbol))
+        return from != to;
+    return landing->transfer->kind == GP_TRANSFER_RETURN ||
+           gp_stack_top(shadow->stack)->caller.sp - landing->sp > LARGEST_UNNAMED_FRAME;
+}
+
+/* ---- Deciding, from the surest evidence to the least ---------------------------------------- */
+
+static bool land_elsewhere(struct gp_shadow *shadow, const struct landing *landing)
+{
+    if (resume_by_return(shadow, landing))
+        return true;
+    const struct gp_stack *stack = shadow->stack;
+    size_t count = stack->frames.count, kept = find_by_return(stack, landing);
+    if (kept == count || (!kept && gp_shadow_tail_call(shadow, landing->target, landing->sp)))
+        return false;
+    if (kept || (kept = find_by_sp(shadow, landing))) {
+        shadow->thread->low_sp = 0;
+        gp_shadow_unwind(shadow, kept, GP_LEFT_BY_UNWINDING);
+        return true;
+    }
+
+    bool replaced = shadow->thread->sp_replaced;
+    if (replaced && resume_by_search(shadow, landing))
+        return true;
+    if (count > 1 && gp_stack_top(stack)->caller.pc == landing->target->pc) {
+        gp_shadow_unwind(shadow, count - 1, GP_LEFT_BY_RETURN); /* it has changed its caller's sp */
+        return false;
+    }
+    if (!replaced || !leaves_function(shadow, landing))
+        return false;
+    /* Start-up code sets up a stack and jumps on. */
+    if (count == 1 && landing->transfer->kind != GP_TRANSFER_RETURN) {
+        shadow->thread->sp_replaced = false;
+        gp_shadow_tail_call(shadow, landing->target, landing->sp);
+        return false;
+    }
+    gp_shadow_start_stack(shadow, landing->target, landing->sp);
+    return true;
+}
+
+void gp_shadow_land(struct gp_shadow *shadow, const struct gp_transfer *transfer,
+                    struct gp_point *target, uint64_t sp)
+{
+    if (land_elsewhere(shadow, &(struct landing){transfer, target, sp}))
+        GP_SHADOW_NOTIFY(shadow, landed, target->pc);
+}

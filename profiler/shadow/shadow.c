@@ -1,0 +1,356 @@
+/* Turns an observer's events into calls, returns and jumps. */
+#include "profiler/shadow/stacks.h"
+
+#include "arch/call_abi.h"
+#include "base/error.h"
+
+static const struct gp_transfer no_transfer;
+/* Makes the next block look for its thread and stack. */
+static const struct gp_transfer unknown_thread = {.eventful = true};
+
+void gp_shadow_out_of_memory(struct gp_shadow *shadow)
+{
+    gp_set_error(&shadow->machine->failure, GP_ERROR_MEMORY, "out of memory");
+    gp_machine_stop(shadow->machine);
+}
+
+static uint64_t read_sp(const struct gp_shadow *shadow)
+{
+    return gp_engine_register(shadow->machine->engine, shadow->machine->arch->sp);
+}
+
+/* ---- Threads -------------------------------------------------------------------------------- */
+
+static struct gp_shadow_thread *find_thread(struct gp_shadow *shadow, const struct gp_thread *key)
+{
+    return gp_table_find(&shadow->threads, &key, sizeof(const void *));
+}
+
+static struct gp_shadow_thread *add_thread(struct gp_shadow *shadow, const struct gp_thread *key)
+{
+    struct gp_shadow_thread *thread = calloc(1, sizeof *thread);
+    if (thread)
+        thread->thread = key;
+    if (thread && gp_table_add(&shadow->threads, thread, &thread->thread, sizeof(const void *)))
+        return thread;
+    free(thread);
+    gp_shadow_out_of_memory(shadow);
+    return NULL;
+}
+
+static void free_thread(void *item)
+{
+    gp_stack_free(((struct gp_shadow_thread *)item)->stack);
+    free(item);
+}
+
+static void hold_transfer(struct gp_shadow *shadow)
+{
+    shadow->thread->held = *shadow->transfer;
+    shadow->transfer = &shadow->thread->held;
+}
+
+static void put_thread_away(struct gp_shadow *shadow)
+{
+    if (shadow->thread)
+        hold_transfer(shadow);
+    shadow->transfer = &unknown_thread;
+    shadow->thread = NULL;
+    shadow->stack = NULL;
+}
+
+static void thread_switching(void *context, const struct gp_thread *next)
+{
+    (void)next;
+    put_thread_away(context);
+}
+
+static void thread_ended(void *context, const struct gp_thread *ended)
+{
+    struct gp_shadow *shadow = context;
+    struct gp_shadow_thread *thread = find_thread(shadow, ended);
+    if (!thread)
+        return;
+    if (thread == shadow->thread)
+        put_thread_away(shadow);
+    gp_table_remove(&shadow->threads, thread);
+    free_thread(thread);
+}
+
+/* Makes the machine's thread the current one. If it is new, it starts at `point`. */
+static bool take_up_thread(struct gp_shadow *shadow, struct gp_point *point, uint64_t sp)
+{
+    const struct gp_thread *current = shadow->machine->thread;
+    struct gp_shadow_thread *thread = find_thread(shadow, current);
+    if (!thread && !(thread = add_thread(shadow, current)))
+        return false;
+    shadow->push_size = gp_call_push_size(shadow->machine->arch);
+    shadow->thread = thread;
+    shadow->transfer = &thread->held;
+    shadow->stack = thread->stack;
+    if (shadow->stack)
+        GP_SHADOW_NOTIFY(shadow, switched);
+    else
+        gp_shadow_start_stack(shadow, point, sp);
+    if (!shadow->stack)
+        put_thread_away(shadow);
+    return shadow->stack;
+}
+
+/* ---- Execution ------------------------------------------------------------------------------ */
+
+/* Start-up code may choose its own stack. */
+static void follow_replaced_sp(struct gp_shadow *shadow, uint64_t pc, uint64_t sp)
+{
+    struct gp_stack *stack = shadow->stack;
+    shadow->thread->sp_replaced = true;
+    if (stack->frames.count == 1) {
+        const struct gp_memory *memory = shadow->machine->memory;
+        if (sp > stack->base ||
+            gp_memory_region(memory, sp - 1) != gp_memory_region(memory, stack->base - 1))
+            stack->base = stack->lowest = sp;
+    }
+    if (shadow->watches_sp && sp < stack->lowest)
+        gp_shadow_lower(shadow, pc, sp);
+}
+
+/* Carries out the transfer that was under way, now that control is at `point`. */
+static inline void arrive(struct gp_shadow *shadow, struct gp_point *point, uint64_t sp)
+{
+    const struct gp_transfer *transfer = shadow->transfer;
+    shadow->transfer = &no_transfer;
+    if (transfer->replaces_sp)
+        follow_replaced_sp(shadow, transfer->replaced_at, sp);
+    if (transfer->link)
+        shadow->thread->link = transfer->link;
+    if (!transfer->kind || (transfer->conditional && point->pc == transfer->next))
+        return;
+
+    if (transfer->kind == GP_TRANSFER_DIRECT_JUMP) {
+        gp_shadow_jump(shadow, transfer, point, sp);
+    } else if (transfer->kind == GP_TRANSFER_CALL || shadow->thread->link == transfer->next) {
+        gp_shadow_call(shadow, transfer, point, sp);
+    } else {
+        gp_shadow_return(shadow, transfer, point, sp);
+    }
+}
+
+static bool is_awaited_slot(const struct gp_transfer *transfer, const struct gp_block *block)
+{
+    return transfer->awaits_slot && block->pc + block->size == transfer->next;
+}
+
+static struct gp_note *make_note(struct gp_shadow *shadow, struct gp_block *block)
+{
+    struct gp_note *note = gp_atlas_note(&shadow->atlas, block);
+    if (!note)
+        gp_shadow_out_of_memory(shadow);
+    else if (note->dip)
+        note->eventful = true;
+    return block->note = note;
+}
+
+struct gp_note *gp_shadow_eventful_block(struct gp_shadow *shadow, struct gp_block *block)
+{
+    struct gp_note *note = block->note ? block->note : make_note(shadow, block);
+    uint64_t sp = read_sp(shadow);
+    shadow->counted_ahead = block->count;
+    if (!note || (!shadow->thread && !take_up_thread(shadow, note->point, sp)))
+        return NULL;
+
+    if (is_awaited_slot(shadow->transfer, block)) {
+        hold_transfer(shadow);
+        struct gp_transfer *held = &shadow->thread->held;
+        held->awaits_slot = false;
+        if (note->transfer.replaces_sp) {
+            held->replaces_sp = true;
+            held->replaced_at = block->pc;
+        }
+    } else {
+        arrive(shadow, note->point, sp);
+        shadow->transfer = &note->transfer;
+        note->eventful |= note->point->is_entry;
+    }
+    if (sp - note->dip < shadow->stack->lowest && note->dip && shadow->watches_sp)
+        gp_shadow_lower(shadow, note->dip_at, sp - note->dip);
+    return note;
+}
+
+void gp_shadow_block(void *context, struct gp_block *block)
+{
+    if (!gp_shadow_ordinary_block(context, block->note))
+        gp_shadow_eventful_block(context, block);
+}
+
+static void block_cut_short(void *context, struct gp_block *block, unsigned executed)
+{
+    struct gp_shadow *shadow = context;
+    if (!shadow->thread || !block->note)
+        return;
+    shadow->transfer = &no_transfer;
+    GP_SHADOW_NOTIFY(shadow, block_cut_short, block, executed);
+}
+
+static void block_dropped(void *context, struct gp_block *block)
+{
+    struct gp_shadow *shadow = context;
+    struct gp_note *note = block->note;
+    if (shadow->transfer == &note->transfer)
+        hold_transfer(shadow);
+    free(note);
+}
+
+/* Brings the stack up to date between blocks. */
+static struct gp_point *settle(struct gp_shadow *shadow, uint64_t pc, uint64_t sp)
+{
+    struct gp_point *point = gp_atlas_point(&shadow->atlas, pc);
+    shadow->counted_ahead = 0;
+    if (!point)
+        gp_shadow_out_of_memory(shadow);
+    if (!point || (!shadow->thread && !take_up_thread(shadow, point, sp)))
+        return NULL;
+    arrive(shadow, point, sp);
+    return point;
+}
+
+/* A handler gets two activations: its trampoline's, which returns to the interrupted instruction,
+ * and its own. */
+static void interrupted(void *context, const struct gp_cpu *before, uint64_t trampoline)
+{
+    struct gp_shadow *shadow = context;
+    uint64_t old_sp = before->reg[shadow->machine->arch->sp];
+    struct gp_point *stopped = settle(shadow, before->pc, old_sp);
+    struct gp_point *outer = gp_atlas_point(&shadow->atlas, trampoline);
+    struct gp_point *handler =
+        gp_atlas_point(&shadow->atlas, gp_engine_pc(shadow->machine->engine));
+    if (!stopped || !outer || !handler) {
+        gp_shadow_out_of_memory(shadow);
+        return;
+    }
+    struct gp_activation activation = {.caller = {before->pc, old_sp, GP_FRAME_INTERRUPTED},
+                                       .call = before->pc,
+                                       .call_function = stopped->function,
+                                       .entry = outer,
+                                       .is_trampoline = true};
+    gp_shadow_push(shadow, &activation, GP_ENTERED_BY_SIGNAL);
+    activation = (struct gp_activation){
+        .caller = {trampoline, read_sp(shadow) + shadow->push_size, GP_FRAME_TRAMPOLINE},
+        .call = trampoline,
+        .call_function = outer->function,
+        .entry = handler};
+    gp_shadow_push(shadow, &activation, GP_ENTERED_BY_SIGNAL);
+}
+
+static void resumed(void *context)
+{
+    struct gp_shadow *shadow = context;
+    uint64_t pc = gp_engine_pc(shadow->machine->engine), sp = read_sp(shadow);
+    if (shadow->thread)
+        shadow->transfer = &no_transfer;
+    struct gp_point *point = settle(shadow, pc, sp);
+    if (!point)
+        return;
+    const struct gp_stack *stack = shadow->stack;
+    for (size_t i = stack->frames.count - 1; i > 0; i--) {
+        const struct gp_frame *caller = &stack->frames.items[i].caller;
+        if (caller->kind == GP_FRAME_INTERRUPTED && caller->sp == sp) {
+            gp_shadow_unwind(shadow, i, GP_LEFT_BY_RETURN);
+            return;
+        }
+    }
+    /* The handler has changed its context, or this is a setcontext. */
+    shadow->thread->sp_replaced = true;
+    gp_shadow_return(shadow, &(struct gp_transfer){.kind = GP_TRANSFER_RETURN}, point, sp);
+}
+
+/* ---- Life ----------------------------------------------------------------------------------- */
+
+static void reset(void *context)
+{
+    struct gp_shadow *shadow = context;
+    put_thread_away(shadow);
+    gp_table_clear(&shadow->threads, free_thread);
+    gp_table_clear(&shadow->suspended, gp_stack_free);
+    gp_atlas_reset(&shadow->atlas);
+}
+
+static void closing(void *context)
+{
+    struct gp_shadow *shadow = context;
+    reset(shadow);
+    gp_atlas_free(&shadow->atlas);
+    free(shadow);
+}
+
+static struct gp_shadow *find_shadow(const gp_machine *machine)
+{
+    GP_EACH_OBSERVER (observer, machine)
+        if (observer->closing == closing)
+            return observer->context;
+    return NULL;
+}
+
+struct gp_shadow *gp_machine_shadow(gp_machine *machine, gp_error *error)
+{
+    struct gp_shadow *shadow = find_shadow(machine);
+    if (shadow)
+        return shadow;
+    shadow = malloc(sizeof *shadow);
+    if (!shadow) {
+        gp_out_of_memory(error);
+        return NULL;
+    }
+    *shadow = (struct gp_shadow){.transfer = &unknown_thread,
+                                 .machine = machine,
+                                 .atlas.machine = machine,
+                                 .observer = {.context = shadow,
+                                              .alarm_at = UINT64_MAX,
+                                              .block = gp_shadow_block,
+                                              .block_cut_short = block_cut_short,
+                                              .block_dropped = block_dropped,
+                                              .thread_switching = thread_switching,
+                                              .thread_ended = thread_ended,
+                                              .interrupted = interrupted,
+                                              .resumed = resumed,
+                                              .reset = reset,
+                                              .closing = closing}};
+    gp_machine_observe(machine, &shadow->observer);
+    return shadow;
+}
+
+void gp_shadow_listen(struct gp_shadow *shadow, struct gp_shadow_listener *listener)
+{
+    struct gp_shadow_listener **last = &shadow->listeners;
+    while (*last)
+        last = &(*last)->next;
+    listener->next = NULL;
+    *last = listener;
+    shadow->watches_sp |= listener->sp_lowered != NULL;
+}
+
+void gp_shadow_unlisten(struct gp_shadow *shadow, struct gp_shadow_listener *listener)
+{
+    struct gp_shadow_listener **link = &shadow->listeners;
+    while (*link && *link != listener)
+        link = &(*link)->next;
+    if (*link)
+        *link = listener->next;
+}
+
+bool gp_machine_follow_calls(gp_machine *machine, gp_error *error)
+{
+    return gp_machine_shadow(machine, error);
+}
+
+size_t gp_machine_true_stack(gp_machine *machine, uint64_t *addresses, size_t limit)
+{
+    struct gp_shadow *shadow = find_shadow(machine);
+    if (!shadow || !machine->thread)
+        return 0;
+    if (!machine->running && !settle(shadow, gp_engine_pc(machine->engine), read_sp(shadow)))
+        return 0;
+    size_t count = shadow->stack ? shadow->stack->frames.count - 1 : 0;
+    for (size_t i = 0; i < count && i < limit; i++)
+        addresses[i] = shadow->stack->frames.items[count - i].caller.pc;
+    return count;
+}

@@ -1,0 +1,145 @@
+/* The shadow stack: each thread's true stack, kept from the calls and returns that it executes,
+ * with no help from unwind tables. It is the machine's one `block` observer, and others listen to
+ * it. What it finds does not depend on where the engine cuts blocks. */
+#pragma once
+
+#include "profiler/shadow/atlas.h"
+#include "profiler/walk/walker.h"
+
+/* An activation. A stack's first has no caller, and is never left. */
+struct gp_activation {
+    struct gp_frame caller; /* where it returns to, and with what sp */
+    uint64_t call;          /* the code address of the call, or caller.pc if there was none */
+    struct gp_function *call_function; /* that holds it */
+    struct gp_point *entry;            /* where it was entered, or last tail-called */
+    bool is_trampoline;                /* nothing has entered it: it is only returned to */
+
+    /* For listeners. */
+    bool is_counted; /* these three are for exact counting */
+    uint32_t path;
+    struct gp_tally *caller_tally;
+    uint64_t probes; /* a bit for each probe that awaits its result */
+};
+
+struct gp_shadow_thread;
+
+/* A thread starts with one stack; swapcontext and its like make more. */
+struct gp_stack {
+    struct gp_table_entry entry; /* while suspended */
+    struct gp_stack_key {
+        uint64_t pc, sp;
+    } resumes_at;
+    GP_ARRAY(struct gp_activation) frames;
+    uint32_t number;     /* from 1, over all threads */
+    uint32_t counted_by; /* the counter whose paths its activations hold */
+    uint64_t base;       /* sp when nothing is on it */
+    uint64_t lowest;     /* that sp has been, while a listener has `sp_lowered` */
+};
+
+struct gp_shadow_thread {
+    struct gp_table_entry entry;
+    const struct gp_thread *thread;
+    struct gp_stack *stack;
+    struct gp_transfer held; /* a copy of the transfer under way, when its note may go */
+    uint64_t link;           /* see gp_transfer.link */
+    bool sp_replaced;        /* since the last call, return or indirect jump */
+    uint64_t low_sp, low_at; /* a new low, unless sp turns out to be on another stack; or 0 */
+};
+
+/* Callbacks are optional. Those on activations come at the start of the block that control has
+ * reached, or with the registers of a handler; the activation is then the top of its stack. */
+struct gp_shadow_listener {
+    void *context;
+    /* After a tail call, `replaced` is what the activation's entry was before. */
+    void (*entered)(void *context, struct gp_activation *top, gp_entry_kind how,
+                    const struct gp_point *replaced);
+    void (*leaving)(void *context, struct gp_activation *top, gp_exit_kind how);
+    /* The thread or its stack is another. A new stack has no frames until `entered`. */
+    void (*switched)(void *context);
+    /* Control has come to `pc` by other means than a call, a return or a jump within a frame. */
+    void (*landed)(void *context, uint64_t pc);
+    /* The instruction at `pc` takes the current stack lower than it has been. */
+    void (*sp_lowered)(void *context, uint64_t pc, uint64_t bytes_used);
+    /* As gp_observer's. */
+    void (*block_cut_short)(void *context, struct gp_block *block, unsigned executed);
+    struct gp_shadow_listener *next;
+};
+
+struct gp_shadow {
+    const struct gp_transfer *transfer; /* how the current thread's last block ends */
+    struct gp_stack *stack;             /* the current thread's */
+    struct gp_shadow_thread *thread;
+    gp_machine *machine;
+    unsigned push_size; /* gp_call_push_size() */
+    bool watches_sp;
+    uint32_t counted_ahead; /* instructions that the engine has counted but not yet run */
+    struct gp_shadow_listener *listeners;
+
+    /* Exact counting puts its own function in observer.block, and itself in `counter`. */
+    struct gp_observer observer;
+    struct gp_counter *counter;
+    uint32_t last_unit; /* counters number their units on from each other's */
+
+    struct gp_atlas atlas;
+    struct gp_table threads, suspended;
+    uint32_t stack_count;
+};
+
+// NOLINTBEGIN(bugprone-macro-parentheses)
+#define GP_SHADOW_NOTIFY(shadow, event, ...)                                                       \
+    do {                                                                                           \
+        for (struct gp_shadow_listener *each_ = (shadow)->listeners; each_; each_ = each_->next)   \
+            if (each_->event)                                                                      \
+                each_->event(each_->context, ##__VA_ARGS__);                                       \
+    } while (0)
+// NOLINTEND(bugprone-macro-parentheses)
+
+/* The machine's own, made at the first call and kept until the machine is destroyed. It knows
+ * nothing of calls made before then. */
+struct gp_shadow *gp_machine_shadow(gp_machine *machine, gp_error *error);
+
+void gp_shadow_listen(struct gp_shadow *shadow, struct gp_shadow_listener *listener);
+void gp_shadow_unlisten(struct gp_shadow *shadow, struct gp_shadow_listener *listener);
+
+/* Ends the run with an error. */
+void gp_shadow_out_of_memory(struct gp_shadow *shadow);
+
+/* In a listener's callback: the instructions that have run so far. */
+static inline uint64_t gp_shadow_now(const struct gp_shadow *shadow)
+{
+    return gp_machine_instructions(shadow->machine) - shadow->counted_ahead;
+}
+
+static inline struct gp_activation *gp_stack_top(const struct gp_stack *stack)
+{
+    return &stack->frames.items[stack->frames.count - 1];
+}
+
+/* ---- Driving it. These ask the engine nothing, so translated code can call them. ------------ */
+
+/* The transfer was taken, and control is at `target` with this sp. */
+void gp_shadow_call(struct gp_shadow *shadow, const struct gp_transfer *transfer,
+                    struct gp_point *target, uint64_t sp);
+/* For returns and indirect jumps. */
+void gp_shadow_return(struct gp_shadow *shadow, const struct gp_transfer *transfer,
+                      struct gp_point *target, uint64_t sp);
+/* For direct jumps; it does nothing unless target->is_entry. */
+void gp_shadow_jump(struct gp_shadow *shadow, const struct gp_transfer *transfer,
+                    struct gp_point *target, uint64_t sp);
+/* The instruction at `pc` has taken sp below stack->lowest. */
+void gp_shadow_lower(struct gp_shadow *shadow, uint64_t pc, uint64_t sp);
+
+/* ---- Blocks -------------------------------------------------------------------------------- */
+
+struct gp_note *gp_shadow_eventful_block(struct gp_shadow *shadow, struct gp_block *block);
+
+static inline bool gp_shadow_ordinary_block(struct gp_shadow *shadow, const struct gp_note *note)
+{
+    if (__builtin_expect(!note || (note->eventful | shadow->transfer->eventful), false))
+        return false;
+    shadow->transfer = &note->transfer;
+    return true;
+}
+
+/* observer.block, as it is at first. */
+void gp_shadow_block(void *context, struct gp_block *block);

@@ -1,0 +1,23 @@
+/* Within the shadow stack: the changes that a stack undergoes. */
+#pragma once
+
+#include "profiler/shadow/shadow.h"
+
+/* Pushes an activation whose caller, call and entry are set. */
+void gp_shadow_push(struct gp_shadow *shadow, const struct gp_activation *activation,
+                    gp_entry_kind how);
+/* Leaves every activation but the first `kept`, of which there is at least one. */
+void gp_shadow_unwind(struct gp_shadow *shadow, size_t kept, gp_exit_kind how);
+/* Enters `target` in place of the top's function, if that is a tail call; else false. */
+bool gp_shadow_tail_call(struct gp_shadow *shadow, struct gp_point *target, uint64_t sp);
+
+/* Gives the current thread a new stack, on which `entry` runs. */
+void gp_shadow_start_stack(struct gp_shadow *shadow, struct gp_point *entry, uint64_t sp);
+void gp_stack_free(void *stack);
+
+/* Works out where a return or an indirect jump has gone, when that is not plain. */
+void gp_shadow_land(struct gp_shadow *shadow, const struct gp_transfer *transfer,
+                    struct gp_point *target, uint64_t sp);
+
+/* Reports the thread's low_sp, now that it is known to be on the current stack. */
+void gp_shadow_confirm_low(struct gp_shadow *shadow);

@@ -1,0 +1,262 @@
+/* Compares a walk with the shadow stack, before each instruction. */
+#include "profiler/verify/verifier.h"
+
+#include "base/error.h"
+#include "base/random.h"
+
+#include <sys/param.h>
+
+/* How far a walk is followed past the true stack's depth. */
+enum { SPARE_FRAMES = 256 };
+
+static uint64_t add_to_hash(uint64_t hash, uint64_t pc)
+{
+    hash ^= pc;
+    return gp_random(&hash);
+}
+
+static struct gp_walk_request make_request(const struct gp_verifier *verifier, uint64_t pc,
+                                           const struct gp_selected *only)
+{
+    struct gp_walk_request request = gp_machine_walk_request(verifier->machine, pc);
+    request.choice = verifier->options.walker;
+    if (only) {
+        request.only_start = only->start;
+        request.only_end = only->end;
+    }
+    return request;
+}
+
+/* The usual case, which keeps nothing. */
+static bool walks_right(struct gp_verifier *verifier, const struct gp_walk_request *request)
+{
+    const struct gp_stack *stack = verifier->shadow->stack;
+    const struct gp_activation *activation = gp_stack_top(stack);
+    bool checks_registers = request->choice == GP_WALKER_CFI;
+    struct gp_walk walk;
+    gp_walk_begin(&walk, verifier->walker, request);
+    for (; gp_walk_next(&walk); activation--, checks_registers = false)
+        if (activation == stack->frames.items || activation->caller.pc != walk.frame.pc ||
+            (checks_registers && gp_wrong_registers(verifier, &walk)))
+            return false;
+    return activation == stack->frames.items && walk.end == GP_WALK_ROOT;
+}
+
+/* These two fill verifier->walked, which has room for `limit` frames, and say how the walk ended.
+ */
+static enum gp_walk_end walk_ours(struct gp_verifier *verifier,
+                                  const struct gp_walk_request *request, size_t limit,
+                                  uint32_t *wrong_registers)
+{
+    struct gp_walk walk;
+    gp_walk_begin(&walk, verifier->walker, request);
+    size_t count = 0;
+    do {
+        if (count == 1 && request->choice == GP_WALKER_CFI)
+            *wrong_registers = gp_wrong_registers(verifier, &walk);
+        verifier->walked.items[count++] = walk.frame;
+    } while (count < limit && gp_walk_next(&walk));
+    verifier->walked.count = count;
+    return walk.end;
+}
+
+static enum gp_walk_end walk_theirs(struct gp_verifier *verifier, uint64_t pc, size_t limit)
+{
+    const gp_verify_options *options = &verifier->options;
+    bool whole = true;
+    size_t count = options->walk(options->context, verifier->machine, pc, verifier->addresses.items,
+                                 limit - 1, &whole);
+    verifier->walked.count = MIN(count + 1, limit);
+    verifier->walked.items[0] = (struct gp_frame){.pc = pc, .kind = GP_FRAME_INTERRUPTED};
+    for (size_t i = 1; i < verifier->walked.count; i++)
+        verifier->walked.items[i] =
+            (struct gp_frame){.pc = verifier->addresses.items[i - 1], .kind = GP_FRAME_CALLER};
+    return whole ? GP_WALK_ROOT : GP_WALK_NO_RULE;
+}
+
+static const struct gp_rule *rule_at(const struct gp_verifier *verifier,
+                                     const struct gp_walk_request *request, size_t depth)
+{
+    struct gp_walk walk;
+    gp_walk_begin(&walk, verifier->walker, request);
+    while (gp_walk_next(&walk) && depth)
+        depth--;
+    return walk.rule;
+}
+
+/* How many frames, from the leaf, the walk has right. */
+static size_t count_agreeing(const struct gp_verifier *verifier)
+{
+    const struct gp_stack *stack = verifier->shadow->stack;
+    size_t depth = 1, most = MIN(verifier->walked.count, stack->frames.count);
+    while (depth < most && verifier->walked.items[depth].pc == gp_true_frame(stack, 0, depth).pc)
+        depth++;
+    return depth;
+}
+
+/* A rule can give the right return address with the wrong sp, and so mislead the next. */
+static size_t find_culprit(const struct gp_verifier *verifier, size_t agreeing)
+{
+    size_t depth = agreeing - 1;
+    while (depth && !verifier->options.walk &&
+           verifier->walked.items[depth].kind != GP_FRAME_TRAMPOLINE &&
+           verifier->walked.items[depth].sp != gp_true_frame(verifier->shadow->stack, 0, depth).sp)
+        depth--;
+    return depth;
+}
+
+/* False if the walk is right. */
+static bool classify(const struct gp_verifier *verifier, size_t agreeing,
+                     struct gp_failure *failure)
+{
+    size_t true_count = verifier->shadow->stack->frames.count;
+    if (agreeing < verifier->walked.count) {
+        failure->problem = agreeing < true_count ? GP_PROBLEM_WRONG_CALLER : GP_PROBLEM_EXTRA_FRAME;
+    } else if (failure->end != GP_WALK_ROOT) {
+        failure->problem = GP_PROBLEM_TRUNCATED;
+    } else if (agreeing < true_count) {
+        failure->problem = GP_PROBLEM_FALSE_ROOT;
+    } else {
+        failure->problem = GP_PROBLEM_REGISTERS;
+        return failure->registers;
+    }
+    failure->depth = find_culprit(verifier, agreeing);
+    /* Registers restored wrongly for the leaf's caller are the cause of whatever follows. */
+    if (failure->registers && agreeing > 1 && failure->problem != GP_PROBLEM_TRUNCATED &&
+        failure->registers &
+            gp_kept_registers(verifier, gp_stack_top(verifier->shadow->stack)->entry->function))
+        failure->depth = 0;
+    failure->registers = 0;
+    return true;
+}
+
+static void doubt(struct gp_verifier *verifier, struct gp_finding *finding, size_t agreeing)
+{
+    uint64_t hash = 0;
+    for (size_t i = agreeing; i < verifier->walked.count; i++)
+        hash = add_to_hash(hash, verifier->walked.items[i].pc);
+    verifier->doubts[verifier->doubt_count++ % GP_DOUBT_COUNT] = (struct gp_doubt){finding, hash};
+}
+
+/* While longjmp and its like are under way, the stack that they go to is as true as the old one. */
+static void landed(void *context, uint64_t pc)
+{
+    struct gp_verifier *verifier = context;
+    const struct gp_stack *stack = verifier->shadow->stack;
+    uint64_t hash = 0;
+    for (size_t i = 0; verifier->doubt_count && i < stack->frames.count; i++)
+        hash = add_to_hash(hash, gp_true_frame(stack, pc, i).pc);
+    for (size_t i = 0; i < MIN(verifier->doubt_count, (size_t)GP_DOUBT_COUNT); i++)
+        verifier->doubts[i].finding->count -= verifier->doubts[i].hash == hash;
+    verifier->doubt_count = 0;
+}
+
+static bool examine(struct gp_verifier *verifier, const struct gp_walk_request *request)
+{
+    size_t limit = verifier->shadow->stack->frames.count + SPARE_FRAMES;
+    if (!gp_array_reserve(&verifier->walked, limit) ||
+        !gp_array_reserve(&verifier->addresses, limit))
+        return false;
+    struct gp_failure failure = {0};
+    failure.end = verifier->options.walk ? walk_theirs(verifier, request->pc, limit)
+                                         : walk_ours(verifier, request, limit, &failure.registers);
+    size_t agreeing = count_agreeing(verifier);
+    if (!classify(verifier, agreeing, &failure))
+        return true;
+    struct gp_finding *finding = gp_add_finding(verifier, &failure);
+    if (!finding)
+        return false;
+    if (!finding->rule && !verifier->options.walk)
+        finding->rule = rule_at(verifier, request, failure.depth);
+    if (agreeing < verifier->walked.count && failure.end == GP_WALK_ROOT)
+        doubt(verifier, finding, agreeing);
+    return true;
+}
+
+static void step(void *context, uint64_t pc)
+{
+    struct gp_verifier *verifier = context;
+    const struct gp_selected *only = NULL;
+    if (!verifier->shadow->stack ||
+        (verifier->only.name && !(only = gp_selection_holding(&verifier->only, pc))) ||
+        --verifier->until_next)
+        return;
+    verifier->until_next = verifier->options.every;
+    verifier->checked++;
+    struct gp_walk_request request = make_request(verifier, pc, only);
+    if ((verifier->options.walk || !walks_right(verifier, &request)) &&
+        !examine(verifier, &request))
+        gp_shadow_out_of_memory(verifier->shadow);
+}
+
+/* What came before a fork is the parent's to report. */
+static void forked(void *context, bool in_child)
+{
+    struct gp_verifier *verifier = context;
+    if (in_child) {
+        gp_clear_findings(verifier);
+        verifier->checked = verifier->doubt_count = 0;
+    }
+}
+
+static bool start(struct gp_verifier *verifier, gp_error *error)
+{
+    const gp_verify_options *options = &verifier->options;
+    gp_machine *machine = verifier->machine;
+    if (!machine->arch)
+        return gp_fail(error, GP_ERROR_USAGE, "nothing is loaded");
+    if (options->accepted && !gp_read_accepted(verifier, options->accepted, error))
+        return false;
+    if (options->only && !gp_selection_open(&verifier->only, machine, options->only, error))
+        return false;
+    if (!(verifier->walker = gp_machine_walker(machine)))
+        return gp_out_of_memory(error);
+    if (!(verifier->shadow = gp_machine_shadow(machine, error)))
+        return false;
+
+    verifier->listener = (struct gp_shadow_listener){.context = verifier, .landed = landed};
+    if (options->walker == GP_WALKER_CFI && !options->walk) {
+        verifier->listener.entered = gp_note_entry_registers;
+        verifier->listener.leaving = gp_note_exit_registers;
+    }
+    gp_shadow_listen(verifier->shadow, &verifier->listener);
+    verifier->observer = (struct gp_observer){.context = verifier, .step = step, .forked = forked};
+    gp_machine_observe(machine, &verifier->observer);
+    return true;
+}
+
+gp_verifier *gp_verifier_create(gp_machine *machine, const gp_verify_options *options,
+                                gp_error *error)
+{
+    gp_verifier *verifier = calloc(1, sizeof *verifier);
+    if (!verifier) {
+        gp_out_of_memory(error);
+        return NULL;
+    }
+    verifier->machine = machine;
+    if (options)
+        verifier->options = *options;
+    verifier->until_next = verifier->options.every = MAX(verifier->options.every, 1U);
+    verifier->only.takes_modules = true;
+    if (start(verifier, error))
+        return verifier;
+    gp_verifier_destroy(verifier);
+    return NULL;
+}
+
+void gp_verifier_destroy(gp_verifier *verifier)
+{
+    if (!verifier)
+        return;
+    gp_machine_unobserve(verifier->machine, &verifier->observer);
+    if (verifier->shadow)
+        gp_shadow_unlisten(verifier->shadow, &verifier->listener);
+    gp_selection_close(&verifier->only);
+    gp_clear_findings(verifier);
+    gp_table_clear(&verifier->accepted, free);
+    gp_table_clear(&verifier->entry_registers, free);
+    gp_table_clear(&verifier->habits, free);
+    gp_array_free(&verifier->walked);
+    gp_array_free(&verifier->addresses);
+    free(verifier);
+}
