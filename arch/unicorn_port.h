@@ -55,6 +55,9 @@ struct gp_unicorn_port {
     unsigned (*bound_state)(const uint8_t *bytes, unsigned nth);
     /* Whether Unicorn would run an instruction that must trap instead. */
     bool (*refuses)(const struct gp_arch *arch, const uint8_t *bytes, unsigned length);
+    /* Whether a refused instruction is one that we run in Unicorn's stead. If so, and there is a
+     * cpu, this runs it; it may touch only GP_CPU_FLOAT. */
+    bool (*stand_in)(struct gp_cpu *cpu, const uint8_t *bytes, unsigned length);
     /* A TLB fill for data rewinds the CPU to its instruction, state that should only be there when
      * it stops included, and then runs on. This takes that state out again. */
     void (*after_tlb_fill)(struct gp_unicorn *unicorn, const uint8_t *memory);

@@ -33,13 +33,6 @@ static void set_status(struct gp_cpu *cpu, uint32_t eflags)
         eflags & ~(1 << CF | 1 << PF | 1 << AF | 1 << ZF | 1 << SF | 1 << DF | 1 << OF);
 }
 
-static unsigned length(struct gp_decoder *decoder, uint64_t pc, const uint8_t *bytes,
-                       size_t available)
-{
-    const cs_insn *instruction = gp_decode(decoder, pc, bytes, available);
-    return instruction ? instruction->size : 1;
-}
-
 extern const struct gp_unicorn_port gp_ia32_unicorn;
 
 const struct gp_arch gp_ia32 = {
@@ -56,7 +49,7 @@ const struct gp_arch gp_ia32 = {
     .status = status,
     .set_status = set_status,
     .capstone = {{CS_ARCH_X86, CS_MODE_32}},
-    .length = length,
+    .length = gp_ia32_length,
     .unicorn = &gp_ia32_unicorn,
     .lifter = &gp_ia32_lifter,
     .linux_abi = &gp_ia32_linux_abi,

@@ -1,6 +1,7 @@
 #include "arch/ia32/lift.h"
 
 enum { PREFIX_OPERAND_SIZE = 0x66, PREFIX_ADDRESS_SIZE = 0x67, PREFIX_LOCK = 0xf0 };
+enum { CET_HINT_LENGTH = 4 };
 enum { FIRST_X87_OPCODE = 0xd8, LAST_X87_OPCODE = 0xdf, SSE_COMPARE = 0xc2 };
 
 /* Capstone reports only some of the prefixes, and its versions differ in which. */
@@ -80,8 +81,27 @@ static void lift_decoded(struct gp_ia32_lifting *in, x86_insn id)
         gp_ia32_write(in, 0, unknown);
 }
 
+/* endbr32 and rdssp, which do nothing without CET. Capstone 4 does not know the second. */
+static bool is_cet_hint(const uint8_t *bytes, size_t available)
+{
+    enum { HINT = 0x1e };
+    return available >= CET_HINT_LENGTH && bytes[0] == PREFIX_REP && bytes[1] == TWO_BYTE_ESCAPE &&
+           bytes[2] == HINT && bytes[3] >= FIRST_REGISTER_MODRM;
+}
+
+unsigned gp_ia32_length(struct gp_decoder *decoder, uint64_t pc, const uint8_t *bytes,
+                        size_t available)
+{
+    if (is_cet_hint(bytes, available))
+        return CET_HINT_LENGTH;
+    const cs_insn *instruction = gp_decode(decoder, pc, bytes, available);
+    return instruction ? instruction->size : 1;
+}
+
 static void lift(struct gp_decoder *decoder, const uint8_t *bytes, struct gp_instruction *ir)
 {
+    if (is_cet_hint(bytes, ir->length))
+        return;
     const cs_insn *decoded = gp_decode(decoder, ir->pc, bytes, ir->length);
     if (!decoded) {
         ir->undecoded = true;

@@ -7,7 +7,12 @@
 #include "base/bytes.h"
 
 enum { DWORD = 4, QWORD = 8 };
-enum { TWO_BYTE_ESCAPE = 0x0f, PREFIX_REPNE = 0xf2, PREFIX_REP = 0xf3 };
+enum {
+    TWO_BYTE_ESCAPE = 0x0f,
+    PREFIX_REPNE = 0xf2,
+    PREFIX_REP = 0xf3,
+    FIRST_REGISTER_MODRM = 0xc0
+};
 
 /* An instruction being lifted. */
 struct gp_ia32_lifting {
@@ -41,6 +46,8 @@ extern const struct gp_ia32_form gp_ia32_move_forms[], gp_ia32_integer_forms[], 
     gp_ia32_sse_float_forms[];
 extern const struct gp_lifter gp_ia32_lifter;
 
+unsigned gp_ia32_length(struct gp_decoder *decoder, uint64_t pc, const uint8_t *bytes,
+                        size_t available);
 void gp_ia32_lift_x87(struct gp_ia32_lifting *in);
 
 /* ---- Operands: lift_operands.c ------------------------------------------------------------- */

@@ -39,8 +39,6 @@ static void writes_at_edi(struct gp_ia32_lifting *in, const struct gp_ia32_form 
 
 const struct gp_ia32_form gp_ia32_system_forms[] = {
     FORM(NOP, hint, 0),
-    FORM(ENDBR32, hint, 0),
-    FORM(ENDBR64, hint, 0),
     FORM(PAUSE, hint, 0),
     FORM(WAIT, hint, 0),
     FORM(LFENCE, hint, 0),

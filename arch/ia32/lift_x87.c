@@ -138,8 +138,7 @@ static void examine(const struct gp_x87 *x, unsigned unused)
                                  gp_ir_constant(ir, GP_X87_C3));
     gp_value sign =
         gp_ir_with(ir, GP_IR_MUL, DWORD, gp_ir_with(ir, GP_IR_LTS, 2, head, 0), GP_X87_C1);
-    gp_x87_set_condition_codes(x, GP_X87_C0 | GP_X87_C1 | GP_X87_C2 | GP_X87_C3,
-                               gp_ir_binary(ir, GP_IR_OR, DWORD, kind, sign));
+    gp_x87_set_condition_codes(x, GP_X87_CODES, gp_ir_binary(ir, GP_IR_OR, DWORD, kind, sign));
 }
 
 static void load_control(const struct gp_x87 *x, unsigned size)
@@ -283,7 +282,6 @@ static const struct gp_x87_form *find_form(const struct gp_x87_form *form, unsig
 
 void gp_ia32_lift_x87(struct gp_ia32_lifting *in)
 {
-    enum { FIRST_REGISTER_MODRM = 0xc0 };
     uint8_t modrm = in->opcode[1];
     struct gp_x87 x = {
         .in = in, .ir = in->ir, .reg = gp_bits(modrm, 3, 3), .other = modrm & STACK_MASK};

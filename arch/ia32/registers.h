@@ -39,6 +39,7 @@ enum { GP_IA32_BANK_XMM = 0, GP_IA32_BANK_X87 = 128, GP_IA32_BANK_STRIDE = 16 };
 
 /* The condition codes in the x87's status word. */
 enum { GP_X87_C0 = 0x0100, GP_X87_C1 = 0x0200, GP_X87_C2 = 0x0400, GP_X87_C3 = 0x4000 };
+enum { GP_X87_CODES = GP_X87_C0 | GP_X87_C1 | GP_X87_C2 | GP_X87_C3 };
 
 /* The GDT as a 32-bit Linux kernel lays it out. */
 enum {

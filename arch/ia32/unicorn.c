@@ -1,4 +1,5 @@
 #include "arch/ia32/registers.h"
+#include "arch/ia32/x87_host.h"
 #include "arch/unicorn_port.h"
 #include "base/bytes.h"
 
@@ -160,7 +161,8 @@ static enum gp_trap_kind classify(uint32_t exception)
     }
 }
 
-/* Unicorn runs VEX instructions as if they had two operands, and syscall and sysenter as no-ops. */
+/* Unicorn runs VEX instructions as if they had two operands, syscall and sysenter as no-ops, xbegin
+ * and xabort as moves, and lets a user's code at the I/O ports. */
 static bool refuses(const struct gp_arch *arch, const uint8_t *bytes, unsigned length)
 {
     enum {
@@ -173,9 +175,18 @@ static bool refuses(const struct gp_arch *arch, const uint8_t *bytes, unsigned l
     };
     static const uint8_t prefixes[] = {0x26, 0x2e, 0x36, 0x3e, 0x64, 0x65,
                                        0x66, 0x67, 0xf0, 0xf2, 0xf3};
+    static const uint8_t port_opcodes[] = {0x6c, 0x6d, 0x6e, 0x6f, 0xe4, 0xe5,
+                                           0xe6, 0xe7, 0xec, 0xed, 0xee, 0xef};
+    enum { MOVE_BYTE = 0xc6, MOVE_WORD = 0xc7 };
     (void)arch;
+    if (gp_ia32_run_on_host(NULL, bytes, length))
+        return true;
     while (length > 1 && memchr(prefixes, bytes[0], sizeof prefixes))
         bytes++, length--;
+    if (memchr(port_opcodes, bytes[0], sizeof port_opcodes))
+        return true;
+    if (bytes[0] == MOVE_BYTE || bytes[0] == MOVE_WORD)
+        return length == 1 || gp_bits(bytes[1], 3, 3);
     if (bytes[0] == VEX3 || bytes[0] == VEX2)
         return length == 1 || bytes[1] >= REGISTER_FORM;
     return length > 1 && bytes[0] == ESCAPE && (bytes[1] == SYSCALL || bytes[1] == SYSENTER);
@@ -196,4 +207,5 @@ const struct gp_unicorn_port gp_ia32_unicorn = {
     .store = store,
     .classify = classify,
     .refuses = refuses,
+    .stand_in = gp_ia32_run_on_host,
 };

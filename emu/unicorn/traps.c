@@ -82,6 +82,21 @@ static unsigned find_exception(struct gp_engine *engine)
     return engine->port->find_trap(engine->unicorn.arch, engine->trap.kind, &site);
 }
 
+/* Lets the port carry out the refused instruction, if it is one that Unicorn would get wrong. */
+static bool stand_in(struct gp_engine *engine)
+{
+    const struct gp_block *block = &engine->current->block;
+    unsigned index = engine->current->refused, offset = gp_block_offset(block, index);
+    const uint8_t *bytes = block->bytes + offset;
+    if (!engine->port->stand_in || !engine->port->stand_in(NULL, bytes, block->lengths[index]))
+        return false;
+    gp_hooks_step_to(engine, index + 1);
+    engine->port->stand_in(gp_engine_edit_cpu(engine, GP_CPU_FLOAT), bytes, block->lengths[index]);
+    engine->cpu.pc = block->pc + offset + block->lengths[index];
+    gp_hooks_cut_short(engine, index + 1);
+    return true;
+}
+
 bool gp_traps_settle(struct gp_engine *engine, uc_err result)
 {
     struct gp_trap *trap = &engine->trap;
@@ -101,6 +116,8 @@ bool gp_traps_settle(struct gp_engine *engine, uc_err result)
         if (!in_slot)
             return true;
     } else if (engine->halt == GP_HALT_REFUSED) {
+        if (stand_in(engine))
+            return false;
         *trap = (struct gp_trap){.kind = GP_TRAP_ILLEGAL};
         fail_at(engine, known->refused);
     } else if (engine->halt == GP_HALT_MEMORY) {
