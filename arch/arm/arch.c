@@ -13,7 +13,6 @@ extern const struct gp_frame_abi gp_arm_frame_abi;
 enum { T_BIT = 5, IT_HIGH = 10, IT_HIGH_BITS = 6, IT_LOW = 25, IT_LOW_BITS = 2 };
 enum { EXECUTION_STATE = 1 << T_BIT | 0x3f << IT_HIGH | 3 << IT_LOW };
 enum { GE = 16, GE_BITS = 4, GE_MASK = 0xf << GE };
-enum { FPSCR_STICKY = 0x0800009f }; /* saturation and the exceptions */
 
 static uint32_t status(const struct gp_cpu *cpu)
 {
@@ -46,8 +45,8 @@ uint32_t gp_arm_fpscr(const struct gp_cpu *cpu)
 
 void gp_arm_set_fpscr(struct gp_cpu *cpu, uint32_t fpscr)
 {
-    cpu->reg[GP_ARM_FLOAT_CONTROL] = fpscr & ~(GP_NZCV_MASK | FPSCR_STICKY);
-    cpu->reg[GP_ARM_FLOAT_STICKY] = fpscr & FPSCR_STICKY;
+    cpu->reg[GP_ARM_FLOAT_CONTROL] = fpscr & ~(GP_NZCV_MASK | GP_ARM_STICKY_FLAGS);
+    cpu->reg[GP_ARM_FLOAT_STICKY] = fpscr & GP_ARM_STICKY_FLAGS;
     gp_nzcv_unpack(&cpu->reg[GP_ARM_FLOAT_NZCV], fpscr);
 }
 

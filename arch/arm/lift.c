@@ -75,20 +75,25 @@ static uint32_t as_a32(const struct gp_instruction *ir, uint32_t word)
     return (word & 0xec000000) == 0xec000000 ? word : 0;
 }
 
-static bool lift_from_bits(struct gp_instruction *ir, uint32_t word)
+static bool lift_from_bits(struct gp_instruction *ir, const cs_insn *decoded, uint32_t word)
 {
     uint32_t a32 = as_a32(ir, word);
     if (lift_encoding(ir, is_thumb(ir) ? gp_arm_thumb_system : gp_arm_a32_system, word))
         return true;
-    return a32 >> CONDITION_BIT != UNCONDITIONAL_SPACE &&
-           (lift_encoding(ir, gp_arm_float_transfers, a32) ||
-            lift_encoding(ir, gp_arm_coprocessor, a32));
+    if (a32 >> CONDITION_BIT == UNCONDITIONAL_SPACE)
+        return lift_encoding(ir, gp_arm_vector_moves, a32) ||
+               (decoded && gp_arm_lift_vector(ir, decoded->id, a32));
+    return lift_encoding(ir, gp_arm_float_transfers, a32) ||
+           lift_encoding(ir, gp_arm_float_arithmetic, a32) ||
+           lift_encoding(ir, gp_arm_coprocessor, a32);
 }
 
 static void lift_effects(struct gp_instruction *ir, const cs_insn *decoded, uint32_t word)
 {
-    if (lift_from_bits(ir, word))
+    gp_value start = ir->op_count;
+    if (lift_from_bits(ir, decoded, word))
         return;
+    ir->op_count = start;
     if (!decoded) {
         ir->undecoded = leave_to_unicorn(ir, GP_FLOW_TRAP);
         return;
@@ -152,8 +157,14 @@ static void lift(struct gp_decoder *decoder, const uint8_t *bytes, struct gp_ins
     lift_effects(ir, decoded, word);
 }
 
+static void raise_float_flags(struct gp_cpu *cpu, unsigned flags)
+{
+    cpu->reg[GP_ARM_FLOAT_STICKY] |= gp_arm_sticky_flags(flags);
+}
+
 const struct gp_lifter gp_arm_lifter = {
     .lift = lift,
     .flags = UINT64_C(0xf) << GP_ARM_NZCV | UINT64_C(0xf) << GP_ARM_FLOAT_NZCV,
     .monitor = UINT64_C(3) << GP_ARM_EXCLUSIVE_ADDRESS,
+    .raise_float_flags = raise_float_flags,
 };

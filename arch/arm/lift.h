@@ -3,7 +3,7 @@
 
 #include "arch/arm/registers.h"
 #include "arch/arm_shared/encoding.h"
-#include "arch/arm_shared/integer.h"
+#include "arch/arm_shared/lanes.h"
 #include "arch/lifter.h"
 
 extern const struct gp_lifter gp_arm_lifter;
@@ -31,7 +31,9 @@ extern const struct gp_arm_row gp_arm_data_rows[], gp_arm_multiply_rows[], gp_ar
     gp_arm_memory_rows[], gp_arm_control_rows[];
 extern const struct gp_arm_encoding gp_arm_a32_system[], gp_arm_thumb_system[];
 /* These take Thumb instructions too, rewritten in A32's encoding. */
-extern const struct gp_arm_encoding gp_arm_coprocessor[], gp_arm_float_transfers[];
+extern const struct gp_arm_encoding gp_arm_coprocessor[], gp_arm_float_transfers[],
+    gp_arm_float_arithmetic[], gp_arm_vector_moves[];
+bool gp_arm_lift_vector(struct gp_instruction *ir, unsigned id, uint32_t word);
 
 static inline bool is_thumb(const struct gp_instruction *ir)
 {
@@ -115,10 +117,20 @@ static inline unsigned place_m(uint32_t word, unsigned size)
     return place_at(word, size, 0, 5);
 }
 
+/* By the Q bit. */
+static inline unsigned vector_size(uint32_t word)
+{
+    return bit(word, 6) ? QUAD : DOUBLE;
+}
+
+static inline gp_value get_vector(struct gp_instruction *ir, unsigned size, unsigned place)
+{
+    return as_vector(ir, size, gp_ir_get_bank(ir, size, gp_align_down(place, size)));
+}
+
 /* The low `size` bytes of a vector. */
 static inline void set_vector(struct gp_instruction *ir, unsigned size, unsigned place,
                               gp_value value)
 {
-    gp_ir_set_bank(ir, size, place,
-                   size == QUAD ? value : gp_ir_lanes(ir, GP_IR_EXTRACT, size, value, GP_IR_NONE));
+    gp_ir_set_bank(ir, size, gp_align_down(place, size), low_part(ir, size, value));
 }

@@ -99,7 +99,7 @@ static bool duplicate(struct gp_instruction *ir, uint32_t word)
     unsigned place = place_n(word, DOUBLE), reg = core_register(word, 12);
     if (!lane || place % size || reg == PC)
         return false;
-    set_vector(ir, size, place, gp_ir_lanes(ir, GP_IR_SPLAT, lane, gp_ir_get(ir, reg), GP_IR_NONE));
+    set_vector(ir, size, place, splat(ir, lane, gp_ir_get(ir, reg)));
     return true;
 }
 
@@ -107,6 +107,29 @@ static bool read_system(struct gp_instruction *ir, uint32_t word)
 {
     unsigned reg = core_register(word, 12);
     return reg == PC ? leave_to_unicorn(ir, GP_FLOW_NEXT) : gp_arm_set(ir, reg, gp_ir_unknown(ir));
+}
+
+static bool read_status(struct gp_instruction *ir, uint32_t word)
+{
+    gp_value rest = gp_ir_binary(ir, GP_IR_OR, WORD, gp_ir_get(ir, GP_ARM_FLOAT_CONTROL),
+                                 gp_ir_get(ir, GP_ARM_FLOAT_STICKY));
+    return gp_arm_set(
+        ir, core_register(word, 12),
+        gp_ir_binary(ir, GP_IR_OR, WORD, rest, gp_arm_pack_flags(ir, GP_ARM_FLOAT_NZCV)));
+}
+
+static bool write_status(struct gp_instruction *ir, uint32_t word)
+{
+    if (core_register(word, 12) == PC)
+        return false;
+    gp_value value = gp_ir_get(ir, core_register(word, 12));
+    require_plain_mode(ir, GP_ARM_FLOAT_CONTROL);
+    gp_ir_defer(ir, gp_ir_with(ir, GP_IR_AND, WORD, value, ~(GP_NZCV_MASK | GP_ARM_STICKY_FLAGS)));
+    gp_ir_get(ir, GP_ARM_FLOAT_STICKY); /* so that no earlier flag arrives after this */
+    gp_ir_set(ir, WORD, GP_ARM_FLOAT_STICKY,
+              gp_ir_with(ir, GP_IR_AND, WORD, value, GP_ARM_STICKY_FLAGS));
+    gp_arm_set_flags(ir, GP_ARM_FLOAT_NZCV, gp_arm_unpack_flags(ir, value));
+    return true;
 }
 
 static bool copy_flags(struct gp_instruction *ir, uint32_t word)
@@ -118,14 +141,16 @@ static bool copy_flags(struct gp_instruction *ir, uint32_t word)
 }
 
 const struct gp_arm_encoding gp_arm_float_transfers[] = {
-    {0x0f200e00, 0x0d000a00, single},      /* vldr, vstr */
-    {0x0fe00ed0, 0x0c400a10, move_two},    /* vmov d0, r0, r1 */
-    {0x0e000e00, 0x0c000a00, multiple},    /* vldm, vstm, vpush, vpop */
-    {0x0fe00f7f, 0x0e000a10, move_single}, /* vmov s0, r0 */
-    {0x0f900f5f, 0x0e800b10, duplicate},   /* vdup.8 q0, r0 */
-    {0x0f900f1f, 0x0e000b10, move_lane},   /* vmov.8 d0[1], r0 */
-    {0x0f100f1f, 0x0e100b10, move_lane},   /* vmov.u8 r0, d0[1] */
-    {0x0fffffff, 0x0ef1fa10, copy_flags},  /* vmrs APSR_nzcv, fpscr */
-    {0x0ff00fff, 0x0ef00a10, read_system}, /* vmrs */
+    {0x0f200e00, 0x0d000a00, single},       /* vldr, vstr */
+    {0x0fe00ed0, 0x0c400a10, move_two},     /* vmov d0, r0, r1 */
+    {0x0e000e00, 0x0c000a00, multiple},     /* vldm, vstm, vpush, vpop */
+    {0x0fe00f7f, 0x0e000a10, move_single},  /* vmov s0, r0 */
+    {0x0f900f5f, 0x0e800b10, duplicate},    /* vdup.8 q0, r0 */
+    {0x0f900f1f, 0x0e000b10, move_lane},    /* vmov.8 d0[1], r0 */
+    {0x0f100f1f, 0x0e100b10, move_lane},    /* vmov.u8 r0, d0[1] */
+    {0x0fffffff, 0x0ef1fa10, copy_flags},   /* vmrs APSR_nzcv, fpscr */
+    {0x0fff0fff, 0x0ef10a10, read_status},  /* vmrs r0, fpscr */
+    {0x0fff0fff, 0x0ee10a10, write_status}, /* vmsr fpscr, r0 */
+    {0x0ff00fff, 0x0ef00a10, read_system},  /* vmrs */
     {0},
 };

@@ -1,8 +1,8 @@
 /* Extension, bit fields, reversal, saturation, and lanes within a general register. */
 #include "arch/arm/lift.h"
 
-/* `how` is a size in bytes, with these. */
-enum { SIZE = 0xf, SIGNED = 0x10, SUBTRACTS = 0x20, SATURATES = 0x40 };
+/* `how` is a size in bytes, with these and SATURATES. */
+enum { SIZE = 0xf, SIGNED = 0x10, SUBTRACTS = 0x20 };
 
 void gp_arm_note_saturation(struct gp_instruction *ir, gp_value condition)
 {
@@ -117,7 +117,7 @@ static void saturating_add(const struct gp_arm_step *step)
 
 static gp_value as_lanes(const struct gp_arm_step *step, unsigned index)
 {
-    return gp_ir_lanes(step->ir, GP_IR_WIDEN, WORD, get_operand(step, index), GP_IR_NONE);
+    return as_vector(step->ir, WORD, get_operand(step, index));
 }
 
 /* Unsigned. The lanes that carry, or do not borrow, are the GE flags. */
@@ -133,8 +133,8 @@ static void parallel(const struct gp_arm_step *step)
     if (step->how & SATURATES)
         result = gp_ir_lanes(ir, subtracts ? GP_IR_AND : GP_IR_OR, lane, result, carries);
     else
-        gp_ir_set(ir, WORD, GP_ARM_GE, gp_ir_lanes(ir, GP_IR_EXTRACT, WORD, carries, GP_IR_NONE));
-    set_operand(step, 0, gp_ir_lanes(ir, GP_IR_EXTRACT, WORD, result, GP_IR_NONE));
+        gp_ir_set(ir, WORD, GP_ARM_GE, low_part(ir, WORD, carries));
+    set_operand(step, 0, low_part(ir, WORD, result));
 }
 
 static void select_bytes(const struct gp_arm_step *step)

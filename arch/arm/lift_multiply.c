@@ -6,13 +6,13 @@ enum {
     ADDS = 2,
     SUBTRACTS = 4,
     ADDS_BOTH = 8, /* each half of the destination, by itself */
-    ROUNDS = 0x10,
+    TO_CLOSEST = 0x10,
     /* Which halfword of the first and of the second factor, if not the whole word. */
     BOTTOM_1 = 0x20,
     TOP_1 = 0x40,
     BOTTOM_2 = BOTTOM_1 << 2,
     TOP_2 = TOP_1 << 2,
-    HALVES = BOTTOM_2 | TOP_2,
+    OF_HALVES = BOTTOM_2 | TOP_2,
 };
 
 static gp_value factor(const struct gp_arm_step *step, unsigned index, unsigned part)
@@ -39,7 +39,7 @@ static gp_value accumulate(const struct gp_arm_step *step, unsigned size, gp_val
 
 static void set_flags(const struct gp_arm_step *step, unsigned size, gp_value result)
 {
-    if (step->sets_flags && !(step->how & HALVES))
+    if (step->sets_flags && !(step->how & OF_HALVES))
         gp_arm_set_flags(step->ir, GP_ARM_NZCV, gp_arm_result_flags(step->ir, size, result));
 }
 
@@ -89,7 +89,7 @@ static void multiply_high(const struct gp_arm_step *step)
     if (step->how & (ADDS | SUBTRACTS))
         result = accumulate(step, DOUBLE,
                             gp_ir_with(ir, GP_IR_SHL, DOUBLE, get_operand(step, 3), 32), result);
-    if (step->how & ROUNDS)
+    if (step->how & TO_CLOSEST)
         result = gp_ir_with(ir, GP_IR_ADD, DOUBLE, result, UINT64_C(1) << 31);
     set_operand(step, 0, gp_ir_with(ir, GP_IR_SHR, DOUBLE, result, 32));
 }
@@ -127,11 +127,11 @@ const struct gp_arm_row gp_arm_multiply_rows[] = {
     {ARM_INS_SMLAWB, SIGNED | ADDS | BOTTOM_2, multiply_halves},
     {ARM_INS_SMLAWT, SIGNED | ADDS | TOP_2, multiply_halves},
     {ARM_INS_SMMUL, SIGNED, multiply_high},
-    {ARM_INS_SMMULR, SIGNED | ROUNDS, multiply_high},
+    {ARM_INS_SMMULR, SIGNED | TO_CLOSEST, multiply_high},
     {ARM_INS_SMMLA, SIGNED | ADDS, multiply_high},
-    {ARM_INS_SMMLAR, SIGNED | ADDS | ROUNDS, multiply_high},
+    {ARM_INS_SMMLAR, SIGNED | ADDS | TO_CLOSEST, multiply_high},
     {ARM_INS_SMMLS, SIGNED | SUBTRACTS, multiply_high},
-    {ARM_INS_SMMLSR, SIGNED | SUBTRACTS | ROUNDS, multiply_high},
+    {ARM_INS_SMMLSR, SIGNED | SUBTRACTS | TO_CLOSEST, multiply_high},
     {ARM_INS_SMLALD, 3, gp_arm_lift_unmodelled},
     {ARM_INS_SMLALDX, 3, gp_arm_lift_unmodelled},
     {ARM_INS_SMLSLD, 3, gp_arm_lift_unmodelled},

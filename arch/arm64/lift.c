@@ -21,19 +21,30 @@ static void lift_unmodelled(const cs_insn *decoded, uint32_t word, struct gp_ins
 
 static void lift(struct gp_decoder *decoder, const uint8_t *bytes, struct gp_instruction *ir)
 {
-    static const struct gp_arm_encoding *const classes[] = {gp_arm64_integer, gp_arm64_memory,
-                                                            gp_arm64_control, gp_arm64_atomics};
+    static const struct gp_arm_encoding *const classes[] = {
+        gp_arm64_integer, gp_arm64_memory, gp_arm64_control,
+        gp_arm64_atomics, gp_arm64_float,  gp_arm64_vector_moves};
     uint32_t word = gp_get_integer(bytes, INSTRUCTION_SIZE, false);
     for (size_t i = 0; i < sizeof classes / sizeof classes[0]; i++) {
         if (lift_encoding(ir, classes[i], word))
             return;
         start_again(ir);
     }
-    lift_unmodelled(gp_decode(decoder, ir->pc, bytes, INSTRUCTION_SIZE), word, ir);
+    const cs_insn *decoded = gp_decode(decoder, ir->pc, bytes, INSTRUCTION_SIZE);
+    if (decoded && gp_arm64_lift_vector(ir, decoded->id, word))
+        return;
+    start_again(ir);
+    lift_unmodelled(decoded, word, ir);
+}
+
+static void raise_float_flags(struct gp_cpu *cpu, unsigned flags)
+{
+    cpu->reg[GP_ARM64_FPSR] |= gp_arm_sticky_flags(flags);
 }
 
 const struct gp_lifter gp_arm64_lifter = {
     .lift = lift,
     .flags = UINT64_C(0xf) << GP_ARM64_NZCV,
     .monitor = UINT64_C(7) << GP_ARM64_EXCLUSIVE_ADDRESS,
+    .raise_float_flags = raise_float_flags,
 };

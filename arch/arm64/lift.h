@@ -3,12 +3,12 @@
 
 #include "arch/arm64/registers.h"
 #include "arch/arm_shared/encoding.h"
-#include "arch/arm_shared/integer.h"
+#include "arch/arm_shared/lanes.h"
 #include "arch/lifter.h"
 
 extern const struct gp_lifter gp_arm64_lifter;
 extern const struct gp_arm_encoding gp_arm64_integer[], gp_arm64_control[], gp_arm64_memory[],
-    gp_arm64_atomics[];
+    gp_arm64_atomics[], gp_arm64_float[], gp_arm64_vector_moves[];
 
 /* The fields that name registers. In each, 31 is sp or zero, by the instruction. */
 enum { RD = 0, RT = 0, RN = 5, RA = 10, RT2 = 10, RM = 16, RS = 16 };
@@ -52,10 +52,27 @@ static inline gp_value get_v(struct gp_instruction *ir, unsigned size, unsigned 
 /* Writing a scalar clears the rest of the register. */
 static inline bool set_v(struct gp_instruction *ir, unsigned size, unsigned reg, gp_value value)
 {
-    if (size < QUAD)
-        value = gp_ir_lanes(ir, GP_IR_WIDEN, size, value, GP_IR_NONE);
-    gp_ir_set_bank(ir, QUAD, reg * GP_ARM64_BANK_STRIDE, value);
+    gp_ir_set_bank(ir, QUAD, reg * GP_ARM64_BANK_STRIDE, as_vector(ir, size, value));
     return true;
+}
+
+/* The low `size` bytes of a vector. */
+static inline bool set_vector(struct gp_instruction *ir, unsigned size, unsigned reg,
+                              gp_value value)
+{
+    return set_v(ir, size, reg, low_part(ir, size, value));
+}
+
+/* By the Q bit. */
+static inline unsigned vector_size(uint32_t word)
+{
+    return bit(word, 30) ? QUAD : DOUBLE;
+}
+
+static inline gp_value get_element(struct gp_instruction *ir, unsigned lane, unsigned reg,
+                                   unsigned index)
+{
+    return gp_ir_get_bank(ir, lane, reg * GP_ARM64_BANK_STRIDE + index * lane);
 }
 
 /* The address that a field of the instruction gives as a count of instructions from it. */
@@ -71,3 +88,7 @@ gp_value gp_arm64_extended_register(struct gp_instruction *ir, unsigned size, ui
                                     unsigned shift);
 /* Sets the flags if the condition holds, and otherwise to the instruction's low four bits. */
 bool gp_arm64_set_flags_if(struct gp_instruction *ir, uint32_t word, struct gp_arm_flags flags);
+bool gp_arm64_lift_crc32(struct gp_instruction *ir, uint32_t word);
+/* Vector arithmetic, by Capstone's name for it. */
+bool gp_arm64_lift_vector(struct gp_instruction *ir, unsigned id, uint32_t word);
+unsigned gp_arm64_vector_form(unsigned id);

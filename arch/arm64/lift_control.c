@@ -1,6 +1,8 @@
 /* Branches, exceptions, hints and system registers. */
 #include "arch/arm64/lift.h"
 
+enum { BLOCK_SIZE = 64 }; /* that dc zva clears */
+
 static bool jump(struct gp_instruction *ir, enum gp_flow flow, gp_value target, gp_value condition)
 {
     if (flow == GP_FLOW_CALL)
@@ -82,21 +84,21 @@ static bool clear_monitor(struct gp_instruction *ir, uint32_t word)
 
 static bool zero_block(struct gp_instruction *ir, uint32_t word)
 {
-    enum { BLOCK_SIZE = 64 };
     gp_value block = gp_ir_with(ir, GP_IR_AND, DOUBLE, get_x(ir, word, RT), -BLOCK_SIZE);
-    gp_value zero =
-        gp_ir_add(ir, (struct gp_ir_op){.code = GP_IR_CONSTANT, .size = 1, .vector = true});
+    gp_value zero = lanes_constant(ir, BYTE, 0);
     for (unsigned offset = 0; offset < BLOCK_SIZE; offset += QUAD)
         gp_ir_store(ir, QUAD, displace(ir, DOUBLE, block, offset), zero);
     return true;
 }
 
 /* System registers, by bits 20 to 5 of mrs and msr. */
-enum { NZCV = 0xda10, FPCR = 0xda20, FPSR = 0xda21, TPIDR_EL0 = 0xde82 };
+enum { DCZID_EL0 = 0xd807, NZCV = 0xda10, FPCR = 0xda20, FPSR = 0xda21, TPIDR_EL0 = 0xde82 };
 
 static gp_value system_register(struct gp_instruction *ir, unsigned name)
 {
     switch (name) {
+    case DCZID_EL0:
+        return gp_ir_constant(ir, __builtin_ctz(BLOCK_SIZE / WORD));
     case NZCV:
         return gp_arm_pack_flags(ir, GP_ARM64_NZCV);
     case FPCR:
@@ -121,6 +123,11 @@ static bool write_system(struct gp_instruction *ir, uint32_t word)
     switch (gp_bits(word, 5, 16)) {
     case NZCV:
         gp_arm_set_flags(ir, GP_ARM64_NZCV, gp_arm_unpack_flags(ir, value));
+        return true;
+    case FPSR:
+        gp_ir_get(ir, GP_ARM64_FPSR); /* so that no earlier flag arrives after this */
+        gp_ir_set(ir, WORD, GP_ARM64_FPSR,
+                  gp_ir_with(ir, GP_IR_AND, WORD, value, GP_NZCV_MASK | GP_ARM_STICKY_FLAGS));
         return true;
     case TPIDR_EL0:
         gp_ir_set(ir, DOUBLE, GP_ARM64_TLS, value);

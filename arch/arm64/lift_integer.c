@@ -218,15 +218,6 @@ static bool shift_by_register(struct gp_instruction *ir, uint32_t word)
         gp_ir_binary(ir, shifts[gp_bits(word, 10, 2)], size, get_x(ir, word, RN), amount));
 }
 
-static bool crc32(struct gp_instruction *ir, uint32_t word)
-{
-    unsigned size = 1 << gp_bits(word, 10, 2);
-    return (size == DOUBLE) == bit(word, 31) &&
-           set_result(
-               ir, word,
-               gp_arm_crc32(ir, get_x(ir, word, RN), get_x(ir, word, RM), size, bit(word, 12)));
-}
-
 static bool one_source(struct gp_instruction *ir, uint32_t word)
 {
     enum { RBIT, REV16, REV32, REV64, CLZ, CLS };
@@ -300,7 +291,7 @@ const struct gp_arm_encoding gp_arm64_integer[] = {
     {0x3fe00800, 0x1a800000, conditional_select},  /* csel, csinc, csinv, csneg, cset */
     {0x7fe0f800, 0x1ac00800, divide},              /* udiv, sdiv */
     {0x7fe0f000, 0x1ac02000, shift_by_register},   /* lsl, lsr, asr, ror */
-    {0x7fe0e000, 0x1ac04000, crc32},               /* crc32b to crc32cx */
+    {0x7fe0e000, 0x1ac04000, gp_arm64_lift_crc32}, /* crc32b to crc32cx */
     {0xffe0fc00, 0x9ac03000, generic_code},        /* pacga */
     {0x7fffe000, 0x5ac00000, one_source},          /* rbit, rev, clz, cls */
     {0xffff0000, 0xdac10000, authenticate},        /* pacia, autia, xpaci, ... */

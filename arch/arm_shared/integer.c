@@ -60,13 +60,6 @@ gp_value gp_arm_divide(struct gp_instruction *ir, unsigned size, gp_value a, gp_
     return gp_ir_binary(ir, is_signed ? GP_IR_DIVS : GP_IR_DIVU, size, a, b);
 }
 
-gp_value gp_arm_crc32(struct gp_instruction *ir, gp_value crc, gp_value data, unsigned data_size,
-                      bool castagnoli)
-{
-    (void)crc, (void)data, (void)data_size, (void)castagnoli;
-    return gp_ir_unknown(ir);
-}
-
 void gp_arm_defer_if_misaligned(struct gp_instruction *ir, gp_value address, unsigned size)
 {
     if (size > BYTE)

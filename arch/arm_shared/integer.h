@@ -44,8 +44,6 @@ gp_value gp_arm_swap_groups(struct gp_instruction *ir, unsigned size, gp_value a
 gp_value gp_arm_reverse_bits(struct gp_instruction *ir, unsigned size, gp_value a);
 gp_value gp_arm_divide(struct gp_instruction *ir, unsigned size, gp_value a, gp_value b,
                        bool is_signed);
-gp_value gp_arm_crc32(struct gp_instruction *ir, gp_value crc, gp_value data, unsigned data_size,
-                      bool castagnoli);
 void gp_arm_defer_if_misaligned(struct gp_instruction *ir, gp_value address, unsigned size);
 
 /* ---- Flags: `nzcv` is the first of their slots in gp_cpu.reg ------------------------------- */
