@@ -104,6 +104,8 @@ static void lift_effects(struct gp_instruction *ir, const cs_insn *decoded, uint
     bool sets_flags =
         ir->length == HALF ? detail->update_flags && !ir->state : bit(word, SETS_FLAGS_BIT);
     row->lift(&(struct gp_arm_step){ir, detail, detail->operands, word, row->how, sets_flags});
+    if (gp_arm_is_unpredictable(ir, word))
+        gp_ir_unknown(ir);
 }
 
 static bool is_pure(enum gp_ir_code code)

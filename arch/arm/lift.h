@@ -82,6 +82,8 @@ static inline void set_operand(const struct gp_arm_step *step, unsigned index, g
 /* Applies an operand's shift. Unless it is NULL, `carry` gets the bit shifted out, if any. */
 gp_value gp_arm_shift(struct gp_instruction *ir, gp_value value, const cs_arm_op *operand,
                       gp_value *carry);
+/* Of an instruction that has been lifted. */
+bool gp_arm_is_unpredictable(const struct gp_instruction *ir, uint32_t word);
 /* `how` has a bit for each operand that the instruction writes. */
 void gp_arm_lift_unmodelled(const struct gp_arm_step *step);
 /* Sets the sticky Q flag if the condition is 1. */

@@ -125,7 +125,8 @@ static void jump_to_result(const struct gp_arm_step *step, gp_value result)
     const struct gp_ir_op *source = &ir->ops[result];
     /* With flags, it returns from an exception. */
     bool returns = step->sets_flags || (source->code == GP_IR_GET && source->number == GP_ARM_LR);
-    if (step->sets_flags || (is_thumb(ir) && ir->length == WORD))
+    bool is_movw = (step->word & 0x0ff00000) == 0x03000000;
+    if (step->sets_flags || is_movw || (is_thumb(ir) && ir->length == WORD))
         result = gp_ir_unknown(ir);
     else if (is_thumb(ir))
         result = gp_ir_with(ir, GP_IR_OR, WORD, result, GP_ARM_THUMB);

@@ -14,10 +14,19 @@ enum {
     NEWER = 0x200,    /* than the CPU may be */
 };
 
-static gp_value add_index(struct gp_instruction *ir, unsigned base, int index, const cs_arm_op *how)
+/* From the bits, as Capstone loses the sign in ldrht and the like. */
+static bool subtracts_in_a32(const struct gp_arm_step *step)
 {
+    return !is_thumb(step->ir) && !bit(step->word, 23);
+}
+
+static gp_value add_index(const struct gp_arm_step *step, unsigned base, int index,
+                          const cs_arm_op *how)
+{
+    struct gp_instruction *ir = step->ir;
     gp_value offset = gp_arm_shift(ir, get_r(ir, gp_arm_register_number(index)), how, NULL);
-    return gp_ir_binary(ir, how->subtracted ? GP_IR_SUB : GP_IR_ADD, WORD, get_r(ir, base), offset);
+    return gp_ir_binary(ir, subtracts_in_a32(step) ? GP_IR_SUB : GP_IR_ADD, WORD, get_r(ir, base),
+                        offset);
 }
 
 static unsigned base_of(const struct gp_arm_step *step, unsigned index)
@@ -32,7 +41,7 @@ static gp_value address_of(const struct gp_arm_step *step, unsigned index, unsig
     unsigned base = base_of(step, index);
     if (!operand->mem.index)
         return offset_from(step->ir, base, operand->mem.disp + (int)further);
-    gp_value address = add_index(step->ir, base, operand->mem.index, operand);
+    gp_value address = add_index(step, base, operand->mem.index, operand);
     return further ? displace(step->ir, WORD, address, further) : address;
 }
 
@@ -44,10 +53,12 @@ static void write_back(const struct gp_arm_step *step, unsigned index)
         if (step->detail->writeback)
             gp_arm_set(step->ir, base, address_of(step, index, 0));
     } else if (after->type == ARM_OP_REG) {
-        gp_arm_set(step->ir, base, add_index(step->ir, base, after->reg, after));
+        gp_arm_set(step->ir, base, add_index(step, base, after->reg, after));
     } else {
-        gp_arm_set(step->ir, base,
-                   offset_from(step->ir, base, after->subtracted ? -abs(after->imm) : after->imm));
+
+        gp_arm_set(
+            step->ir, base,
+            offset_from(step->ir, base, subtracts_in_a32(step) ? -abs(after->imm) : after->imm));
     }
 }
 

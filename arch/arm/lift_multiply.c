@@ -89,6 +89,8 @@ static void multiply_high(const struct gp_arm_step *step)
     if (step->how & (ADDS | SUBTRACTS))
         result = accumulate(step, DOUBLE,
                             gp_ir_with(ir, GP_IR_SHL, DOUBLE, get_operand(step, 3), 32), result);
+    if (step->how & SUBTRACTS && operand_register(step, 3) == PC)
+        result = gp_ir_unknown(ir);
     if (step->how & TO_CLOSEST)
         result = gp_ir_with(ir, GP_IR_ADD, DOUBLE, result, UINT64_C(1) << 31);
     set_operand(step, 0, gp_ir_with(ir, GP_IR_SHR, DOUBLE, result, 32));

@@ -14,8 +14,8 @@ static gp_value gather(struct gp_instruction *ir, const gp_value *sources, unsig
     for (unsigned next = 1; next < count; next++) {
         struct gp_ir_op op = shuffle_of(result, sources[next]);
         for (unsigned i = 0; i < QUAD; i++) {
-            unsigned so_far = next == 1 ? places[i] % (unsigned)QUAD : i;
-            op.bytes[i] = places[i] / QUAD == next ? QUAD + places[i] % QUAD : so_far;
+            uint8_t offset = places[i] % QUAD, so_far = next == 1 ? offset : i;
+            op.bytes[i] = places[i] / QUAD == next ? QUAD + offset : so_far;
         }
         result = gp_ir_add(ir, op);
     }
