@@ -82,3 +82,40 @@ void gp_code_events_attach(gp_machine *machine)
                                                 .closing = closing};
     gp_machine_observe(machine, &machine->code_keeper);
 }
+
+bool gp_apply_code_event(gp_machine *machine, const gp_code_event *event)
+{
+    uint64_t address = gp_code_location(machine->arch, event->address);
+    uint64_t target = gp_code_location(machine->arch, event->target);
+    struct gp_code_change change = {GP_CHANGE_DELETE, address, event->size, target, NULL};
+    switch (event->type) {
+    case GP_CODE_CREATED:
+        return gp_create_code(machine, (struct gp_code){.origin = GP_ORIGIN_GENERATED,
+                                                        .start = event->address,
+                                                        .size = event->size,
+                                                        .name = event->name,
+                                                        .kind = event->kind,
+                                                        .source = event->source,
+                                                        .line = event->line});
+    case GP_CODE_MOVED:
+        change = (struct gp_code_change){GP_CHANGE_MOVE, .address = target, .other = address};
+        break;
+    case GP_CODE_ALIAS:
+        change.verb = GP_CHANGE_ALIAS;
+        break;
+    case GP_CODE_DELETED:
+        break;
+    }
+    return gp_change_code(machine, &change);
+}
+
+bool gp_machine_code_event(gp_machine *machine, const gp_code_event *event, gp_error *error)
+{
+    if (event->type > GP_CODE_ALIAS)
+        return gp_fail(error, GP_ERROR_USAGE, "%u is no type of code event", event->type);
+    bool paused = gp_machine_pause(machine);
+    bool applied = machine->arch ? gp_apply_code_event(machine, event) || gp_out_of_memory(error)
+                                 : gp_fail(error, GP_ERROR_USAGE, "nothing is loaded");
+    gp_machine_resume(machine, paused);
+    return applied;
+}

@@ -15,6 +15,7 @@ void gp_code_events_attach(gp_machine *machine);
 bool gp_change_code(gp_machine *machine, const struct gp_code_change *change);
 /* The same for GP_CHANGE_CREATE. The model's start may have mode bits. */
 bool gp_create_code(gp_machine *machine, struct gp_code model);
+bool gp_apply_code_event(gp_machine *machine, const gp_code_event *event);
 
 static inline struct gp_code_point gp_machine_code_at(const gp_machine *machine, uint64_t address)
 {

@@ -23,6 +23,8 @@ struct gp_thread {
     gp_vm_state state;
 };
 
+struct gp_guest_report;
+
 struct gp_observer {
     void *context;
 
@@ -50,6 +52,9 @@ struct gp_observer {
     void (*code_unmapped)(void *context, const struct gp_region *region, bool access_only);
     /* gp_machine.code has changed: by those two, or because generated code was named or moved. */
     void (*code_changed)(void *context, const struct gp_code_change *change);
+
+    /* The guest has called guestprof/guest.h; see emu/guest_reports.h. */
+    void (*guest_reported)(void *context, const struct gp_guest_report *report);
 
     /* ---- The operating system. ---- */
 

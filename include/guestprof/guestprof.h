@@ -176,6 +176,26 @@ typedef struct gp_stack_sample {
  * text that is safe for a terminal. For after a crash. Any thread. */
 void gp_machine_write_stack(gp_machine *machine, FILE *stream);
 
+/* ---- Generated code ------------------------------------------------------------------------ */
+
+typedef enum gp_code_event_type {
+    GP_CODE_CREATED, /* `size` bytes at `address` are a function; code that they overlap is gone */
+    GP_CODE_MOVED,   /* the code or alias that starts at `address` is now at `target` */
+    GP_CODE_DELETED, /* the code or alias that starts at `address` is gone */
+    GP_CODE_ALIAS,   /* `size` bytes at `address` go by the name of the code at `target` */
+} gp_code_event_type;
+
+typedef struct gp_code_event {
+    gp_code_event_type type;
+    uint64_t address, size, target;
+    const char *name, *kind, *source; /* of created code; copied, and may be NULL */
+    uint32_t line;
+} gp_code_event;
+
+/* Names code, as a guest can through guestprof/guest.h. Ticks from before the event keep the names
+ * that they had. An event about code that is not there does nothing. Any thread. */
+bool gp_machine_code_event(gp_machine *machine, const gp_code_event *event, gp_error *error);
+
 /* ---- Recording ----------------------------------------------------------------------------- */
 
 typedef enum gp_clock {
