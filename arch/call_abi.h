@@ -45,6 +45,14 @@ struct gp_call_abi {
     bool floats_spill_to_stack;  /* one that is not in the bank skips the integer registers */
     /* NULL where a floating-point result is at the start of the bank. */
     double (*x87_result)(const struct gp_cpu *cpu);
+    void (*push_x87_result)(struct gp_cpu *cpu, double value);
+
+    /* By a code address's mode bits: what stands at the entry of a function that the host serves.
+     */
+    struct gp_breakpoint {
+        uint8_t size;
+        uint32_t instruction;
+    } breakpoints[2];
 
     /* Whether a file is built for soft float, from its e_flags and the start of its segment of type
      * float_segment (zeros if it has none). NULL if none is. */

@@ -20,10 +20,20 @@ struct gp_call_layout gp_call_layout_for(const struct gp_memory *memory, uint64_
     return layout;
 }
 
-static uint64_t float_bits(double value, unsigned size)
+uint64_t gp_bits_of_real(double value, unsigned size)
 {
     float narrow = (float)value;
     return gp_get_integer(size == sizeof narrow ? (void *)&narrow : &value, size, false);
+}
+
+double gp_real_of_bits(uint64_t bits, unsigned size)
+{
+    union {
+        uint64_t bits;
+        float narrow;
+        double wide;
+    } value = {bits};
+    return size == sizeof value.narrow ? value.narrow : value.wide;
 }
 
 bool gp_read_place(const struct gp_memory *memory, const struct gp_cpu *cpu, struct gp_place place,
@@ -41,7 +51,7 @@ bool gp_read_place(const struct gp_memory *memory, const struct gp_cpu *cpu, str
         *bits = gp_get_integer(&cpu->bank[place.offset], place.size, false);
         return true;
     case GP_ON_X87_STACK:
-        *bits = float_bits(arch->call_abi->x87_result(cpu), place.size);
+        *bits = gp_bits_of_real(arch->call_abi->x87_result(cpu), place.size);
         return true;
     default:
         return gp_memory_get(memory, cpu->reg[arch->sp] + place.offset, place.size, bits);
@@ -91,5 +101,20 @@ bool gp_set_up_call(struct gp_memory *memory, struct gp_cpu *cpu, uint64_t funct
         if (!write_argument(memory, cpu, place, arguments[i].bits))
             return false;
     }
+    return true;
+}
+
+bool gp_return_from_call(struct gp_memory *memory, struct gp_cpu *cpu, struct gp_place result,
+                         uint64_t bits)
+{
+    const struct gp_arch *arch = gp_memory_arch(memory);
+    if (arch->lr != GP_NO_REGISTER)
+        cpu->pc = cpu->reg[arch->lr];
+    else if (!gp_memory_get(memory, cpu->reg[arch->sp], arch->word_size, &cpu->pc))
+        return false;
+    cpu->reg[arch->sp] += gp_call_push_size(arch);
+    if (result.kind != GP_ON_X87_STACK)
+        return write_argument(memory, cpu, result, bits);
+    arch->call_abi->push_x87_result(cpu, gp_real_of_bits(bits, result.size));
     return true;
 }

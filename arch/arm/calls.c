@@ -38,4 +38,5 @@ const struct gp_call_abi gp_arm_call_abi = {
     .place_float = place_float,
     .floats_spill_to_stack = true,
     .is_soft_float = is_soft_float,
+    .breakpoints = {{4, 0xe1200070}, {2, 0xbe00}}, /* bkpt #0 */
 };

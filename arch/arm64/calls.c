@@ -19,4 +19,5 @@ const struct gp_call_abi gp_arm64_call_abi = {
     .callee_register = GP_NO_REGISTER,
     .place_float = place_float,
     .floats_spill_to_stack = true,
+    .breakpoints = {{4, 0xd4200000}}, /* brk #0 */
 };

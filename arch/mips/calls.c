@@ -32,4 +32,5 @@ const struct gp_call_abi gp_mips_call_abi = {
     .floats_shadow_integers = true,
     .is_soft_float = is_soft_float,
     .float_segment = PT_MIPS_ABIFLAGS,
+    .breakpoints = {{4, 0x0000000d}}, /* break */
 };
