@@ -41,7 +41,8 @@ struct gp_place gp_place_argument(struct gp_call_layout *layout, enum gp_scalar_
 {
     const struct gp_call_abi *abi = layout->arch->call_abi;
     struct gp_place place = {.kind = GP_IN_BANK, .size = size_of(layout->arch, type)};
-    bool hard_float = is_hard_float(layout, type) && abi->place_float;
+    bool hard_float = is_hard_float(layout, type) && abi->place_float &&
+                      !(layout->is_variadic && abi->variadic_arguments_soft);
     if (hard_float && abi->place_float(layout, place.size, &place.offset)) {
         layout->float_count++;
         if (abi->floats_shadow_integers)
@@ -61,7 +62,7 @@ struct gp_place gp_place_result(const struct gp_call_layout *layout, enum gp_sca
     struct gp_place place = {.kind = GP_IN_REGISTERS,
                              .size = size_of(layout->arch, type),
                              .registers = {abi->results[0], abi->results[1]}};
-    if (is_hard_float(layout, type))
+    if (is_hard_float(layout, type) && !(layout->is_variadic && abi->variadic_result_soft))
         place.kind = abi->x87_result ? GP_ON_X87_STACK : GP_IN_BANK;
     return place;
 }

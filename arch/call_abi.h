@@ -18,11 +18,12 @@ struct gp_place {
     uint32_t offset;      /* in the bank, or from sp at the function's first instruction */
 };
 
-/* The arguments placed so far. Set the first three fields, and leave the rest zero. */
+/* The arguments placed so far. Set the first four fields, and leave the rest zero. */
 struct gp_call_layout {
     const struct gp_arch *arch;
     bool soft_float;    /* floating-point values go where integers do */
     uint64_t cpu_state; /* gp_cpu.state, on which the bank's layout may depend */
+    bool is_variadic;
     unsigned registers_used;
     unsigned stack_used;
     unsigned count, float_count; /* of arguments, and of those that are in the bank */
@@ -43,6 +44,7 @@ struct gp_call_abi {
     bool (*place_float)(struct gp_call_layout *layout, unsigned size, uint32_t *offset);
     bool floats_shadow_integers; /* an argument in the bank also uses up its integer registers */
     bool floats_spill_to_stack;  /* one that is not in the bank skips the integer registers */
+    bool variadic_arguments_soft, variadic_result_soft; /* as if the function were soft-float */
     /* NULL where a floating-point result is at the start of the bank. */
     double (*x87_result)(const struct gp_cpu *cpu);
     void (*push_x87_result)(struct gp_cpu *cpu, double value);
@@ -60,8 +62,6 @@ struct gp_call_abi {
     uint32_t float_segment;
 };
 
-/* The next argument of a function that is not variadic. For one that is, set soft_float if
- * is_soft_float is not NULL. */
 struct gp_place gp_place_argument(struct gp_call_layout *layout, enum gp_scalar_type type);
 struct gp_place gp_place_result(const struct gp_call_layout *layout, enum gp_scalar_type type);
 

@@ -28,6 +28,8 @@ struct gp_cpu *gp_engine_edit_cpu(struct gp_engine *engine, unsigned parts);
 /* One general register, or pc: far quicker than all of them. */
 uint64_t gp_engine_register(struct gp_engine *engine, unsigned reg);
 void gp_engine_set_register(struct gp_engine *engine, unsigned reg, uint64_t value);
+/* In an observer's `step`: how many instructions have run before this one. */
+uint64_t gp_engine_step_number(const struct gp_engine *engine);
 uint64_t gp_engine_pc(struct gp_engine *engine);
 /* Replaces all registers and clears the exclusive monitor, as a context switch does. */
 void gp_engine_switch(struct gp_engine *engine, const struct gp_cpu *cpu);

@@ -54,7 +54,7 @@ static bool read_slots(const struct gp_symbol_table *table, struct slots *slots)
                 return false;
     }
     GP_ARRAY_EACH (alias, &table->aliases)
-        if (alias->is_resolver && !gp_array_push(&slots->resolvers, alias->symbol))
+        if (alias->symbol.is_resolver && !gp_array_push(&slots->resolvers, alias->symbol))
             return false;
     gp_array_sort(&slots->all, gp_compare_keys);
     gp_array_sort(&slots->resolvers, gp_compare_keys);

@@ -73,10 +73,10 @@ static bool add_symbol(struct gp_symbol_table *table, Elf *complete, const GElf_
                    .size = entry->st_size < UINT64_MAX - start ? entry->st_size : 0,
                    .linkage_name = strchr(name, '@') ? make_name(table, name, "") : name,
                    .mode = entry->st_value - start,
-                   .is_label = !is_function},
+                   .is_label = !is_function,
+                   .is_resolver = type == STT_GNU_IFUNC},
         .reach = reach ? reach : start,
         .binding = GELF_ST_BIND(entry->st_info),
-        .is_resolver = type == STT_GNU_IFUNC,
     };
     return alias.symbol.linkage_name && gp_array_push(&table->aliases, alias);
 }

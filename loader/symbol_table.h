@@ -8,7 +8,6 @@ struct gp_alias {
     struct gp_symbol symbol;
     uint64_t reach;  /* the end of its section if its table is complete, else its start */
     uint8_t binding; /* STB_GLOBAL and so on */
-    bool is_resolver;
 };
 
 struct gp_symbol_table {

@@ -36,7 +36,7 @@ static int compare_aliases(const void *left_item, const void *right_item)
     const char *left_name = left->symbol.linkage_name, *right_name = right->symbol.linkage_name;
     const long differences[] = {
         left->symbol.is_label - right->symbol.is_label,
-        left->is_resolver - right->is_resolver,
+        left->symbol.is_resolver - right->symbol.is_resolver,
         (long)strspn(left_name, "_") - (long)strspn(right_name, "_"),
         binding_rank(left) - binding_rank(right),
         (long)strlen(left_name) - (long)strlen(right_name),
@@ -60,6 +60,7 @@ static bool choose_functions(struct gp_symbols *symbols)
         for (; i < count && aliases[i].symbol.start == best.start; i++) {
             best.size = aliases[i].symbol.size > best.size ? aliases[i].symbol.size : best.size;
             reach = aliases[i].reach > reach ? aliases[i].reach : reach;
+            best.is_resolver |= aliases[i].symbol.is_resolver;
         }
         bool inside = best.start < sized_end;
         if (inside && best.is_label)

@@ -11,6 +11,7 @@ struct gp_symbol {
     const char *linkage_name; /* the best of its aliases; "name@plt" for a stub */
     uint8_t mode;             /* start | mode is its code address */
     bool is_label;            /* untyped, as in assembly: perhaps not a function's start */
+    bool is_resolver;         /* an ifunc: it returns the function that the name stands for */
 };
 
 struct gp_source_line {

@@ -37,6 +37,8 @@ const struct gp_call_abi gp_arm_call_abi = {
     .callee_register = GP_NO_REGISTER,
     .place_float = place_float,
     .floats_spill_to_stack = true,
+    .variadic_arguments_soft = true,
+    .variadic_result_soft = true,
     .is_soft_float = is_soft_float,
     .breakpoints = {{4, 0xe1200070}, {2, 0xbe00}}, /* bkpt #0 */
 };

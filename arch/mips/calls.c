@@ -30,6 +30,7 @@ const struct gp_call_abi gp_mips_call_abi = {
     .callee_register = GP_MIPS_T9,
     .place_float = place_float,
     .floats_shadow_integers = true,
+    .variadic_arguments_soft = true,
     .is_soft_float = is_soft_float,
     .float_segment = PT_MIPS_ABIFLAGS,
     .breakpoints = {{4, 0x0000000d}}, /* break */

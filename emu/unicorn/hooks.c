@@ -77,6 +77,11 @@ static void report_step(struct gp_engine *engine)
     GP_NOTIFY(engine->machine, step, engine->cpu.pc);
 }
 
+uint64_t gp_engine_step_number(const struct gp_engine *engine)
+{
+    return gp_engine_executed(engine) - (engine->current->block.count - engine->step_index);
+}
+
 static void pass_instruction(struct gp_engine *engine)
 {
     engine->step_offset += engine->current->block.lengths[engine->step_index++];

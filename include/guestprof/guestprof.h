@@ -272,6 +272,104 @@ typedef enum gp_exit_kind {
     GP_LEFT_BY_UNWINDING, /* longjmp or an exception */
 } gp_exit_kind;
 
+/* ---- Hooks and probes ---------------------------------------------------------------------- */
+
+/* Their callbacks run on the guest's thread, before the next instruction. They may read registers
+ * and memory, and stop the machine there, but not create or destroy hooks or probes. The guest
+ * cannot tell that they ran. */
+
+/* One activation of a function. On ARM, code addresses have bit 0 set for Thumb. */
+typedef struct gp_call {
+    uint64_t function;
+    uint64_t return_address; /* 0 in a thread's first function */
+    uint64_t return_slot;    /* where on the stack the return address is at entry, or 0 */
+    int return_register;     /* or in which register, by its DWARF number, or -1 */
+    uint64_t sp;             /* before the call instruction */
+    uint64_t instructions;   /* that the machine has executed so far */
+    uint32_t thread;         /* from 1, in the order the guest made them */
+    uint32_t stack;          /* from 1: each thread has one, and each coroutine */
+    size_t depth;            /* how many return addresses that stack holds */
+} gp_call;
+
+/* Either callback may be NULL. On each stack, entries and exits nest. A function that is still
+ * running when its thread ends has no exit. */
+typedef struct gp_hook_options {
+    void (*on_entry)(void *context, const gp_call *call, gp_entry_kind how);
+    void (*on_exit)(void *context, const gp_call *call, gp_exit_kind how);
+    void *context;
+} gp_hook_options;
+
+typedef struct gp_hook gp_hook;
+
+gp_hook *gp_hook_create(gp_machine *machine, const gp_hook_options *options, gp_error *error);
+void gp_hook_destroy(gp_hook *hook);
+
+/* Its pointers are good during the callback. */
+typedef struct gp_probe_hit {
+    const char *place; /* the probe's SYMBOL[+OFFSET] */
+    gp_call call;
+    bool is_result;         /* the function has returned, and the one value is its result */
+    const uint64_t *values; /* zero-extended; a float or a double is its bit pattern */
+    size_t value_count;
+    const char *text; /* the values, with commas between, safe for a terminal */
+} gp_probe_hit;
+
+typedef void gp_probe_callback(void *context, const gp_probe_hit *hit);
+typedef struct gp_probe gp_probe;
+
+/* The specification is SYMBOL[+OFFSET][(TYPE, ...)[->TYPE]], such as "open(str, hex)->int". The
+ * result is an int unless it says otherwise; "void" leaves it out. The symbol may be in a library
+ * that is loaded later. A machine takes 64 probes. */
+gp_probe *gp_probe_create(gp_machine *machine, const char *specification,
+                          gp_probe_callback *callback, void *context, gp_error *error);
+void gp_probe_destroy(gp_probe *probe);
+/* False if the guest has had no such symbol so far. */
+bool gp_probe_found_code(const gp_probe *probe, gp_error *error);
+
+/* ---- Tracing ------------------------------------------------------------------------------- */
+
+typedef enum gp_trace_format {
+    GP_TRACE_TEXT,
+    GP_TRACE_CHROME, /* trace events in JSON, with a nanosecond for each instruction */
+} gp_trace_format;
+
+/* Zero is the default of every field. Lists end in NULL, and must last as long as the tracer. */
+typedef struct gp_trace_options {
+    gp_trace_format format;
+    bool calls;
+    const char *const *functions; /* shell patterns: show only these calls, and those in them */
+    const char *const *hidden;    /* leave these out, and the calls in them */
+    size_t depth;                 /* show only so many levels */
+    const char *const *probes;    /* specifications */
+    /* In the child of a guest's fork, gives the stream for that process, or NULL for none. By
+     * default text goes on to the same stream, and trace events go nowhere. */
+    FILE *(*child_stream)(void *context);
+    void *context;
+} gp_trace_options;
+
+typedef struct gp_tracer gp_tracer;
+
+/* Writes events to the stream as they happen. An error in writing ends the run. */
+gp_tracer *gp_tracer_start(gp_machine *machine, const gp_trace_options *options, FILE *stream,
+                           gp_error *error);
+/* False if one of the probes has had no symbol so far. */
+bool gp_tracer_found_code(const gp_tracer *tracer, gp_error *error);
+/* Ends the trace, flushes the stream and frees the tracer. */
+bool gp_tracer_stop(gp_tracer *tracer, gp_error *error);
+
+/* ---- Exact counts -------------------------------------------------------------------------- */
+
+typedef struct gp_counter gp_counter;
+
+/* Counts every instruction and call by calling context, and each thread's peak use of its stack.
+ * With a `region`, which names a function, only while that is on the stack. A machine has one
+ * counter at a time. In the child of a guest's fork it starts afresh. Start and stop it between
+ * runs; stopping frees it and gives a profile, which the caller destroys. */
+gp_counter *gp_counter_start(gp_machine *machine, const char *region, gp_error *error);
+gp_profile *gp_counter_stop(gp_counter *counter, gp_error *error);
+/* False if the guest has had no function of the region's name so far. */
+bool gp_counter_found_region(const gp_counter *counter, gp_error *error);
+
 /* ---- Verifying a walker -------------------------------------------------------------------- */
 
 /* Zero is the default of every field. */

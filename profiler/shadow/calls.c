@@ -12,10 +12,18 @@ void gp_shadow_push(struct gp_shadow *shadow, const struct gp_activation *activa
     GP_SHADOW_NOTIFY(shadow, entered, gp_stack_top(stack), how, NULL);
 }
 
+/* Listeners nest as calls do: the last to hear of an entry is the first to hear of its exit. */
+static inline void notify_leaving(struct gp_shadow *shadow, gp_exit_kind how)
+{
+    for (struct gp_shadow_listener *each = shadow->last_listener; each; each = each->previous)
+        if (each->leaving)
+            each->leaving(each->context, gp_stack_top(shadow->stack), how);
+}
+
 void gp_shadow_unwind(struct gp_shadow *shadow, size_t kept, gp_exit_kind how)
 {
     for (struct gp_stack *stack = shadow->stack; stack->frames.count > kept; stack->frames.count--)
-        GP_SHADOW_NOTIFY(shadow, leaving, gp_stack_top(stack), how);
+        notify_leaving(shadow, how);
 }
 
 bool gp_shadow_tail_call(struct gp_shadow *shadow, struct gp_point *target, uint64_t sp)

@@ -295,6 +295,10 @@ struct gp_shadow *gp_machine_shadow(gp_machine *machine, gp_error *error)
     struct gp_shadow *shadow = find_shadow(machine);
     if (shadow)
         return shadow;
+    if (!machine->arch) {
+        gp_fail(error, GP_ERROR_USAGE, "nothing is loaded");
+        return NULL;
+    }
     shadow = malloc(sizeof *shadow);
     if (!shadow) {
         gp_out_of_memory(error);
@@ -320,21 +324,35 @@ struct gp_shadow *gp_machine_shadow(gp_machine *machine, gp_error *error)
 
 void gp_shadow_listen(struct gp_shadow *shadow, struct gp_shadow_listener *listener)
 {
-    struct gp_shadow_listener **last = &shadow->listeners;
-    while (*last)
-        last = &(*last)->next;
     listener->next = NULL;
-    *last = listener;
+    listener->previous = shadow->last_listener;
+    *(listener->previous ? &listener->previous->next : &shadow->listeners) = listener;
+    shadow->last_listener = listener;
     shadow->watches_sp |= listener->sp_lowered != NULL;
 }
 
 void gp_shadow_unlisten(struct gp_shadow *shadow, struct gp_shadow_listener *listener)
 {
-    struct gp_shadow_listener **link = &shadow->listeners;
-    while (*link && *link != listener)
-        link = &(*link)->next;
-    if (*link)
-        *link = listener->next;
+    if (!listener->previous && shadow->listeners != listener)
+        return;
+    *(listener->previous ? &listener->previous->next : &shadow->listeners) = listener->next;
+    *(listener->next ? &listener->next->previous : &shadow->last_listener) = listener->previous;
+}
+
+static void clear_probe_bit(struct gp_stack *stack, uint64_t bit)
+{
+    GP_ARRAY_EACH (activation, &stack->frames)
+        activation->probes &= ~bit;
+}
+
+void gp_shadow_release_probe_bit(struct gp_shadow *shadow, uint64_t bit)
+{
+    shadow->probe_bits &= ~bit;
+    GP_TABLE_EACH (struct gp_stack, stack, &shadow->suspended)
+        clear_probe_bit(stack, bit);
+    GP_TABLE_EACH (struct gp_shadow_thread, thread, &shadow->threads)
+        if (thread->stack)
+            clear_probe_bit(thread->stack, bit);
 }
 
 bool gp_machine_follow_calls(gp_machine *machine, gp_error *error)

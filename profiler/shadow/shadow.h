@@ -62,7 +62,7 @@ struct gp_shadow_listener {
     void (*sp_lowered)(void *context, uint64_t pc, uint64_t bytes_used);
     /* As gp_observer's. */
     void (*block_cut_short)(void *context, struct gp_block *block, unsigned executed);
-    struct gp_shadow_listener *next;
+    struct gp_shadow_listener *next, *previous;
 };
 
 struct gp_shadow {
@@ -73,13 +73,14 @@ struct gp_shadow {
     unsigned push_size; /* gp_call_push_size() */
     bool watches_sp;
     uint32_t counted_ahead; /* instructions that the engine has counted but not yet run */
-    struct gp_shadow_listener *listeners;
+    struct gp_shadow_listener *listeners, *last_listener;
 
     /* Exact counting puts its own function in observer.block, and itself in `counter`. */
     struct gp_observer observer;
     struct gp_counter *counter;
     uint32_t last_unit; /* counters number their units on from each other's */
 
+    uint64_t probe_bits; /* that are in use */
     struct gp_atlas atlas;
     struct gp_table threads, suspended;
     uint32_t stack_count;
@@ -100,6 +101,8 @@ struct gp_shadow *gp_machine_shadow(gp_machine *machine, gp_error *error);
 
 void gp_shadow_listen(struct gp_shadow *shadow, struct gp_shadow_listener *listener);
 void gp_shadow_unlisten(struct gp_shadow *shadow, struct gp_shadow_listener *listener);
+
+void gp_shadow_release_probe_bit(struct gp_shadow *shadow, uint64_t bit);
 
 /* Ends the run with an error. */
 void gp_shadow_out_of_memory(struct gp_shadow *shadow);

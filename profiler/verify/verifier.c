@@ -203,16 +203,15 @@ static bool start(struct gp_verifier *verifier, gp_error *error)
 {
     const gp_verify_options *options = &verifier->options;
     gp_machine *machine = verifier->machine;
-    if (!machine->arch)
-        return gp_fail(error, GP_ERROR_USAGE, "nothing is loaded");
+    if (!(verifier->shadow = gp_machine_shadow(machine, error)))
+        return false;
     if (options->accepted && !gp_read_accepted(verifier, options->accepted, error))
         return false;
-    if (options->only && !gp_selection_open(&verifier->only, machine, options->only, error))
+    if (options->only &&
+        !gp_selection_open(&verifier->only, verifier->shadow, options->only, error))
         return false;
     if (!(verifier->walker = gp_machine_walker(machine)))
         return gp_out_of_memory(error);
-    if (!(verifier->shadow = gp_machine_shadow(machine, error)))
-        return false;
 
     verifier->listener = (struct gp_shadow_listener){.context = verifier, .landed = landed};
     if (options->walker == GP_WALKER_CFI && !options->walk) {

@@ -1,0 +1,327 @@
+/* Follows the shadow stack from tally to tally, and counts blocks. */
+#include "profiler/exact/counter.h"
+
+#include "base/error.h"
+
+#include <string.h>
+#include <sys/param.h>
+
+/* ---- Blocks --------------------------------------------------------------------------------- */
+
+static bool make_room(struct gp_counter *counter, struct gp_tally *tally, uint32_t slot)
+{
+    enum { GRAIN = 4 };
+    if (slot < tally->size)
+        return true;
+    size_t known = counter->units.items[tally->unit - counter->unit_base].slots.count;
+    size_t size = slot + GRAIN + slot / GRAIN;
+    if (size > known && slot + 1 < known)
+        size = known;
+    uint64_t *counts = reallocarray(tally->counts, size, sizeof *counts);
+    if (!counts)
+        return false;
+    memset(counts + tally->size, 0, (size - tally->size) * sizeof *counts);
+    tally->counts = counts;
+    tally->size = size;
+    return true;
+}
+
+static bool find_tally(struct gp_counter *counter, const struct gp_block *block, gp_id path)
+{
+    struct gp_note *note = block->note;
+    if (note->unit <= counter->unit_base) {
+        gp_id unit = gp_counter_unit(counter, block->pc);
+        const struct gp_slot *slot =
+            unit ? gp_counter_slot(counter, unit, block, block->count) : NULL;
+        if (!slot)
+            return false;
+        note->unit = counter->unit_base + unit;
+        note->slot = slot->number;
+    }
+    struct gp_tally *tally = counter->tally;
+    if (tally->unit != note->unit)
+        tally = gp_counter_tally(counter, path, note->unit - counter->unit_base);
+    counter->tally = &counter->nowhere;
+    if (!tally || !make_room(counter, tally, note->slot))
+        return false;
+    counter->tally = tally;
+    return true;
+}
+
+static inline bool count_in_tally(const struct gp_tally *tally, const struct gp_note *note)
+{
+    if (__builtin_expect(note->unit != tally->unit || note->slot >= tally->size, false))
+        return false;
+    tally->counts[note->slot]++;
+    return true;
+}
+
+__attribute__((noinline)) static void count_elsewhere(struct gp_counter *counter,
+                                                      const struct gp_block *block)
+{
+    const struct gp_activation *top = gp_stack_top(counter->shadow->stack);
+    if (!top->is_counted)
+        return;
+    if (find_tally(counter, block, top->path))
+        count_in_tally(counter->tally, block->note);
+    else
+        gp_shadow_out_of_memory(counter->shadow);
+}
+
+__attribute__((noinline)) static void count_eventful_block(struct gp_shadow *shadow,
+                                                           struct gp_block *block)
+{
+    const struct gp_note *note = gp_shadow_eventful_block(shadow, block);
+    if (note && !count_in_tally(shadow->counter->tally, note))
+        count_elsewhere(shadow->counter, block);
+}
+
+static void count_block(void *context, struct gp_block *block)
+{
+    struct gp_shadow *shadow = context;
+    const struct gp_note *note = block->note;
+    if (!gp_shadow_ordinary_block(shadow, note))
+        count_eventful_block(shadow, block);
+    else if (!count_in_tally(shadow->counter->tally, note))
+        count_elsewhere(shadow->counter, block);
+}
+
+static void block_cut_short(void *context, struct gp_block *block, unsigned executed)
+{
+    struct gp_counter *counter = context;
+    struct gp_tally *tally = counter->tally;
+    const struct gp_note *note = block->note;
+    if (tally->unit != note->unit || note->slot >= tally->size)
+        return;
+    tally->counts[note->slot]--;
+    if (!executed)
+        return;
+    const struct gp_slot *part =
+        gp_counter_slot(counter, note->unit - counter->unit_base, block, executed);
+    if (part && make_room(counter, tally, part->number))
+        tally->counts[part->number]++;
+    else
+        gp_shadow_out_of_memory(counter->shadow);
+}
+
+/* ---- Calls ---------------------------------------------------------------------------------- */
+
+static gp_id find_entrance(struct gp_counter *counter, gp_id path, const struct gp_point *target)
+{
+    struct gp_entrance key = {.path = path, .site = gp_counter_site(counter, target->pc)};
+    gp_id id = path && key.site ? gp_set_add(&counter->entrances, &key, site) : 0;
+    if (!id)
+        return 0;
+    struct gp_entrance *entrance = &counter->entrances.items[id];
+    if (!entrance->tally) {
+        entrance->tally = gp_counter_tally(counter, path, gp_counter_unit(counter, target->pc));
+        entrance->starts_region =
+            !counter->region.name || gp_selection_at(&counter->region, target->pc);
+    }
+    return entrance->tally ? id : 0;
+}
+
+/* For a call that adds nothing to the path. */
+static const uint64_t no_call = UINT64_MAX;
+
+static inline struct gp_entrance *look_up(struct gp_counter *counter, gp_id path, uint64_t call,
+                                          const struct gp_point *target)
+{
+    const uint64_t spread = UINT64_C(0x9e3779b97f4a7c15);
+    uint64_t hash = (((uint64_t)path << 32) + call * 31 + (uintptr_t)target) * spread;
+    struct gp_cached_call *cached = &counter->cache[hash / (UINT64_MAX / GP_CALL_CACHE_SIZE + 1)];
+    if (__builtin_expect(cached->target != target || cached->call != call || cached->path != path ||
+                             cached->generation != counter->generation,
+                         false)) {
+        gp_id inner = call == no_call ? path : gp_counter_path(counter, path, call);
+        gp_id id = find_entrance(counter, inner, target);
+        if (!id) {
+            gp_shadow_out_of_memory(counter->shadow);
+            return NULL;
+        }
+        *cached = (struct gp_cached_call){target, call, path, id, counter->generation};
+    }
+    return &counter->entrances.items[cached->entrance];
+}
+
+/* Gives an activation its path, from its caller's. NULL if memory is short. */
+static inline struct gp_entrance *place(struct gp_counter *counter,
+                                        struct gp_activation *activation, bool is_tail_call)
+{
+    struct gp_entrance *entrance;
+    if (is_tail_call) {
+        entrance = look_up(counter, activation->path, no_call, activation->entry);
+    } else if (activation == counter->shadow->stack->frames.items) {
+        entrance = look_up(counter, gp_counter_root(counter), no_call, activation->entry);
+        activation->is_counted = false;
+    } else {
+        entrance = look_up(counter, activation[-1].path, activation->call, activation->entry);
+        activation->is_counted = activation[-1].is_counted;
+        activation->caller_tally = counter->tally;
+    }
+    if (!entrance) {
+        activation->is_counted = false;
+        return NULL;
+    }
+    activation->path = entrance->path;
+    if (!activation->is_counted && entrance->starts_region) {
+        activation->is_counted = true;
+        struct gp_stack *stack = counter->shadow->stack;
+        stack->lowest = MIN(activation->caller.sp, stack->base);
+    }
+    return entrance;
+}
+
+static void entered(void *context, struct gp_activation *top, gp_entry_kind how,
+                    const struct gp_point *replaced)
+{
+    (void)replaced;
+    struct gp_counter *counter = context;
+    struct gp_entrance *entrance = place(counter, top, how == GP_ENTERED_BY_TAIL_CALL);
+    if (top->is_counted) {
+        entrance->calls += !top->is_trampoline;
+        counter->tally = entrance->tally;
+    } else {
+        counter->tally = &counter->nowhere;
+    }
+}
+
+static void leaving(void *context, struct gp_activation *top, gp_exit_kind how)
+{
+    (void)how;
+    ((struct gp_counter *)context)->tally = top->caller_tally;
+}
+
+/* A stack may have activations from before the counter started. */
+static void switched(void *context)
+{
+    struct gp_counter *counter = context;
+    struct gp_stack *stack = counter->shadow->stack;
+    counter->tally = &counter->nowhere;
+    if (!stack || stack->counted_by == counter->unit_base)
+        return;
+    stack->counted_by = counter->unit_base;
+    GP_ARRAY_EACH (activation, &stack->frames)
+        place(counter, activation, false);
+}
+
+static void sp_lowered(void *context, uint64_t pc, uint64_t bytes_used)
+{
+    struct gp_counter *counter = context;
+    const struct gp_activation *top = gp_stack_top(counter->shadow->stack);
+    if (!top->is_counted)
+        return;
+    struct gp_peak peak = {.thread = counter->shadow->machine->thread->number};
+    gp_id id = gp_set_add(&counter->peaks, &peak, thread);
+    if (!id)
+        gp_shadow_out_of_memory(counter->shadow);
+    else if (bytes_used > counter->peaks.items[id].bytes)
+        counter->peaks.items[id] =
+            (struct gp_peak){peak.thread, top->path, gp_counter_site(counter, pc), bytes_used};
+}
+
+/* ---- Starting and stopping ------------------------------------------------------------------ */
+
+static bool begin(struct gp_counter *counter, gp_error *error)
+{
+    counter->unit_base = ++counter->shadow->last_unit;
+    counter->generation++;
+    counter->tally = &counter->nowhere;
+    if (!gp_call_tree_open(&counter->tree, GP_CLOCK_INSTRUCTIONS, true))
+        return gp_out_of_memory(error);
+    switched(counter);
+    return true;
+}
+
+static void forked(void *context, bool in_child)
+{
+    struct gp_counter *counter = context;
+    if (in_child) {
+        gp_counter_clear(counter);
+        gp_call_tree_discard(&counter->tree);
+        begin(counter, &counter->shadow->machine->failure);
+    }
+}
+
+static void code_changed(void *context, const struct gp_code_change *change)
+{
+    (void)change;
+    ((struct gp_counter *)context)->generation++;
+}
+
+static void thread_renamed(void *context, const struct gp_thread *thread)
+{
+    gp_profile_add_thread(((struct gp_counter *)context)->tree.profile, thread->number,
+                          thread->name);
+}
+
+static void detach(struct gp_counter *counter)
+{
+    struct gp_shadow *shadow = counter->shadow;
+    shadow->observer.block = gp_shadow_block;
+    shadow->counter = NULL;
+    gp_shadow_unlisten(shadow, &counter->listener);
+    gp_machine_unobserve(shadow->machine, &counter->observer);
+    gp_selection_close(&counter->region);
+    gp_counter_clear(counter);
+}
+
+gp_counter *gp_counter_start(gp_machine *machine, const char *region, gp_error *error)
+{
+    struct gp_shadow *shadow = gp_machine_shadow(machine, error);
+    if (!shadow)
+        return NULL;
+    if (shadow->counter) {
+        gp_fail(error, GP_ERROR_USAGE, "the machine has a counter already");
+        return NULL;
+    }
+    gp_counter *counter = calloc(1, sizeof *counter);
+    if (!counter) {
+        gp_out_of_memory(error);
+        return NULL;
+    }
+    counter->shadow = shadow;
+    if ((region && !gp_selection_open(&counter->region, shadow, region, error)) ||
+        !begin(counter, error)) {
+        detach(counter);
+        free(counter);
+        return NULL;
+    }
+    counter->listener = (struct gp_shadow_listener){.context = counter,
+                                                    .entered = entered,
+                                                    .leaving = leaving,
+                                                    .switched = switched,
+                                                    .sp_lowered = sp_lowered,
+                                                    .block_cut_short = block_cut_short};
+    counter->observer = (struct gp_observer){.context = counter,
+                                             .code_changed = code_changed,
+                                             .thread_renamed = thread_renamed,
+                                             .forked = forked};
+    gp_shadow_listen(shadow, &counter->listener);
+    shadow->counter = counter;
+    shadow->observer.block = count_block;
+    gp_machine_observe(machine, &counter->observer);
+    return counter;
+}
+
+bool gp_counter_found_region(const gp_counter *counter, gp_error *error)
+{
+    return !counter->region.name || gp_selection_check_found(&counter->region, error);
+}
+
+gp_profile *gp_counter_stop(gp_counter *counter, gp_error *error)
+{
+    gp_machine *machine = counter->shadow->machine;
+    struct gp_walker *walker = gp_machine_walker(machine);
+    struct gp_call_tree tree;
+    if (counter->tree.profile)
+        gp_counter_fill_tree(counter);
+    tree = counter->tree;
+    detach(counter);
+    free(counter);
+    if (walker && tree.profile && machine->arch)
+        return gp_call_tree_finish(&tree, walker, machine->arch, error);
+    gp_call_tree_discard(&tree);
+    gp_out_of_memory(error);
+    return NULL;
+}

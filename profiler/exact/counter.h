@@ -1,0 +1,116 @@
+/* Exact counts, by instruction and calling context.
+ *
+ * A site is an instruction, as the call tree numbers them. A path is a chain of call sites. A unit
+ * is a function, whose blocks are numbered as they first run: their slots. A tally has a counter
+ * for each slot of one unit on one path, so all that a block does is `tally->counts[slot]++`. */
+#pragma once
+
+#include "profiler/call_tree.h"
+#include "profiler/selection.h"
+#include "profiler/shadow/shadow.h"
+
+/* The instructions of a block, or of as much of one as has run. */
+struct gp_slot {
+    struct gp_table_entry entry;
+    uint32_t number, count;
+    gp_id sites[];
+};
+
+struct gp_unit {
+    const struct gp_code *code; /* the key; the call tree retains it */
+    uint64_t start;
+    GP_ARRAY(struct gp_slot *) slots;
+    bool is_recursive; /* it has been twice on one path */
+};
+
+struct gp_tally {
+    uint32_t unit; /* as gp_note.unit */
+    uint32_t size;
+    uint64_t *counts;
+};
+
+struct gp_path {
+    gp_id parent; /* 0 at a thread's root */
+    gp_id site;   /* at a root, the thread's id in the profile */
+    gp_id unit;
+    gp_id alias;       /* the path that it is counted on: another, if recursion has been folded */
+    uint64_t unit_set; /* a hash of the distinct units from the root to here */
+    uint32_t unit_count;
+    gp_id node; /* while the profile is being made */
+};
+
+/* A function's first instruction on one path. */
+struct gp_entrance {
+    gp_id path, site;
+    uint64_t calls;
+    struct gp_tally *tally;
+    bool starts_region;
+};
+
+/* The first path with this key, on which later ones are counted. */
+struct gp_fold {
+    uint64_t units;
+    gp_id anchor, site;
+    gp_id path;
+};
+
+struct gp_placed_tally {
+    gp_id path, unit;
+    struct gp_tally *tally;
+};
+
+/* A thread's greatest use of its stack. */
+struct gp_peak {
+    uint32_t thread;
+    gp_id path, site;
+    uint64_t bytes;
+};
+
+enum { GP_CALL_CACHE_SIZE = 1 << 13 };
+
+struct gp_counter {
+    struct gp_tally *tally; /* the last block's, or `nowhere` */
+    struct gp_shadow *shadow;
+    uint32_t unit_base;  /* gp_note.unit is this plus the unit's id; also gp_stack.counted_by */
+    uint32_t generation; /* of the code map, for the cache */
+    struct gp_tally nowhere;
+
+    struct gp_call_tree tree;
+    struct gp_table slots;
+    GP_SET(struct gp_unit) units;
+    GP_SET(struct gp_path) paths;
+    GP_SET(struct gp_entrance) entrances;
+    GP_SET(struct gp_fold) folds;
+    GP_SET(struct gp_placed_tally) tallies;
+    GP_SET(struct gp_peak) peaks;
+
+    struct gp_selection region;
+    struct gp_shadow_listener listener;
+    struct gp_observer observer;
+
+    struct gp_cached_call {
+        const struct gp_point *target;
+        uint64_t call;
+        gp_id path, entrance;
+        uint32_t generation;
+    } cache[GP_CALL_CACHE_SIZE];
+};
+
+/* ---- paths.c. Each returns 0, or NULL, if memory is short. ---- */
+
+gp_id gp_counter_site(struct gp_counter *counter, uint64_t pc);
+gp_id gp_counter_unit(struct gp_counter *counter, uint64_t pc);
+gp_id gp_counter_root(struct gp_counter *counter);
+/* The path of an activation whose caller's is `parent`. */
+gp_id gp_counter_path(struct gp_counter *counter, gp_id parent, uint64_t call);
+struct gp_tally *gp_counter_tally(struct gp_counter *counter, gp_id path, gp_id unit);
+/* The slot of a block's first `count` instructions. */
+struct gp_slot *gp_counter_slot(struct gp_counter *counter, gp_id unit,
+                                const struct gp_block *block, unsigned count);
+
+/* ---- totals.c ---- */
+
+/* Adds all counts to the call tree. */
+void gp_counter_fill_tree(struct gp_counter *counter);
+/* Frees the tables, but not the tree. */
+void gp_counter_clear(struct gp_counter *counter);

@@ -1,0 +1,106 @@
+/* Finds or makes the counter's units, slots, paths and tallies. None of this is on the hot path. */
+#include "profiler/exact/counter.h"
+
+#include "base/bytes.h"
+#include "base/random.h"
+#include "emu/code_events.h"
+
+#include <string.h>
+
+/* Past this many, folding keeps only how many functions a path has, and not which. */
+enum { MOST_EXACT_FOLDS = 1 << 18 };
+
+gp_id gp_counter_site(struct gp_counter *counter, uint64_t pc)
+{
+    return gp_call_tree_site(&counter->tree, gp_machine_code_at(counter->shadow->machine, pc));
+}
+
+/* Generated code without a name is taken a page at a time, so that tallies stay small. */
+gp_id gp_counter_unit(struct gp_counter *counter, uint64_t pc)
+{
+    struct gp_unit unit = {.code = gp_machine_code_at(counter->shadow->machine, pc).code};
+    if (!unit.code || unit.code->origin == GP_ORIGIN_MAPPING) {
+        const struct gp_function *function = gp_atlas_function(&counter->shadow->atlas, pc);
+        if (!function)
+            return 0;
+        unit.start = function->key.file ? function->key.start : gp_align_down(pc, GP_PAGE_SIZE);
+    }
+    return gp_counter_site(counter, pc) ? gp_set_add(&counter->units, &unit, start) : 0;
+}
+
+struct gp_slot *gp_counter_slot(struct gp_counter *counter, gp_id unit,
+                                const struct gp_block *block, unsigned count)
+{
+    size_t size = count * sizeof(gp_id);
+    struct gp_slot *slot = malloc(sizeof *slot + size);
+    if (!slot)
+        return NULL;
+    for (uint32_t i = 0, offset = 0; i < count; offset += block->lengths[i++])
+        slot->sites[i] = gp_counter_site(counter, block->pc + offset);
+    struct gp_slot *known = gp_table_find(&counter->slots, slot->sites, size);
+    __typeof__(counter->units.items->slots) *slots = &counter->units.items[unit].slots;
+    if (known || !gp_array_reserve(slots, slots->count + 1) ||
+        !gp_table_add(&counter->slots, slot, slot->sites, size)) {
+        free(slot);
+        return known;
+    }
+    slot->count = count;
+    slot->number = slots->count;
+    return slots->items[slots->count++] = slot;
+}
+
+struct gp_tally *gp_counter_tally(struct gp_counter *counter, gp_id path, gp_id unit)
+{
+    struct gp_placed_tally key = {.path = path, .unit = unit};
+    gp_id id = path && unit ? gp_set_add(&counter->tallies, &key, unit) : 0;
+    if (!id)
+        return NULL;
+    struct gp_tally **tally = &counter->tallies.items[id].tally;
+    if (!*tally && (*tally = calloc(1, sizeof **tally)))
+        (*tally)->unit = counter->unit_base + unit;
+    return *tally;
+}
+
+gp_id gp_counter_root(struct gp_counter *counter)
+{
+    const struct gp_thread *thread = counter->shadow->machine->thread;
+    struct gp_path root = {
+        .site = gp_profile_add_thread(counter->tree.profile, thread->number, thread->name)};
+    return root.site ? gp_set_add(&counter->paths, &root, site) : 0;
+}
+
+/* Recursion would make a path for every sequence of calls. So a call from a recursive function is
+ * counted on the first path that had the same call site last, the same set of functions, and the
+ * same way in to the recursion. Each function's total and each site's calls stay exact. */
+static gp_id fold(struct gp_counter *counter, gp_id id)
+{
+    const struct gp_path *paths = counter->paths.items, *path = &paths[id];
+    struct gp_fold key = {.site = path->site, .path = id};
+    key.units = counter->folds.count < MOST_EXACT_FOLDS ? path->unit_set : path->unit_count;
+    for (const struct gp_path *each = path; each->parent; each = &paths[each->parent])
+        if (counter->units.items[each->unit].is_recursive)
+            key.anchor = each->parent;
+    gp_id found = gp_set_add(&counter->folds, &key, site);
+    return found ? counter->folds.items[found].path : 0;
+}
+
+gp_id gp_counter_path(struct gp_counter *counter, gp_id parent, uint64_t call)
+{
+    struct gp_path key = {.parent = parent, .site = gp_counter_site(counter, call)};
+    gp_id id = parent && key.site ? gp_set_add(&counter->paths, &key, site) : 0;
+    if (!id)
+        return 0;
+    struct gp_path *paths = counter->paths.items, *path = &paths[id];
+    if (path->alias || !(path->unit = gp_counter_unit(counter, call)))
+        return path->alias;
+
+    gp_id outer = parent;
+    while (outer && paths[outer].unit != path->unit)
+        outer = paths[outer].parent;
+    uint64_t seed = path->unit;
+    path->unit_set = paths[parent].unit_set ^ (outer ? 0 : gp_random(&seed));
+    path->unit_count = paths[parent].unit_count + !outer;
+    bool *is_recursive = &counter->units.items[path->unit].is_recursive;
+    *is_recursive |= outer != 0;
+    return path->alias = *is_recursive ? fold(counter, id) : id;
+}
