@@ -88,6 +88,12 @@ static bool lift_from_bits(struct gp_instruction *ir, const cs_insn *decoded, ui
            lift_encoding(ir, gp_arm_coprocessor, a32);
 }
 
+/* A load or store for a coprocessor that is not there, or an unpredictable one of vectors. */
+static bool is_other_transfer(uint32_t a32)
+{
+    return (a32 & 0x0e000000) == 0x0c000000 || (a32 & 0xff100000) == 0xf4000000;
+}
+
 static void lift_effects(struct gp_instruction *ir, const cs_insn *decoded, uint32_t word)
 {
     gp_value start = ir->op_count;
@@ -98,6 +104,7 @@ static void lift_effects(struct gp_instruction *ir, const cs_insn *decoded, uint
         ir->undecoded = leave_to_unicorn(ir, GP_FLOW_TRAP);
         return;
     }
+    ir->undecoded = is_other_transfer(as_a32(ir, word));
     const cs_arm *detail = &decoded->detail->arm;
     const struct gp_arm_row *row = find_row(decoded->id);
     /* Capstone says that adc and sbc always set flags. */
@@ -168,5 +175,6 @@ const struct gp_lifter gp_arm_lifter = {
     .lift = lift,
     .flags = UINT64_C(0xf) << GP_ARM_NZCV | UINT64_C(0xf) << GP_ARM_FLOAT_NZCV,
     .monitor = UINT64_C(3) << GP_ARM_EXCLUSIVE_ADDRESS,
+    .float_status = UINT64_C(1) << GP_ARM_FLOAT_STICKY,
     .raise_float_flags = raise_float_flags,
 };

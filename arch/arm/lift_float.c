@@ -73,7 +73,7 @@ static bool compare(struct gp_instruction *ir, uint32_t word)
 static bool change_precision(struct gp_instruction *ir, uint32_t word)
 {
     unsigned from = begin(ir, word, OP_MOVE).lane, to = WORD + DOUBLE - from;
-    return set_d(ir, word, to, gp_arm_convert_float(ir, to, get_m(ir, word, from), from));
+    return set_d(ir, word, to, gp_ir_convert(ir, GP_IR_FCONVERT, to, get_m(ir, word, from), from));
 }
 
 static bool from_integer(struct gp_instruction *ir, uint32_t word)

@@ -49,7 +49,7 @@ static bool move(struct gp_instruction *ir, uint32_t word, unsigned field, unsig
 {
     unsigned reg = core_register(word, field);
     if (reg == PC)
-        return leave_to_unicorn(ir, GP_FLOW_NEXT);
+        gp_ir_unknown(ir);
     if (!bit(word, TO_CORE)) {
         gp_ir_set_bank(ir, size, place, gp_ir_get(ir, reg));
         return true;

@@ -18,13 +18,6 @@ static gp_value last_operand(const struct gp_arm_step *step)
     return gp_arm_shift(step->ir, get_operand(step, last), &step->operands[last], NULL);
 }
 
-static gp_value merge(struct gp_instruction *ir, gp_value mask, gp_value ones, gp_value zeros)
-{
-    gp_value changes = gp_ir_binary(ir, GP_IR_XOR, WORD, ones, zeros);
-    return gp_ir_binary(ir, GP_IR_XOR, WORD, zeros,
-                        gp_ir_binary(ir, GP_IR_AND, WORD, changes, mask));
-}
-
 static void extend(const struct gp_arm_step *step)
 {
     gp_value value =
@@ -43,8 +36,8 @@ static void extend_two_bytes(const struct gp_arm_step *step)
 static void pack(const struct gp_arm_step *step)
 {
     set_operand(step, 0,
-                merge(step->ir, gp_ir_constant(step->ir, step->how), get_operand(step, 1),
-                      last_operand(step)));
+                gp_arm_merge(step->ir, gp_ir_constant(step->ir, step->how), get_operand(step, 1),
+                             last_operand(step)));
 }
 
 static void extract_field(const struct gp_arm_step *step)
@@ -140,8 +133,8 @@ static void parallel(const struct gp_arm_step *step)
 static void select_bytes(const struct gp_arm_step *step)
 {
     set_operand(step, 0,
-                merge(step->ir, gp_ir_get(step->ir, GP_ARM_GE), get_operand(step, 1),
-                      get_operand(step, 2)));
+                gp_arm_merge(step->ir, gp_ir_get(step->ir, GP_ARM_GE), get_operand(step, 1),
+                             get_operand(step, 2)));
 }
 
 const struct gp_arm_row gp_arm_media_rows[] = {

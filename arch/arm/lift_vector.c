@@ -9,6 +9,8 @@ static const struct {
     {ARM_INS_VMUL, OP_MULTIPLY},
     {ARM_INS_VMLA, OP_MULTIPLY | ACCUMULATES},
     {ARM_INS_VMLS, OP_MULTIPLY | ACCUMULATES | NEGATES},
+    {ARM_INS_VQDMULH, OP_MULTIPLY_FRACTIONS},
+    {ARM_INS_VQRDMULH, OP_MULTIPLY_FRACTIONS | ROUNDS},
     {ARM_INS_VFMA, OP_MULTIPLY | FUSED},
     {ARM_INS_VFMS, OP_MULTIPLY | FUSED | NEGATES},
     {ARM_INS_VHADD, OP_ADD | HALVES},
@@ -151,7 +153,8 @@ static bool by_element(struct gp_arm_operation *op, uint32_t word)
         op->size = bit(word, 24) ? QUAD : DOUBLE;
     read_n(op, place_n(word, DOUBLE));
     op->m = splat(op->ir, op->lane, gp_ir_get_bank(op->ir, op->lane, place + bit(word, 5) * WORD));
-    return bit(word, 8) ? take_floats(op, op->lane == WORD) : op->lane > BYTE;
+    bool is_float = bit(word, 8) && (op->form & OP_BASE) == OP_MULTIPLY;
+    return is_float ? take_floats(op, op->lane == WORD) : op->lane > BYTE;
 }
 
 static bool convert(struct gp_arm_operation *op, uint32_t word)

@@ -22,8 +22,8 @@ static void lift_unmodelled(const cs_insn *decoded, uint32_t word, struct gp_ins
 static void lift(struct gp_decoder *decoder, const uint8_t *bytes, struct gp_instruction *ir)
 {
     static const struct gp_arm_encoding *const classes[] = {
-        gp_arm64_integer, gp_arm64_memory, gp_arm64_control,
-        gp_arm64_atomics, gp_arm64_float,  gp_arm64_vector_moves};
+        gp_arm64_integer, gp_arm64_memory,       gp_arm64_control, gp_arm64_atomics,
+        gp_arm64_float,   gp_arm64_vector_moves, gp_arm64_hashes};
     uint32_t word = gp_get_integer(bytes, INSTRUCTION_SIZE, false);
     for (size_t i = 0; i < sizeof classes / sizeof classes[0]; i++) {
         if (lift_encoding(ir, classes[i], word))
@@ -46,5 +46,6 @@ const struct gp_lifter gp_arm64_lifter = {
     .lift = lift,
     .flags = UINT64_C(0xf) << GP_ARM64_NZCV,
     .monitor = UINT64_C(7) << GP_ARM64_EXCLUSIVE_ADDRESS,
+    .float_status = UINT64_C(1) << GP_ARM64_FPSR,
     .raise_float_flags = raise_float_flags,
 };

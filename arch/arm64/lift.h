@@ -8,7 +8,7 @@
 
 extern const struct gp_lifter gp_arm64_lifter;
 extern const struct gp_arm_encoding gp_arm64_integer[], gp_arm64_control[], gp_arm64_memory[],
-    gp_arm64_atomics[], gp_arm64_float[], gp_arm64_vector_moves[];
+    gp_arm64_atomics[], gp_arm64_float[], gp_arm64_vector_moves[], gp_arm64_hashes[];
 
 /* The fields that name registers. In each, 31 is sp or zero, by the instruction. */
 enum { RD = 0, RT = 0, RN = 5, RA = 10, RT2 = 10, RM = 16, RS = 16 };

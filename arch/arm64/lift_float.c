@@ -73,7 +73,7 @@ static bool change_precision(struct gp_instruction *ir, uint32_t word)
     unsigned from = float_size(word), to = WORD + DOUBLE - from;
     require_plain_mode(ir, GP_ARM64_FPCR);
     return set_v(ir, to, register_at(word, RD),
-                 gp_arm_convert_float(ir, to, get_float(ir, word, RN), from));
+                 gp_ir_convert(ir, GP_IR_FCONVERT, to, get_float(ir, word, RN), from));
 }
 
 static struct gp_arm_flags compare_with(struct gp_instruction *ir, uint32_t word, gp_value b)

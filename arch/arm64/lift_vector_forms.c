@@ -12,6 +12,8 @@ static const struct {
     {{I(MUL)}, OP_MULTIPLY},
     {{I(MLA)}, OP_MULTIPLY | ACCUMULATES},
     {{I(MLS)}, OP_MULTIPLY | ACCUMULATES | NEGATES},
+    {{I(SQDMULH)}, OP_MULTIPLY_FRACTIONS},
+    {{I(SQRDMULH)}, OP_MULTIPLY_FRACTIONS | ROUNDS},
     {{I(ADDP)}, OP_ADD | PAIRWISE},
     {{I(ADDV)}, OP_ADD},
     {{I(NEG)}, OP_NEGATE},

@@ -23,17 +23,6 @@ uint64_t gp_arm_float_immediate(unsigned size, unsigned eight_bits)
            gp_bits(eight_bits, 0, 4) << (size == WORD ? 19 : 48);
 }
 
-static gp_value with_number(struct gp_instruction *ir, enum gp_ir_code code, unsigned size,
-                            gp_value a, unsigned number)
-{
-    return gp_ir_add(ir, (struct gp_ir_op){.code = code, .size = size, .a = a, .number = number});
-}
-
-gp_value gp_arm_convert_float(struct gp_instruction *ir, unsigned to, gp_value a, unsigned from)
-{
-    return with_number(ir, GP_IR_FCONVERT, to, a, from);
-}
-
 struct gp_arm_flags gp_arm_compare_floats(struct gp_instruction *ir, unsigned size, gp_value a,
                                           gp_value b)
 {
@@ -49,12 +38,12 @@ struct gp_arm_flags gp_arm_compare_floats(struct gp_instruction *ir, unsigned si
 /* Converting to an integer raises the flag just when a has a fraction. */
 static void signal_inexact(const struct gp_arm_operation *op, gp_value a)
 {
-    with_number(op->ir, GP_IR_TO_INT, op->lane, a, GP_INT64);
+    gp_ir_convert(op->ir, GP_IR_TO_INT, op->lane, a, GP_INT64);
 }
 
 static gp_value round_to_whole(const struct gp_arm_operation *op, gp_value a)
 {
-    return with_number(op->ir, GP_IR_FROUND, op->lane, a, op->form >> ROUNDING_BIT);
+    return gp_ir_convert(op->ir, GP_IR_FROUND, op->lane, a, op->form >> ROUNDING_BIT);
 }
 
 static unsigned integer_size(const struct gp_arm_operation *op)
@@ -76,8 +65,8 @@ static gp_value to_integer(const struct gp_arm_operation *op)
         a = gp_ir_with(ir, GP_IR_FMUL, op->lane, a, power_of_two(op->lane, op->amount));
     }
     if (op->form >> ROUNDING_BIT == GP_ROUND_ZERO)
-        return with_number(ir, GP_IR_TO_INT, op->lane, a, type);
-    gp_value result = with_number(ir, GP_IR_TO_INT, op->lane, round_to_whole(op, a), type);
+        return gp_ir_convert(ir, GP_IR_TO_INT, op->lane, a, type);
+    gp_value result = gp_ir_convert(ir, GP_IR_TO_INT, op->lane, round_to_whole(op, a), type);
     signal_inexact(op, a);
     return result;
 }
@@ -218,7 +207,7 @@ static gp_value resize(const struct gp_arm_operation *op)
     for (unsigned i = 0; i < 2; i++) {
         gp_value value = get_lane(op->ir, from, op->n, from == WORD ? first + i : i);
         result = set_lane(op->ir, to, result, to == WORD ? first + i : i,
-                          gp_arm_convert_float(op->ir, to, value, from));
+                          gp_ir_convert(op->ir, GP_IR_FCONVERT, to, value, from));
     }
     return result;
 }

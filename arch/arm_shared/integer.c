@@ -31,6 +31,13 @@ gp_value gp_arm_insert_field(struct gp_instruction *ir, unsigned size, gp_value 
     return gp_ir_binary(ir, GP_IR_OR, size, rest, gp_ir_with(ir, GP_IR_SHL, size, field, lowest));
 }
 
+gp_value gp_arm_merge(struct gp_instruction *ir, gp_value mask, gp_value ones, gp_value zeros)
+{
+    gp_value changes = gp_ir_binary(ir, GP_IR_XOR, WORD, ones, zeros);
+    return gp_ir_binary(ir, GP_IR_XOR, WORD, zeros,
+                        gp_ir_binary(ir, GP_IR_AND, WORD, changes, mask));
+}
+
 gp_value gp_arm_swap_groups(struct gp_instruction *ir, unsigned size, gp_value a, unsigned bits)
 {
     uint64_t lower = UINT64_MAX / ((UINT64_C(1) << bits) + 1);

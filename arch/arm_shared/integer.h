@@ -39,6 +39,8 @@ gp_value gp_arm_extract_field(struct gp_instruction *ir, unsigned size, gp_value
 /* `into`, with a field replaced by the low bits of a. */
 gp_value gp_arm_insert_field(struct gp_instruction *ir, unsigned size, gp_value into, gp_value a,
                              unsigned lowest, unsigned count);
+/* The bits of the word `ones` where the mask has ones, and of `zeros` elsewhere. */
+gp_value gp_arm_merge(struct gp_instruction *ir, gp_value mask, gp_value ones, gp_value zeros);
 /* Swaps each two neighbouring groups of that many bits. */
 gp_value gp_arm_swap_groups(struct gp_instruction *ir, unsigned size, gp_value a, unsigned bits);
 gp_value gp_arm_reverse_bits(struct gp_instruction *ir, unsigned size, gp_value a);

@@ -24,6 +24,7 @@ enum gp_arm_base {
     OP_ADD,
     OP_SUBTRACT,
     OP_MULTIPLY,
+    OP_MULTIPLY_FRACTIONS,
     OP_DIVIDE,
     OP_DIFFERENCE,
     OP_MAXIMUM,
@@ -93,7 +94,6 @@ static inline void require_plain_mode(struct gp_instruction *ir, unsigned contro
 }
 
 gp_value gp_arm_float(const struct gp_arm_operation *operation);
-gp_value gp_arm_convert_float(struct gp_instruction *ir, unsigned to, gp_value a, unsigned from);
 struct gp_arm_flags gp_arm_compare_floats(struct gp_instruction *ir, unsigned size, gp_value a,
                                           gp_value b);
 uint64_t gp_arm_float_immediate(unsigned size, unsigned eight_bits);

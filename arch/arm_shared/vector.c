@@ -83,6 +83,26 @@ static gp_value narrow(const struct gp_arm_operation *op)
     return op->upper ? gp_arm_permute(ir, OP_ZIP, DOUBLE, QUAD, op->d, value, 0) : value;
 }
 
+/* The upper half of twice the product. Only the lowest number, squared, overflows. */
+static gp_value multiply_fractions(const struct gp_arm_operation *op)
+{
+    struct gp_instruction *ir = op->ir;
+    struct gp_arm_operation product = *op, shift = *op;
+    product.form = OP_MULTIPLY | LONG;
+    shift.form = OP_SHIFT_RIGHT | NARROW | UNSIGNED | (op->form & ROUNDS);
+    shift.amount = op->lane * 8 - 1;
+    product.size = shift.size = DOUBLE;
+    for (unsigned done = 0; done < op->size; done += DOUBLE) {
+        product.upper = shift.upper = done;
+        shift.n = gp_arm_vector(product);
+        shift.d = gp_arm_vector(shift);
+    }
+    gp_value overflows = gp_ir_lanes(ir, GP_IR_EQ, op->lane, shift.d,
+                                     lanes_constant(ir, op->lane, UINT64_C(1) << shift.amount));
+    gp_arm_note_saturated_lanes(op, overflows);
+    return bitwise(ir, GP_IR_XOR, shift.d, overflows);
+}
+
 /* Leaves n and m as the base operation takes them. */
 static void arrange(struct gp_arm_operation *op)
 {
@@ -107,6 +127,8 @@ gp_value gp_arm_vector(struct gp_arm_operation op)
 {
     if (op.form & ACROSS)
         return fold_lanes(op);
+    if ((op.form & OP_BASE) == OP_MULTIPLY_FRACTIONS)
+        return multiply_fractions(&op);
     arrange(&op);
     if (op.form & FLOAT)
         return gp_arm_float_lanes(&op);
