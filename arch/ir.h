@@ -79,9 +79,10 @@ enum gp_ir_code {
     GP_IR_EXTRACT, /* lane `number` of a, as a scalar */
     GP_IR_INSERT,  /* a with scalar b in lane `number` */
     GP_IR_SHUFFLE, /* byte i is byte bytes[i] of a (0-15) or b (16-31) */
-    /* What C has no operator for: x86-64 assembly in `text`, up to SSE4.2, in AT&T syntax. %0
-     * starts as vector a and ends as the result, %1 is vector b, %2 is the constant `number`. It
-     * may clobber flags, %%rax, %%rcx, %%rdx and %%xmm0. It must not touch floating-point flags. */
+    /* What C has no operator for: x86-64 assembly in `text`, up to SSE4.2, AES and PCLMUL, in AT&T
+     * syntax. %0 starts as vector a and ends as the result, %1 is vector b, %2 is the constant
+     * `number`. It may clobber flags, %%rax, %%rcx, %%rdx and %%xmm0. It must not touch
+     * floating-point flags. */
     GP_IR_HOST,
 
     /* IEEE arithmetic, to nearest, on 4 or 8 bytes (scalars or vectors) or extended. Each defers

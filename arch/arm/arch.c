@@ -19,7 +19,7 @@ static uint32_t status(const struct gp_cpu *cpu)
     uint32_t ge = 0;
     for (unsigned i = 0; i < GE_BITS; i++)
         ge |= gp_bits(cpu->reg[GP_ARM_GE], i * 8, 1) << (GE + i);
-    return cpu->reg[GP_ARM_OTHER_STATUS] | ge | gp_nzcv_pack(&cpu->reg[GP_ARM_NZCV]) |
+    return cpu->reg[GP_ARM_OTHER_STATUS] | ge | gp_nzcv_pack(cpu->reg, GP_ARM_FLAGS) |
            (cpu->pc & GP_ARM_THUMB) << T_BIT | gp_bits(cpu->state, 0, IT_LOW_BITS) << IT_LOW |
            gp_bits(cpu->state, IT_LOW_BITS, IT_HIGH_BITS) << IT_HIGH;
 }
@@ -27,7 +27,7 @@ static uint32_t status(const struct gp_cpu *cpu)
 /* Also moves the T bit into pc, so set pc first. */
 static void set_status(struct gp_cpu *cpu, uint32_t cpsr)
 {
-    gp_nzcv_unpack(&cpu->reg[GP_ARM_NZCV], cpsr);
+    gp_nzcv_unpack(cpu->reg, GP_ARM_FLAGS, cpsr);
     cpu->reg[GP_ARM_OTHER_STATUS] = cpsr & ~(GP_NZCV_MASK | GE_MASK | EXECUTION_STATE);
     cpu->reg[GP_ARM_GE] = 0;
     for (unsigned i = 0; i < GE_BITS; i++)
@@ -40,14 +40,16 @@ static void set_status(struct gp_cpu *cpu, uint32_t cpsr)
 uint32_t gp_arm_fpscr(const struct gp_cpu *cpu)
 {
     return cpu->reg[GP_ARM_FLOAT_CONTROL] | cpu->reg[GP_ARM_FLOAT_STICKY] |
-           gp_nzcv_pack(&cpu->reg[GP_ARM_FLOAT_NZCV]);
+           cpu->reg[GP_ARM_SATURATED] << GP_ARM_SATURATED_BIT |
+           gp_nzcv_pack(cpu->reg, GP_ARM_FLOAT_FLAGS);
 }
 
 void gp_arm_set_fpscr(struct gp_cpu *cpu, uint32_t fpscr)
 {
-    cpu->reg[GP_ARM_FLOAT_CONTROL] = fpscr & ~(GP_NZCV_MASK | GP_ARM_STICKY_FLAGS);
-    cpu->reg[GP_ARM_FLOAT_STICKY] = fpscr & GP_ARM_STICKY_FLAGS;
-    gp_nzcv_unpack(&cpu->reg[GP_ARM_FLOAT_NZCV], fpscr);
+    cpu->reg[GP_ARM_FLOAT_CONTROL] = fpscr & ~GP_ARM_FLOAT_STATUS;
+    cpu->reg[GP_ARM_FLOAT_STICKY] = fpscr & GP_ARM_EXCEPTION_FLAGS;
+    cpu->reg[GP_ARM_SATURATED] = gp_bits(fpscr, GP_ARM_SATURATED_BIT, 1);
+    gp_nzcv_unpack(cpu->reg, GP_ARM_FLOAT_FLAGS, fpscr);
 }
 
 static unsigned length(struct gp_decoder *decoder, uint64_t pc, const uint8_t *bytes,

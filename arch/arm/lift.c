@@ -132,7 +132,7 @@ static bool fold_condition(struct gp_instruction *ir, unsigned condition)
         if (!is_pure(ir->ops[i].code))
             return false;
     ir->op_count--;
-    gp_value holds = gp_arm_condition(ir, GP_ARM_NZCV, condition);
+    gp_value holds = gp_arm_condition(ir, GP_ARM_FLAGS, condition);
     if (moves)
         gp_ir_set(ir, WORD, last.number,
                   gp_ir_select(ir, WORD, holds, last.a, gp_ir_get(ir, last.number)));
@@ -162,7 +162,7 @@ static void lift(struct gp_decoder *decoder, const uint8_t *bytes, struct gp_ins
     if (condition >= GP_ARM_ALWAYS || fold_condition(ir, condition))
         return;
     start_again(ir);
-    gp_ir_guard(ir, gp_arm_condition(ir, GP_ARM_NZCV, condition));
+    gp_ir_guard(ir, gp_arm_condition(ir, GP_ARM_FLAGS, condition));
     lift_effects(ir, decoded, word);
 }
 

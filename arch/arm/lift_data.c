@@ -137,7 +137,7 @@ static void jump_to_result(const struct gp_arm_step *step, gp_value result)
 
 static void finish(const struct gp_arm_step *step, gp_value result, struct gp_arm_flags flags)
 {
-    gp_arm_set_flags(step->ir, GP_ARM_NZCV, flags);
+    gp_arm_set_flags(step->ir, GP_ARM_FLAGS, flags);
     if (step->how & COMPARES)
         return;
     if (operand_register(step, 0) == PC)

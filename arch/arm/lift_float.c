@@ -66,7 +66,7 @@ static bool compare(struct gp_instruction *ir, uint32_t word)
 {
     unsigned size = begin(ir, word, OP_SUBTRACT).lane;
     gp_value b = bit(word, 16) ? gp_ir_constant(ir, 0) : get_m(ir, word, size);
-    gp_arm_set_flags(ir, GP_ARM_FLOAT_NZCV, gp_arm_compare_floats(ir, size, get_d(ir, word), b));
+    gp_arm_set_flags(ir, GP_ARM_FLOAT_FLAGS, gp_arm_compare_floats(ir, size, get_d(ir, word), b));
     return true;
 }
 

@@ -112,10 +112,10 @@ static bool read_system(struct gp_instruction *ir, uint32_t word)
 static bool read_status(struct gp_instruction *ir, uint32_t word)
 {
     gp_value rest = gp_ir_binary(ir, GP_IR_OR, WORD, gp_ir_get(ir, GP_ARM_FLOAT_CONTROL),
-                                 gp_ir_get(ir, GP_ARM_FLOAT_STICKY));
+                                 gp_arm_get_sticky(ir, GP_ARM_FLOAT_STICKY));
     return gp_arm_set(
         ir, core_register(word, 12),
-        gp_ir_binary(ir, GP_IR_OR, WORD, rest, gp_arm_pack_flags(ir, GP_ARM_FLOAT_NZCV)));
+        gp_ir_binary(ir, GP_IR_OR, WORD, rest, gp_arm_pack_flags(ir, GP_ARM_FLOAT_FLAGS)));
 }
 
 static bool write_status(struct gp_instruction *ir, uint32_t word)
@@ -124,18 +124,16 @@ static bool write_status(struct gp_instruction *ir, uint32_t word)
         return false;
     gp_value value = gp_ir_get(ir, core_register(word, 12));
     require_plain_mode(ir, GP_ARM_FLOAT_CONTROL);
-    gp_ir_defer(ir, gp_ir_with(ir, GP_IR_AND, WORD, value, ~(GP_NZCV_MASK | GP_ARM_STICKY_FLAGS)));
-    gp_ir_get(ir, GP_ARM_FLOAT_STICKY); /* so that no earlier flag arrives after this */
-    gp_ir_set(ir, WORD, GP_ARM_FLOAT_STICKY,
-              gp_ir_with(ir, GP_IR_AND, WORD, value, GP_ARM_STICKY_FLAGS));
-    gp_arm_set_flags(ir, GP_ARM_FLOAT_NZCV, gp_arm_unpack_flags(ir, value));
+    gp_ir_defer(ir, gp_ir_with(ir, GP_IR_AND, WORD, value, ~GP_ARM_FLOAT_STATUS));
+    gp_arm_set_sticky(ir, GP_ARM_FLOAT_STICKY, value, GP_ARM_EXCEPTION_FLAGS);
+    gp_arm_set_flags(ir, GP_ARM_FLOAT_FLAGS, gp_arm_unpack_flags(ir, value));
     return true;
 }
 
 static bool copy_flags(struct gp_instruction *ir, uint32_t word)
 {
     (void)word;
-    for (unsigned which = 0; which <= GP_FLAG_LESS; which++)
+    for (unsigned which = 0; which <= GP_FLAG_V; which++)
         gp_ir_set(ir, BYTE, GP_ARM_NZCV + which, gp_ir_get(ir, GP_ARM_FLOAT_NZCV + which));
     return true;
 }

@@ -40,7 +40,7 @@ static gp_value accumulate(const struct gp_arm_step *step, unsigned size, gp_val
 static void set_flags(const struct gp_arm_step *step, unsigned size, gp_value result)
 {
     if (step->sets_flags && !(step->how & OF_HALVES))
-        gp_arm_set_flags(step->ir, GP_ARM_NZCV, gp_arm_result_flags(step->ir, size, result));
+        gp_arm_set_flags(step->ir, GP_ARM_FLAGS, gp_arm_result_flags(step->ir, size, result));
 }
 
 static void multiply(const struct gp_arm_step *step)

@@ -264,7 +264,7 @@ bool gp_arm_lift_vector(struct gp_instruction *ir, unsigned id, uint32_t word)
     struct gp_arm_operation op = {.ir = ir,
                                   .form = form_of(id),
                                   .lane = 1 << gp_bits(word, 20, 2),
-                                  .sticky = GP_ARM_FLOAT_STICKY};
+                                  .saturated = GP_ARM_SATURATED};
     op.size = changes_width(&op) ? DOUBLE : vector_size(word);
     if (!find_operands(&op, word) || !(op.form & OP_BASE))
         return false;

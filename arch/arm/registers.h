@@ -1,6 +1,7 @@
 #pragma once
 
 #include "arch/cpu.h"
+#include "arch/nzcv.h"
 
 enum gp_arm_register {
     GP_ARM_R0,
@@ -16,15 +17,19 @@ enum gp_arm_register {
     GP_ARM_GE,                             /* a byte of ones for each GE flag that is set */
     GP_ARM_TLS,
 
-    /* The FPSCR, in three parts. */
+    /* The FPSCR, in parts. */
     GP_ARM_FLOAT_CONTROL,
-    GP_ARM_FLOAT_STICKY,
-    GP_ARM_FLOAT_NZCV, /* four slots */
+    GP_ARM_FLOAT_STICKY, /* the exception flags */
+    GP_ARM_SATURATED,    /* 0 or 1 */
+    GP_ARM_FLOAT_NZCV,   /* four slots */
 
     /* The exclusive monitor of translated code. The address is 0 when it is clear. */
     GP_ARM_EXCLUSIVE_ADDRESS = GP_ARM_FLOAT_NZCV + 4,
     GP_ARM_EXCLUSIVE_VALUE,
 };
+
+#define GP_ARM_FLAGS ((struct gp_nzcv){GP_ARM_NZCV, false})
+#define GP_ARM_FLOAT_FLAGS ((struct gp_nzcv){GP_ARM_FLOAT_NZCV, false})
 
 /* The bank holds d0-d31, which overlay s0-s31 and q0-q15. gp_cpu.state is ITSTATE. */
 enum { GP_ARM_THUMB = 1 };

@@ -10,15 +10,26 @@ extern const struct gp_frame_abi gp_arm64_frame_abi;
 
 static uint32_t status(const struct gp_cpu *cpu)
 {
-    return gp_nzcv_pack(&cpu->reg[GP_ARM64_NZCV]);
+    return gp_nzcv_pack(cpu->reg, GP_ARM64_FLAGS);
 }
 
 static void set_status(struct gp_cpu *cpu, uint32_t pstate)
 {
-    gp_nzcv_unpack(&cpu->reg[GP_ARM64_NZCV], pstate);
+    gp_nzcv_unpack(cpu->reg, GP_ARM64_FLAGS, pstate);
 }
 
 extern const struct gp_unicorn_port gp_arm64_unicorn;
+
+uint32_t gp_arm64_fpsr(const struct gp_cpu *cpu)
+{
+    return cpu->reg[GP_ARM64_FLOAT_STICKY] | cpu->reg[GP_ARM64_SATURATED] << GP_ARM_SATURATED_BIT;
+}
+
+void gp_arm64_set_fpsr(struct gp_cpu *cpu, uint32_t fpsr)
+{
+    cpu->reg[GP_ARM64_FLOAT_STICKY] = fpsr & (GP_NZCV_MASK | GP_ARM_EXCEPTION_FLAGS);
+    cpu->reg[GP_ARM64_SATURATED] = gp_bits(fpsr, GP_ARM_SATURATED_BIT, 1);
+}
 
 const struct gp_arch gp_arm64 = {
     .name = "arm64",

@@ -23,7 +23,7 @@ static void lift(struct gp_decoder *decoder, const uint8_t *bytes, struct gp_ins
 {
     static const struct gp_arm_encoding *const classes[] = {
         gp_arm64_integer, gp_arm64_memory,       gp_arm64_control, gp_arm64_atomics,
-        gp_arm64_float,   gp_arm64_vector_moves, gp_arm64_hashes};
+        gp_arm64_float,   gp_arm64_vector_moves, gp_arm64_hashes,  gp_arm64_polynomials};
     uint32_t word = gp_get_integer(bytes, INSTRUCTION_SIZE, false);
     for (size_t i = 0; i < sizeof classes / sizeof classes[0]; i++) {
         if (lift_encoding(ir, classes[i], word))
@@ -39,13 +39,13 @@ static void lift(struct gp_decoder *decoder, const uint8_t *bytes, struct gp_ins
 
 static void raise_float_flags(struct gp_cpu *cpu, unsigned flags)
 {
-    cpu->reg[GP_ARM64_FPSR] |= gp_arm_sticky_flags(flags);
+    cpu->reg[GP_ARM64_FLOAT_STICKY] |= gp_arm_sticky_flags(flags);
 }
 
 const struct gp_lifter gp_arm64_lifter = {
     .lift = lift,
     .flags = UINT64_C(0xf) << GP_ARM64_NZCV,
     .monitor = UINT64_C(7) << GP_ARM64_EXCLUSIVE_ADDRESS,
-    .float_status = UINT64_C(1) << GP_ARM64_FPSR,
+    .float_status = UINT64_C(1) << GP_ARM64_FLOAT_STICKY,
     .raise_float_flags = raise_float_flags,
 };

@@ -8,7 +8,8 @@
 
 extern const struct gp_lifter gp_arm64_lifter;
 extern const struct gp_arm_encoding gp_arm64_integer[], gp_arm64_control[], gp_arm64_memory[],
-    gp_arm64_atomics[], gp_arm64_float[], gp_arm64_vector_moves[], gp_arm64_hashes[];
+    gp_arm64_atomics[], gp_arm64_float[], gp_arm64_vector_moves[], gp_arm64_hashes[],
+    gp_arm64_polynomials[];
 
 /* The fields that name registers. In each, 31 is sp or zero, by the instruction. */
 enum { RD = 0, RT = 0, RN = 5, RA = 10, RT2 = 10, RM = 16, RS = 16 };
@@ -88,7 +89,6 @@ gp_value gp_arm64_extended_register(struct gp_instruction *ir, unsigned size, ui
                                     unsigned shift);
 /* Sets the flags if the condition holds, and otherwise to the instruction's low four bits. */
 bool gp_arm64_set_flags_if(struct gp_instruction *ir, uint32_t word, struct gp_arm_flags flags);
-bool gp_arm64_lift_crc32(struct gp_instruction *ir, uint32_t word);
 /* Vector arithmetic, by Capstone's name for it. */
 bool gp_arm64_lift_vector(struct gp_instruction *ir, unsigned id, uint32_t word);
 unsigned gp_arm64_vector_form(unsigned id);

@@ -20,7 +20,7 @@ static bool branch(struct gp_instruction *ir, uint32_t word)
 static bool branch_on_flags(struct gp_instruction *ir, uint32_t word)
 {
     return jump(ir, GP_FLOW_JUMP, relative(ir, word, 5, 19),
-                gp_arm_condition(ir, GP_ARM64_NZCV, gp_bits(word, 0, 4)));
+                gp_arm_condition(ir, GP_ARM64_FLAGS, gp_bits(word, 0, 4)));
 }
 
 static gp_value test_zero(struct gp_instruction *ir, uint32_t word, gp_value value)
@@ -100,11 +100,11 @@ static gp_value system_register(struct gp_instruction *ir, unsigned name)
     case DCZID_EL0:
         return gp_ir_constant(ir, __builtin_ctz(BLOCK_SIZE / WORD));
     case NZCV:
-        return gp_arm_pack_flags(ir, GP_ARM64_NZCV);
+        return gp_arm_pack_flags(ir, GP_ARM64_FLAGS);
     case FPCR:
         return gp_ir_get(ir, GP_ARM64_FPCR);
     case FPSR:
-        return gp_ir_get(ir, GP_ARM64_FPSR);
+        return gp_arm_get_sticky(ir, GP_ARM64_FLOAT_STICKY);
     case TPIDR_EL0:
         return gp_ir_get(ir, GP_ARM64_TLS);
     default:
@@ -122,12 +122,10 @@ static bool write_system(struct gp_instruction *ir, uint32_t word)
     gp_value value = get_x(ir, word, RT);
     switch (gp_bits(word, 5, 16)) {
     case NZCV:
-        gp_arm_set_flags(ir, GP_ARM64_NZCV, gp_arm_unpack_flags(ir, value));
+        gp_arm_set_flags(ir, GP_ARM64_FLAGS, gp_arm_unpack_flags(ir, value));
         return true;
     case FPSR:
-        gp_ir_get(ir, GP_ARM64_FPSR); /* so that no earlier flag arrives after this */
-        gp_ir_set(ir, WORD, GP_ARM64_FPSR,
-                  gp_ir_with(ir, GP_IR_AND, WORD, value, GP_NZCV_MASK | GP_ARM_STICKY_FLAGS));
+        gp_arm_set_sticky(ir, GP_ARM64_FLOAT_STICKY, value, GP_NZCV_MASK | GP_ARM_EXCEPTION_FLAGS);
         return true;
     case TPIDR_EL0:
         gp_ir_set(ir, DOUBLE, GP_ARM64_TLS, value);

@@ -85,7 +85,7 @@ static struct gp_arm_flags compare_with(struct gp_instruction *ir, uint32_t word
 static bool compare(struct gp_instruction *ir, uint32_t word)
 {
     gp_value b = bit(word, 3) ? gp_ir_constant(ir, 0) : get_float(ir, word, RM);
-    gp_arm_set_flags(ir, GP_ARM64_NZCV, compare_with(ir, word, b));
+    gp_arm_set_flags(ir, GP_ARM64_FLAGS, compare_with(ir, word, b));
     return true;
 }
 
@@ -96,7 +96,7 @@ static bool conditional_compare(struct gp_instruction *ir, uint32_t word)
 
 static bool conditional_select(struct gp_instruction *ir, uint32_t word)
 {
-    gp_value holds = gp_arm_condition(ir, GP_ARM64_NZCV, gp_bits(word, 12, 4));
+    gp_value holds = gp_arm_condition(ir, GP_ARM64_FLAGS, gp_bits(word, 12, 4));
     return set_float(ir, word,
                      gp_ir_select(ir, float_size(word), holds, get_float(ir, word, RN),
                                   get_float(ir, word, RM)));

@@ -49,7 +49,7 @@ static bool add(struct gp_instruction *ir, uint32_t word, gp_value a, gp_value b
     bool sets_flags = bit(word, SETS_FLAGS);
     gp_value result = gp_arm_add(ir, operand_size(word), a, b, bit(word, SUBTRACTS), carry,
                                  sets_flags ? &flags : NULL);
-    gp_arm_set_flags(ir, GP_ARM64_NZCV, flags);
+    gp_arm_set_flags(ir, GP_ARM64_FLAGS, flags);
     return (may_write_sp && !sets_flags ? set_result_or_sp : set_result)(ir, word, result);
 }
 
@@ -90,7 +90,7 @@ static bool logical(struct gp_instruction *ir, uint32_t word, gp_value b, bool m
         struct gp_arm_flags flags = gp_arm_result_flags(ir, size, result);
         flags.of[GP_FLAG_C] = gp_ir_constant(ir, 0);
         flags.of[GP_FLAG_LESS] = flags.of[GP_FLAG_N];
-        gp_arm_set_flags(ir, GP_ARM64_NZCV, flags);
+        gp_arm_set_flags(ir, GP_ARM64_FLAGS, flags);
     }
     return (may_write_sp && opcode != ANDS ? set_result_or_sp : set_result)(ir, word, result);
 }
@@ -169,14 +169,14 @@ static bool extract(struct gp_instruction *ir, uint32_t word)
 bool gp_arm64_set_flags_if(struct gp_instruction *ir, uint32_t word, struct gp_arm_flags flags)
 {
     uint64_t otherwise[GP_FLAG_LESS + 1];
-    gp_nzcv_unpack(otherwise, word << 28);
-    gp_value holds = gp_arm_condition(ir, GP_ARM64_NZCV, gp_bits(word, 12, 4));
+    gp_nzcv_unpack(otherwise, (struct gp_nzcv){.has_less = true}, word << 28);
+    gp_value holds = gp_arm_condition(ir, GP_ARM64_FLAGS, gp_bits(word, 12, 4));
     for (unsigned which = 0; which <= GP_FLAG_LESS; which++)
         flags.of[which] = otherwise[which]
                               ? gp_ir_binary(ir, GP_IR_OR, BYTE, flags.of[which],
                                              gp_ir_with(ir, GP_IR_XOR, BYTE, holds, 1))
                               : gp_ir_binary(ir, GP_IR_AND, BYTE, flags.of[which], holds);
-    gp_arm_set_flags(ir, GP_ARM64_NZCV, flags);
+    gp_arm_set_flags(ir, GP_ARM64_FLAGS, flags);
     return true;
 }
 
@@ -198,7 +198,7 @@ static bool conditional_select(struct gp_instruction *ir, uint32_t word)
         no = increments ? negate(ir, size, no) : invert(ir, size, no);
     else if (increments)
         no = gp_ir_with(ir, GP_IR_ADD, size, no, 1);
-    gp_value holds = gp_arm_condition(ir, GP_ARM64_NZCV, gp_bits(word, 12, 4));
+    gp_value holds = gp_arm_condition(ir, GP_ARM64_FLAGS, gp_bits(word, 12, 4));
     return set_result(ir, word, gp_ir_select(ir, size, holds, get_x(ir, word, RN), no));
 }
 
@@ -291,7 +291,6 @@ const struct gp_arm_encoding gp_arm64_integer[] = {
     {0x3fe00800, 0x1a800000, conditional_select},  /* csel, csinc, csinv, csneg, cset */
     {0x7fe0f800, 0x1ac00800, divide},              /* udiv, sdiv */
     {0x7fe0f000, 0x1ac02000, shift_by_register},   /* lsl, lsr, asr, ror */
-    {0x7fe0e000, 0x1ac04000, gp_arm64_lift_crc32}, /* crc32b to crc32cx */
     {0xffe0fc00, 0x9ac03000, generic_code},        /* pacga */
     {0x7fffe000, 0x5ac00000, one_source},          /* rbit, rev, clz, cls */
     {0xffff0000, 0xdac10000, authenticate},        /* pacia, autia, xpaci, ... */

@@ -105,7 +105,7 @@ bool gp_arm64_lift_vector(struct gp_instruction *ir, unsigned id, uint32_t word)
     struct gp_arm_operation op = {.ir = ir,
                                   .form = gp_arm64_vector_form(id),
                                   .size = vector_size(word),
-                                  .sticky = GP_ARM64_FPSR};
+                                  .saturated = GP_ARM64_SATURATED};
     op.lane = op.form & FLOAT ? WORD << bit(word, 22) : 1 << gp_bits(word, 22, 2);
     if ((bit(word, IS_SCALAR) && !bit(word, 30)) || !find_operands(&op, word) || !op.form)
         return false;

@@ -35,7 +35,7 @@ static void enter_handler(const struct gp_signal_entry *entry, struct gp_cpu *cp
     uint64_t *reg = cpu->reg;
     put(context + FPSIMD, 4, FPSIMD_MAGIC);
     put(context + FPSIMD + 4, 4, ESR - FPSIMD);
-    put(context + FPSR, 4, reg[GP_ARM64_FPSR]);
+    put(context + FPSR, 4, gp_arm64_fpsr(cpu));
     put(context + FPCR, 4, reg[GP_ARM64_FPCR]);
     memcpy(context + VECTORS, cpu->bank, ESR - VECTORS);
     save_trap(entry->trap, context);
@@ -55,7 +55,7 @@ static void leave_handler(const struct gp_arch *arch, const struct gp_signal_fra
 {
     (void)arch;
     const uint8_t *context = bytes + frame->context;
-    cpu->reg[GP_ARM64_FPSR] = gp_get_integer(context + FPSR, 4, false);
+    gp_arm64_set_fpsr(cpu, gp_get_integer(context + FPSR, 4, false));
     cpu->reg[GP_ARM64_FPCR] = gp_get_integer(context + FPCR, 4, false);
     memcpy(cpu->bank, context + VECTORS, ESR - VECTORS);
 }

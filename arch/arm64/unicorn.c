@@ -48,7 +48,7 @@ static void load(struct gp_unicorn *unicorn, struct gp_cpu *cpu, unsigned parts)
     }
     if (parts & GP_CPU_FLOAT) {
         cpu->reg[GP_ARM64_FPCR] = gp_unicorn_get(unicorn, UC_ARM64_REG_FPCR);
-        cpu->reg[GP_ARM64_FPSR] = gp_unicorn_get(unicorn, UC_ARM64_REG_FPSR);
+        gp_arm64_set_fpsr(cpu, gp_unicorn_get(unicorn, UC_ARM64_REG_FPSR));
     }
 }
 
@@ -61,7 +61,8 @@ static void store(struct gp_unicorn *unicorn, struct gp_cpu *cpu, const struct g
     }
     if (parts & GP_CPU_FLOAT) {
         gp_unicorn_update(unicorn, UC_ARM64_REG_FPCR, cpu, old, GP_ARM64_FPCR);
-        gp_unicorn_update(unicorn, UC_ARM64_REG_FPSR, cpu, old, GP_ARM64_FPSR);
+        if (!old || gp_arm64_fpsr(old) != gp_arm64_fpsr(cpu))
+            gp_unicorn_set(unicorn, UC_ARM64_REG_FPSR, gp_arm64_fpsr(cpu));
     }
 }
 

@@ -2,15 +2,24 @@
 
 enum { N_BIT = 31, Z_BIT = 30, C_BIT = 29, V_BIT = 28 };
 
-static gp_value flag(struct gp_instruction *ir, unsigned nzcv, unsigned which)
+static gp_value flag(struct gp_instruction *ir, struct gp_nzcv nzcv, unsigned which)
 {
-    return gp_ir_get(ir, nzcv + which);
+    return gp_ir_get(ir, nzcv.first + which);
 }
 
-static gp_value overflow(struct gp_instruction *ir, unsigned nzcv)
+/* Given N, turns V into LESS and LESS into V. */
+static gp_value counterpart(struct gp_instruction *ir, gp_value n, gp_value last)
 {
-    return gp_ir_binary(ir, GP_IR_XOR, BYTE, flag(ir, nzcv, GP_FLAG_N),
-                        flag(ir, nzcv, GP_FLAG_LESS));
+    const struct gp_ir_op *source = &ir->ops[last];
+    if (source->code == GP_IR_XOR && source->a == n)
+        return source->b;
+    return n == last ? gp_ir_constant(ir, 0) : gp_ir_binary(ir, GP_IR_XOR, BYTE, n, last);
+}
+
+static gp_value last_flag(struct gp_instruction *ir, struct gp_nzcv nzcv, bool as_less)
+{
+    gp_value last = flag(ir, nzcv, GP_FLAG_V);
+    return as_less == nzcv.has_less ? last : counterpart(ir, flag(ir, nzcv, GP_FLAG_N), last);
 }
 
 static gp_value opposite(struct gp_instruction *ir, gp_value truth, bool wanted)
@@ -18,7 +27,7 @@ static gp_value opposite(struct gp_instruction *ir, gp_value truth, bool wanted)
     return wanted ? gp_ir_with(ir, GP_IR_XOR, BYTE, truth, 1) : truth;
 }
 
-gp_value gp_arm_condition(struct gp_instruction *ir, unsigned nzcv, unsigned code)
+gp_value gp_arm_condition(struct gp_instruction *ir, struct gp_nzcv nzcv, unsigned code)
 {
     enum { EQ, CS, MI, VS, HI, GE, GT };
     bool odd = code & 1;
@@ -31,14 +40,14 @@ gp_value gp_arm_condition(struct gp_instruction *ir, unsigned nzcv, unsigned cod
     case MI:
         return opposite(ir, flag(ir, nzcv, GP_FLAG_N), odd);
     case VS:
-        return opposite(ir, overflow(ir, nzcv), odd);
+        return opposite(ir, last_flag(ir, nzcv, false), odd);
     case GE:
-        return opposite(ir, flag(ir, nzcv, GP_FLAG_LESS), !odd);
+        return opposite(ir, last_flag(ir, nzcv, true), !odd);
     case HI:
         first = opposite(ir, flag(ir, nzcv, GP_FLAG_C), true);
         break;
     case GT:
-        first = flag(ir, nzcv, GP_FLAG_LESS);
+        first = last_flag(ir, nzcv, true);
         break;
     default:
         return gp_ir_constant(ir, 1);
@@ -46,20 +55,18 @@ gp_value gp_arm_condition(struct gp_instruction *ir, unsigned nzcv, unsigned cod
     return opposite(ir, gp_ir_binary(ir, GP_IR_OR, BYTE, first, flag(ir, nzcv, GP_FLAG_Z)), !odd);
 }
 
-void gp_arm_set_flags(struct gp_instruction *ir, unsigned nzcv, struct gp_arm_flags flags)
+void gp_arm_set_flags(struct gp_instruction *ir, struct gp_nzcv nzcv, struct gp_arm_flags flags)
 {
-    /* V stays as it is, so LESS follows N. */
-    if (flags.of[GP_FLAG_N] && !flags.of[GP_FLAG_LESS])
-        flags.of[GP_FLAG_LESS] =
-            gp_ir_binary(ir, GP_IR_XOR, BYTE, flags.of[GP_FLAG_N], overflow(ir, nzcv));
+    if (flags.of[GP_FLAG_LESS] && !nzcv.has_less)
+        flags.of[GP_FLAG_V] = counterpart(ir, flags.of[GP_FLAG_N], flags.of[GP_FLAG_LESS]);
     for (unsigned which = 0; which <= GP_FLAG_LESS; which++)
         if (flags.of[which])
-            gp_ir_set(ir, BYTE, nzcv + which, flags.of[which]);
+            gp_ir_set(ir, BYTE, nzcv.first + which, flags.of[which]);
 }
 
-gp_value gp_arm_pack_flags(struct gp_instruction *ir, unsigned nzcv)
+gp_value gp_arm_pack_flags(struct gp_instruction *ir, struct gp_nzcv nzcv)
 {
-    gp_value word = gp_ir_with(ir, GP_IR_SHL, WORD, overflow(ir, nzcv), V_BIT);
+    gp_value word = gp_ir_with(ir, GP_IR_SHL, WORD, last_flag(ir, nzcv, false), V_BIT);
     for (unsigned which = GP_FLAG_N; which <= GP_FLAG_C; which++)
         word = gp_ir_binary(ir, GP_IR_OR, WORD, word,
                             gp_ir_with(ir, GP_IR_SHL, WORD, flag(ir, nzcv, which), N_BIT - which));

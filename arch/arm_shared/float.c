@@ -10,6 +10,20 @@ uint64_t gp_arm_sticky_flags(unsigned flags)
     return flags << 1;
 }
 
+gp_value gp_arm_get_sticky(struct gp_instruction *ir, unsigned sticky)
+{
+    gp_value saturated =
+        gp_ir_with(ir, GP_IR_SHL, WORD, gp_ir_get(ir, sticky + 1), GP_ARM_SATURATED_BIT);
+    return gp_ir_binary(ir, GP_IR_OR, WORD, gp_ir_get(ir, sticky), saturated);
+}
+
+void gp_arm_set_sticky(struct gp_instruction *ir, unsigned sticky, gp_value word, uint32_t mask)
+{
+    gp_ir_set(ir, WORD, sticky, gp_ir_with(ir, GP_IR_AND, WORD, word, mask));
+    gp_ir_set(ir, BYTE, sticky + 1,
+              gp_arm_extract_field(ir, WORD, word, GP_ARM_SATURATED_BIT, 1, false));
+}
+
 static uint64_t power_of_two(unsigned size, int exponent)
 {
     return size == WORD ? (uint64_t)(127 + exponent) << 23 : (uint64_t)(1023 + exponent) << 52;

@@ -48,17 +48,18 @@ gp_value gp_arm_divide(struct gp_instruction *ir, unsigned size, gp_value a, gp_
                        bool is_signed);
 void gp_arm_defer_if_misaligned(struct gp_instruction *ir, gp_value address, unsigned size);
 
-/* ---- Flags: `nzcv` is the first of their slots in gp_cpu.reg ------------------------------- */
+/* ---- Flags ------------------------------------------------------------------------------------
+ */
 
 struct gp_arm_flags {
-    gp_value of[GP_FLAG_LESS + 1]; /* GP_IR_NONE leaves one as it is */
+    gp_value of[GP_FLAG_LESS + 1]; /* GP_IR_NONE leaves one as it is, or V for LESS */
 };
 
 /* 0 or 1. */
-gp_value gp_arm_condition(struct gp_instruction *ir, unsigned nzcv, unsigned code);
-void gp_arm_set_flags(struct gp_instruction *ir, unsigned nzcv, struct gp_arm_flags flags);
+gp_value gp_arm_condition(struct gp_instruction *ir, struct gp_nzcv nzcv, unsigned code);
+void gp_arm_set_flags(struct gp_instruction *ir, struct gp_nzcv nzcv, struct gp_arm_flags flags);
 /* To and from bits 31 to 28 of a word. */
-gp_value gp_arm_pack_flags(struct gp_instruction *ir, unsigned nzcv);
+gp_value gp_arm_pack_flags(struct gp_instruction *ir, struct gp_nzcv nzcv);
 struct gp_arm_flags gp_arm_unpack_flags(struct gp_instruction *ir, gp_value word);
 /* N and Z alone. */
 struct gp_arm_flags gp_arm_result_flags(struct gp_instruction *ir, unsigned size, gp_value result);

@@ -78,12 +78,13 @@ struct gp_arm_operation {
     bool upper; /* the smaller lanes are in the upper half */
     unsigned amount;
     unsigned integer_size; /* in conversions, if it is not the lane's */
-    unsigned sticky;       /* the slot of gp_cpu.reg that notes saturation */
+    unsigned saturated;    /* the slot of gp_cpu.reg that notes saturation */
     gp_value d, n, m;
 };
 
 /* The bits of FPSR, which FPSCR has in the same places. */
-enum { GP_ARM_SATURATED_BIT = 27, GP_ARM_STICKY_FLAGS = 1 << GP_ARM_SATURATED_BIT | 0x9f };
+enum { GP_ARM_SATURATED_BIT = 27, GP_ARM_EXCEPTION_FLAGS = 0x9f };
+#define GP_ARM_FLOAT_STATUS (GP_NZCV_MASK | 1 << GP_ARM_SATURATED_BIT | GP_ARM_EXCEPTION_FLAGS)
 
 /* ---- Scalars ------------------------------------------------------------------------------- */
 
@@ -99,6 +100,10 @@ struct gp_arm_flags gp_arm_compare_floats(struct gp_instruction *ir, unsigned si
 uint64_t gp_arm_float_immediate(unsigned size, unsigned eight_bits);
 /* gp_float_flag bits, in their places among the sticky flags. */
 uint64_t gp_arm_sticky_flags(unsigned flags);
+
+/* The slot `sticky`, and the flag for saturation from the slot after it. */
+gp_value gp_arm_get_sticky(struct gp_instruction *ir, unsigned sticky);
+void gp_arm_set_sticky(struct gp_instruction *ir, unsigned sticky, gp_value word, uint32_t mask);
 
 /* ---- Vectors ------------------------------------------------------------------------------- */
 

@@ -31,9 +31,8 @@ void gp_arm_note_saturated_lanes(operation op, gp_value mask)
 {
     struct gp_instruction *ir = op->ir;
     gp_value any = gp_ir_with(ir, GP_IR_NE, DOUBLE, any_set(ir, op->size, mask), 0);
-    gp_ir_set(ir, WORD, op->sticky,
-              gp_ir_binary(ir, GP_IR_OR, WORD, gp_ir_get(ir, op->sticky),
-                           gp_ir_with(ir, GP_IR_SHL, WORD, any, GP_ARM_SATURATED_BIT)));
+    gp_ir_set(ir, BYTE, op->saturated,
+              gp_ir_binary(ir, GP_IR_OR, BYTE, gp_ir_get(ir, op->saturated), any));
 }
 
 static gp_value saturate(operation op, gp_value result, bool subtracts)
