@@ -15,6 +15,7 @@ struct gp_code_bytes {
 /* Where a frame pointer leads: offsets from its value. */
 struct gp_frame_record {
     uint8_t fp;
+    uint8_t mode; /* of the code that uses it */
     int8_t saved_fp, return_address, cfa;
 };
 
@@ -32,13 +33,16 @@ struct gp_frame_abi {
     uint32_t preserved;       /* the general registers that a call keeps, a bit for each, but sp */
     uint8_t return_column;    /* DWARF's number for the return address */
     uint8_t alignment;        /* of the shortest instruction */
-    uint8_t longest_call;     /* in bytes, with its delay slot */
+    uint8_t call_lengths[7];  /* with any delay slot; the commonest first, and 0 last */
     bool signs_returns;       /* a saved return address may have a signature in its high bits */
     bool callee_may_pop;      /* some functions pop their arguments */
     uint32_t exception_index; /* the segment type of ARM's index, or 0 */
 
-    /* By a code address's mode bits. fp is GP_NO_REGISTER where frame pointers form no chain. */
-    struct gp_frame_record records[2];
+    uint8_t record_count; /* 0 where frame pointers form no chain */
+    struct gp_frame_record records[3];
+
+    /* The likelier mode bits of code that starts here; NULL on ISAs without modes. */
+    unsigned (*guess_mode)(const struct gp_code_bytes *code);
 
     /* Reports code addresses that are likely to start functions, from one quick pass over bytes
      * that may hold data too. Stops, false, when `found` is false. */

@@ -28,6 +28,11 @@
     (gp_array_reserve(array, (array)->count + 1) &&                                                \
      ((array)->items[(array)->count] = (__VA_ARGS__), (array)->count++, true))
 
+/* Hands the items to an empty array, and leaves none. */
+#define gp_array_move(to, from)                                                                    \
+    ((to)->items = (from)->items, (to)->count = (from)->count, (to)->capacity = (from)->capacity,  \
+     (from)->items = NULL, (from)->count = (from)->capacity = 0)
+
 #define gp_array_free(array)                                                                       \
     (free((array)->items), (array)->items = NULL, (array)->count = (array)->capacity = 0)
 // NOLINTEND(bugprone-macro-parentheses, bugprone-sizeof-expression)

@@ -219,6 +219,28 @@ bool gp_lines_find(struct gp_lines *lines, uint64_t address, struct gp_source_li
     return !lines->out_of_memory;
 }
 
+uint64_t gp_lines_next_row(struct gp_lines *lines, uint64_t address)
+{
+    const struct piece *piece = find_piece(&lines->unit_pieces, address);
+    Dwarf_Lines *rows;
+    size_t low = 0, high;
+    if (!piece || dwarf_getsrclines(&lines->units.items[piece->owner].skeleton, &rows, &high) != 0)
+        return UINT64_MAX;
+    uint64_t next = UINT64_MAX;
+    while (low < high) {
+        size_t middle = (low + high) / 2;
+        Dwarf_Addr start = 0;
+        dwarf_lineaddr(dwarf_onesrcline(rows, middle), &start);
+        if (start <= address) {
+            low = middle + 1;
+        } else {
+            high = middle;
+            next = start;
+        }
+    }
+    return next;
+}
+
 static void open_shared(struct gp_lines *lines, const struct gp_file *file)
 {
     const char *path;

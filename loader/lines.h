@@ -12,3 +12,4 @@ struct gp_lines *gp_lines_create(const struct gp_sections *sections,
 void gp_lines_destroy(struct gp_lines *lines);
 /* Appends what gp_symbols_lines() gives. */
 bool gp_lines_find(struct gp_lines *lines, uint64_t address, struct gp_source_lines *found);
+uint64_t gp_lines_next_row(struct gp_lines *lines, uint64_t address);

@@ -147,11 +147,12 @@ const struct gp_symbol *gp_symbols_named(struct gp_symbols *symbols, const char 
                                          const struct gp_symbol *previous)
 {
     size_t first = previous ? gp_array_count_up_to(&symbols->table.aliases, previous->start) : 0;
+    char text[GP_NAME_SIZE];
+    bool is_mangled = gp_demangle(name, text);
     for (size_t i = first; i < symbols->table.aliases.count; i++) {
         const struct gp_symbol *alias = &symbols->table.aliases.items[i].symbol;
-        char text[GP_NAME_SIZE];
         if (strcmp(alias->linkage_name, name) != 0 &&
-            !(gp_demangle(alias->linkage_name, text) && strcmp(text, name) == 0))
+            (is_mangled || !gp_demangle(alias->linkage_name, text) || strcmp(text, name) != 0))
             continue;
         const struct gp_symbol *symbol = gp_symbols_find(symbols, alias->start);
         if (symbol && symbol->start == alias->start)
@@ -172,13 +173,26 @@ const char *gp_symbols_name(struct gp_symbols *symbols, const struct gp_symbol *
     return name;
 }
 
+static struct gp_lines *get_lines(struct gp_symbols *symbols)
+{
+    if (!symbols->lines)
+        symbols->lines = gp_lines_create(&symbols->sections, symbols);
+    return symbols->lines;
+}
+
+uint64_t gp_symbols_next_row(struct gp_symbols *symbols, uint64_t address)
+{
+    pthread_mutex_lock(&symbols->lock);
+    uint64_t next = get_lines(symbols) ? gp_lines_next_row(symbols->lines, address) : UINT64_MAX;
+    pthread_mutex_unlock(&symbols->lock);
+    return next;
+}
+
 bool gp_symbols_lines(struct gp_symbols *symbols, uint64_t address, struct gp_source_lines *lines)
 {
     lines->calls.count = 0;
     pthread_mutex_lock(&symbols->lock);
-    if (!symbols->lines)
-        symbols->lines = gp_lines_create(&symbols->sections, symbols);
-    bool enough = symbols->lines && gp_lines_find(symbols->lines, address, lines);
+    bool enough = get_lines(symbols) && gp_lines_find(symbols->lines, address, lines);
     pthread_mutex_unlock(&symbols->lock);
     return enough;
 }

@@ -49,6 +49,9 @@ const char *gp_symbols_name(struct gp_symbols *symbols, const struct gp_symbol *
  * memory is short. For a return address, ask about the byte before it. */
 bool gp_symbols_lines(struct gp_symbols *symbols, uint64_t address, struct gp_source_lines *lines);
 
+/* The next address above this one that starts a row of the line table; UINT64_MAX if none does. */
+uint64_t gp_symbols_next_row(struct gp_symbols *symbols, uint64_t address);
+
 /* Whether a range in the debug or unwind information is that of a function which the linker threw
  * away. Those are left at address 0, where firmware may also have a real one. */
 bool gp_symbols_discarded(const struct gp_symbols *symbols, uint64_t start, uint64_t size);

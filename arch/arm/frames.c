@@ -20,6 +20,15 @@ static bool is_among_a32(const struct gp_code_bytes *code, size_t index)
     return count >= ENOUGH;
 }
 
+static unsigned guess_mode(const struct gp_code_bytes *code)
+{
+    enum { SAMPLE = 4, ENOUGH = 3 };
+    unsigned count = 0;
+    for (size_t i = 0; i < SAMPLE; i++)
+        count += gp_code_word(code, i) >> 28 == ALWAYS;
+    return code->address % WORD == 0 && count >= ENOUGH ? 0 : GP_ARM_THUMB;
+}
+
 static bool scan_a32(const struct gp_code_bytes *code, gp_start_found *found, void *context)
 {
     enum { BL = 0xeb, BLX = 0xfa };
@@ -102,11 +111,14 @@ const struct gp_frame_abi gp_arm_frame_abi = {
     .preserved = 0x0ff0, /* r4-r11 */
     .return_column = GP_ARM_LR,
     .alignment = HALF,
-    .longest_call = WORD,
+    .call_lengths = {WORD, HALF},
     .exception_index = PT_ARM_EXIDX,
-    /* gcc's A32 record, and clang's Thumb one. gcc's Thumb frames form no chain. */
+    /* gcc's record, then clang's. gcc's Thumb frames form no chain. */
+    .record_count = 3,
     .records = {{GP_ARM_FP, .saved_fp = -4, .return_address = 0, .cfa = 4},
-                {GP_ARM_THUMB_FP, .saved_fp = 0, .return_address = 4, .cfa = 8}},
+                {GP_ARM_FP, .saved_fp = 0, .return_address = 4, .cfa = 8},
+                {GP_ARM_THUMB_FP, GP_ARM_THUMB, .saved_fp = 0, .return_address = 4, .cfa = 8}},
+    .guess_mode = guess_mode,
     .scan_starts = scan_starts,
     .plt_slot = plt_slot,
 };

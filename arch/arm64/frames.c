@@ -35,8 +35,9 @@ const struct gp_frame_abi gp_arm64_frame_abi = {
     .preserved = 0x3ff80000, /* x19-x29 */
     .return_column = GP_ARM64_LR,
     .alignment = WORD,
-    .longest_call = WORD,
+    .call_lengths = {WORD},
     .signs_returns = true,
+    .record_count = 1,
     .records = {{GP_ARM64_FP, .saved_fp = 0, .return_address = 8, .cfa = 16}},
     .scan_starts = scan_starts,
     .plt_slot = plt_slot,

@@ -50,9 +50,9 @@ const struct gp_frame_abi gp_mips_frame_abi = {
     .preserved = 0xff << GP_MIPS_S0 | 1 << GP_MIPS_FP,
     .return_column = GP_MIPS_RA,
     .alignment = WORD,
-    .longest_call = 2 * WORD,
+    .call_lengths = {2 * WORD},
     /* gcc's fp points below the locals, at no fixed distance from anything that was saved. */
-    .records = {{GP_NO_REGISTER}},
+    .record_count = 0,
     .scan_starts = scan_starts,
     .plt_slot = plt_slot,
 };

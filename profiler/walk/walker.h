@@ -113,7 +113,8 @@ struct gp_walk {
     /* The rest is the walker's own. */
     struct gp_walker *walker;
     struct gp_walk_request request;
-    const struct gp_site *site;
+    const struct gp_rule *first_rule; /* for the current frame */
+    uint8_t site_flags, next_attempt;
     struct gp_span stack;
     unsigned stalls, stack_switches;
     uint32_t untouched, known, in_memory;  /* sets of registers */
@@ -141,9 +142,12 @@ void gp_rule_describe(const struct gp_rule *rule, const struct gp_arch *arch,
 
 /* ---- Functions ----------------------------------------------------------------------------- */
 
-/* Where the function starts that holds a code address (as linked, with its mode bits; it may point
- * into an instruction), found from unwind tables or the code itself. The start has no mode bits.
+/* Where the function starts that holds a code address (as linked; it may point into an
+ * instruction), found from unwind tables or the code itself. The start has no mode bits.
  * False if the file has no code there. Any thread, even while the guest runs or after it has gone,
  * but not across a fork. */
 bool gp_walker_function_start(struct gp_walker *walker, struct gp_file *file, uint64_t address,
                               uint64_t *start);
+/* The same, and where the function ends: past its last instruction, but for any cold part. */
+bool gp_walker_function_bounds(struct gp_walker *walker, struct gp_file *file, uint64_t address,
+                               uint64_t *start, uint64_t *end);

@@ -1,0 +1,204 @@
+#include "profiler/walk/code/steps.h"
+
+#include "arch/frame_abi.h"
+#include "base/random.h"
+
+enum { LARGEST_BOUND = 4096 };
+
+bool gp_steps_restart(struct gp_steps *steps, const struct gp_arch *arch,
+                      const struct gp_code_source *source)
+{
+    if (steps->arch != arch || !steps->decoder) {
+        gp_decoder_destroy(steps->decoder);
+        steps->decoder = gp_decoder_create(arch, true);
+    }
+    steps->arch = arch;
+    steps->source = *source;
+    gp_set_free(&steps->all);
+    steps->ops.count = 0;
+    steps->out_of_memory = !steps->decoder;
+    return !steps->out_of_memory;
+}
+
+void gp_steps_free(struct gp_steps *steps)
+{
+    gp_decoder_destroy(steps->decoder);
+    gp_set_free(&steps->all);
+    gp_array_free(&steps->ops);
+}
+
+bool gp_steps_get(struct gp_steps *steps, uint64_t address, unsigned size, uint64_t *value)
+{
+    uint8_t bytes[sizeof *value];
+    if (size > sizeof bytes ||
+        steps->source.read(steps->source.context, address, bytes, size) < size)
+        return false;
+    *value = gp_get_integer(bytes, size, steps->arch->big_endian);
+    return true;
+}
+
+static uint64_t hash_value(const struct gp_instruction *ir, gp_value value)
+{
+    if (value == GP_IR_NONE)
+        return 0;
+    const struct gp_ir_op *op = &ir->ops[value];
+    uint64_t seed =
+        op->code + (op->number << 8) + 3 * hash_value(ir, op->a) + 5 * hash_value(ir, op->b);
+    return gp_random(&seed);
+}
+
+static bool is_constant(const struct gp_instruction *ir, gp_value value)
+{
+    return ir->ops[value].code == GP_IR_CONSTANT;
+}
+
+/* Whether a value is just what a register held, as in the many ways to write a long nop. */
+static bool is_register(const struct gp_instruction *ir, gp_value value, unsigned reg)
+{
+    const struct gp_ir_op *op = &ir->ops[value];
+    return op->code == GP_IR_ZERO_EXTEND ? is_register(ir, op->a, reg)
+                                         : op->code == GP_IR_GET && op->number == reg;
+}
+
+static void note_comparison(const struct gp_instruction *ir, const struct gp_ir_op *op,
+                            struct gp_step *step)
+{
+    gp_value limit = is_constant(ir, op->a) ? op->a : op->b;
+    step->compares = true;
+    if (is_constant(ir, limit) && ir->ops[limit].number < LARGEST_BOUND)
+        step->bound = ir->ops[limit].number + 1;
+}
+
+static void note_jump(const struct gp_arch *arch, const struct gp_instruction *ir,
+                      const struct gp_ir_op *op, struct gp_step *step, gp_value *target)
+{
+    if (op->b && is_constant(ir, op->b) && ir->ops[op->b].number == 0) {
+        step->flow = GP_FLOW_NEXT;
+        return;
+    }
+    if (op->b && !is_constant(ir, op->b))
+        step->condition = hash_value(ir, op->b) | 1;
+    const struct gp_ir_op *value = &ir->ops[op->a];
+    bool forces_mode = value->code == GP_IR_OR && is_constant(ir, value->b) &&
+                       ir->ops[value->b].number == arch->mode_mask;
+    step->forced_mode = forces_mode ? arch->mode_mask : 0;
+    *target = forces_mode ? value->a : op->a;
+}
+
+/* Marks the operations that matter, and returns the jump's target. */
+static gp_value survey(const struct gp_arch *arch, const struct gp_instruction *ir,
+                       struct gp_step *step, bool *kept)
+{
+    gp_value target = GP_IR_NONE;
+    step->is_padding = ir->flow == GP_FLOW_NEXT && !ir->opaque && !ir->next_state;
+    for (gp_value i = ir->op_count - 1; i > 0; i--) {
+        const struct gp_ir_op *op = &ir->ops[i];
+        bool writes = op->code == GP_IR_SET && !is_register(ir, op->a, op->number);
+        if (writes || op->code == GP_IR_STORE || op->code == GP_IR_SET_BANK)
+            step->is_padding = false;
+        if (op->code == GP_IR_JUMP) {
+            note_jump(arch, ir, op, step, &target);
+            kept[target] = true;
+        } else if (op->code == GP_IR_GUARD) {
+            step->guarded = true;
+            step->condition = hash_value(ir, op->a) | 1;
+        } else if ((op->code == GP_IR_LTU || op->code == GP_IR_LEU) && !op->vector) {
+            note_comparison(ir, op, step);
+        }
+        step->sets_sp |= writes && op->number == arch->sp;
+        /* Even a load of something else shows where data lies among the code. */
+        kept[i] |= (writes && op->number < arch->general_count) || op->code == GP_IR_STORE ||
+                   op->code == GP_IR_LOAD;
+        bool is_followed = op->code <= GP_IR_BYTE_SWAP && op->code != GP_IR_GET_BANK;
+        if (kept[i] &&
+            (op->code == GP_IR_LOAD || op->code == GP_IR_STORE || (is_followed && !op->vector)))
+            kept[op->a] = kept[op->b] = kept[op->c] = true;
+    }
+    return target;
+}
+
+static bool reduce(struct gp_steps *steps, const struct gp_instruction *ir, struct gp_step *step)
+{
+    bool kept[GP_IR_MAX_OPS];
+    uint8_t renamed[GP_IR_MAX_OPS];
+    memset(kept, 0, ir->op_count);
+    memset(renamed, 0, ir->op_count);
+    if (!gp_array_reserve(&steps->ops, steps->ops.count + ir->op_count))
+        return false;
+    gp_value target = survey(steps->arch, ir, step, kept);
+    struct gp_ir_op *ops = &steps->ops.items[steps->ops.count];
+    step->first_op = steps->ops.count;
+    step->op_count = 1;
+    for (gp_value i = 1; i < ir->op_count && step->op_count < GP_STEP_MAX_OPS; i++) {
+        if (!kept[i])
+            continue;
+        struct gp_ir_op *op = &ops[renamed[i] = step->op_count++];
+        *op = ir->ops[i];
+        op->a = renamed[op->a];
+        op->b = renamed[op->b];
+        op->c = renamed[op->c];
+    }
+    step->target = renamed[target];
+    steps->ops.count += step->op_count;
+    return true;
+}
+
+uint32_t gp_step_at(struct gp_steps *steps, uint64_t pc, unsigned state)
+{
+    struct gp_step key = {.pc = pc};
+    uint32_t number = gp_set_add(&steps->all, &key, pc);
+    steps->out_of_memory |= !number;
+    if (!number || (steps->all.items[number].length && steps->all.items[number].state == state))
+        return number;
+
+    uint8_t bytes[GP_LONGEST_INSTRUCTION + 1] = {0};
+    size_t wanted =
+        steps->arch->frame_abi->alignment == 1 ? GP_LONGEST_INSTRUCTION : sizeof(uint32_t);
+    size_t available = pc % steps->arch->frame_abi->alignment > steps->arch->mode_mask
+                           ? 0
+                           : steps->source.read(steps->source.context,
+                                                gp_code_location(steps->arch, pc), bytes, wanted);
+    struct gp_instruction ir;
+    gp_lift(steps->decoder, pc, state, bytes, available, &ir);
+    struct gp_step *step = &steps->all.items[number];
+    *step = (struct gp_step){.pc = pc,
+                             .length = ir.length,
+                             .state = state,
+                             .next_state = ir.next_state,
+                             .flow = ir.flow,
+                             .direct = ir.direct,
+                             .delay_slot = ir.delay_slot,
+                             .annuls_slot = ir.annuls_slot,
+                             .undecoded = ir.undecoded};
+    steps->out_of_memory |= !reduce(steps, &ir, step);
+    return steps->out_of_memory ? 0 : number;
+}
+
+static bool writes_link_register(const struct gp_steps *steps, uint32_t number)
+{
+    const struct gp_step *step = &steps->all.items[number];
+    for (unsigned i = 1; i < step->op_count; i++) {
+        const struct gp_ir_op *op = &steps->ops.items[step->first_op + i];
+        if (op->code == GP_IR_SET && op->number == steps->arch->lr)
+            return true;
+    }
+    return false;
+}
+
+bool gp_follows_call(struct gp_steps *steps, uint64_t pc)
+{
+    for (const uint8_t *length = steps->arch->frame_abi->call_lengths; *length; length++) {
+        uint32_t number = gp_step_at(steps, pc - *length, 0);
+        if (!number)
+            return false;
+        struct gp_step step = steps->all.items[number];
+        if (step.length * (1 + step.delay_slot) != *length || !step.target)
+            continue;
+        /* Older code sets the link register by hand and then jumps. */
+        if (step.flow == GP_FLOW_CALL ||
+            ((number = gp_step_at(steps, step.pc - step.length, 0)) && step.flow == GP_FLOW_JUMP &&
+             !step.direct && writes_link_register(steps, number)))
+            return true;
+    }
+    return false;
+}

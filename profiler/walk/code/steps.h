@@ -1,0 +1,55 @@
+/* Instructions, lifted once and cut down to what can bear on a frame. */
+#pragma once
+
+#include "arch/lifter.h"
+#include "base/set.h"
+
+/* The code to be read: a file's, by its addresses as linked, or a guest's memory. */
+struct gp_code_source {
+    void *context;
+    /* Copies up to `size` bytes and returns how many. */
+    size_t (*read)(void *context, uint64_t address, uint8_t *bytes, size_t size);
+    /* Whether another function is known to start at an address without mode bits. */
+    bool (*starts_function)(void *context, uint64_t address);
+};
+
+struct gp_step {
+    uint64_t pc; /* the key, with mode bits */
+    uint32_t first_op;
+    uint32_t condition; /* the same for instructions on one condition; 0 if it always runs */
+    uint32_t bound;     /* if it compares: how many numbers pass its unsigned test, or 0 */
+    uint8_t op_count;
+    uint8_t target;      /* the value that it jumps to, or GP_IR_NONE */
+    uint8_t forced_mode; /* mode bits that it then adds */
+    uint8_t length, state, next_state;
+    uint8_t flow; /* enum gp_flow */
+    bool guarded; /* the condition is on all its effects, not just its jump */
+    bool direct, delay_slot, annuls_slot, undecoded;
+    bool compares, sets_sp;
+    bool is_padding; /* it does nothing at all */
+};
+
+struct gp_steps {
+    const struct gp_arch *arch;
+    struct gp_decoder *decoder;
+    struct gp_code_source source;
+    GP_SET(struct gp_step) all;
+    GP_ARRAY(struct gp_ir_op) ops; /* a step's start with a placeholder, as in the IR */
+    bool out_of_memory;
+};
+
+enum { GP_STEP_MAX_OPS = 160 };
+
+/* Forgets all steps, and reads from here on from this source. False if memory is short. */
+bool gp_steps_restart(struct gp_steps *steps, const struct gp_arch *arch,
+                      const struct gp_code_source *source);
+void gp_steps_free(struct gp_steps *steps);
+
+/* The number in `all` of the step at a code address; 0 if memory is short. `state` is gp_cpu's. */
+uint32_t gp_step_at(struct gp_steps *steps, uint64_t pc, unsigned state);
+
+/* An integer from the source; false if it is not all there. */
+bool gp_steps_get(struct gp_steps *steps, uint64_t address, unsigned size, uint64_t *value);
+
+/* Whether a call that returns to this code address lies just before it. */
+bool gp_follows_call(struct gp_steps *steps, uint64_t pc);

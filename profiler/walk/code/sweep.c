@@ -1,0 +1,186 @@
+/* Accounts for a span's bytes in order. What no analysis has reached is padding, another function,
+ * or more of the last one: a landing pad, or the target of a jump that could not be followed. */
+#include "arch/frame_abi.h"
+#include "profiler/walk/module.h"
+
+#include <sys/param.h>
+
+enum { MOST_ATTEMPTS = 4000, MODE_SAMPLE = 16 };
+
+struct gp_sweep {
+    unsigned attempts;
+    /* The last function: its start and mode, the end of what it reaches, and where else it may go.
+     */
+    uint64_t function, reach;
+    uint8_t mode;
+    struct gp_flow_result leads;
+    uint8_t cover[];
+};
+
+void gp_sweep_free(struct gp_sweep *sweep)
+{
+    if (sweep)
+        gp_flow_result_free(&sweep->leads);
+    free(sweep);
+}
+
+static bool is_sound(const struct gp_flow_result *result)
+{
+    return !result->is_unbalanced && !result->is_stray && !result->is_garbled;
+}
+
+static void analyse(struct gp_module *module, const struct gp_code_span *span, uint64_t pc,
+                    const struct gp_facts *facts, struct gp_flow_result *result)
+{
+    struct gp_facts at_entry;
+    if (!facts)
+        gp_facts_at_entry(&at_entry, module->arch, pc);
+    struct gp_flow_request request = {
+        pc, facts ? facts : &at_entry, span->start, span->end, span->is_sized, span->sweep->cover};
+    memset(result, 0, sizeof *result);
+    span->sweep->attempts++;
+    gp_follow_flow(module->steps, module->rules, &request, result);
+}
+
+/* Takes the result's stretches and calls. */
+static bool add_part(struct gp_code_span *span, struct gp_flow_result *result, bool is_doubtful)
+{
+    struct gp_sweep *sweep = span->sweep;
+    struct gp_part part = {
+        .function = sweep->function, .is_doubtful = is_doubtful, .is_stray = !is_sound(result)};
+    if (!gp_array_reserve(&span->parts, span->parts.count + 1))
+        return false;
+    GP_ARRAY_EACH (stretch, &result->stretches) {
+        uint64_t start = MAX(stretch->start, span->start), end = MIN(stretch->end, span->end);
+        if (start >= end)
+            continue;
+        memset(sweep->cover + (start - span->start), stretch->cover, end - start);
+        if (stretch->cover != GP_COVER_DATA)
+            sweep->reach = MAX(sweep->reach, end);
+    }
+    gp_array_move(&part.stretches, &result->stretches);
+    gp_array_move(&part.calls, &result->calls);
+    return gp_array_push(&span->parts, part);
+}
+
+static bool add_function(struct gp_code_span *span, uint64_t address, unsigned mode,
+                         struct gp_flow_result *result)
+{
+    struct gp_sweep *sweep = span->sweep;
+    sweep->function = span->is_sized ? span->start : address;
+    sweep->mode = mode;
+    sweep->reach = 0;
+    bool added = add_part(span, result, result->is_unbalanced);
+    if (span->is_sized && span->parts.count > 1)
+        return added;
+    gp_flow_result_free(&sweep->leads);
+    sweep->leads = *result;
+    memset(result, 0, sizeof *result);
+    return added;
+}
+
+/* The facts at the nearest jump before that could not be followed, else at some call. */
+static const struct gp_facts *facts_for_rest(const struct gp_sweep *sweep, uint64_t address)
+{
+    const struct gp_open_end *best = NULL;
+    GP_ARRAY_EACH (end, &sweep->leads.open_ends)
+        if (!best || (end->pc < address && (best->pc > address || end->pc > best->pc)))
+            best = end;
+    return best ? &best->facts : sweep->leads.last_call.pc ? &sweep->leads.last_call.facts : NULL;
+}
+
+/* Tries the code as more of the last function. */
+static bool continues_function(struct gp_module *module, struct gp_code_span *span,
+                               uint64_t address)
+{
+    const struct gp_facts *facts = facts_for_rest(span->sweep, address);
+    if (!facts)
+        return false;
+    struct gp_flow_result result;
+    analyse(module, span, address | span->sweep->mode, facts, &result);
+    bool continues = !result.is_unbalanced && !result.is_garbled && result.stretches.count;
+    if (continues)
+        module->steps->out_of_memory |= !add_part(span, &result, false);
+    gp_flow_result_free(&result);
+    return continues;
+}
+
+static unsigned guess_mode(struct gp_module *module, const struct gp_code_span *span,
+                           uint64_t address)
+{
+    if (address == span->start && span->knows_mode)
+        return span->mode;
+    struct gp_code_bytes code = {.arch = module->arch, .address = address};
+    code.size = gp_contents_at(&module->contents, address, MODE_SAMPLE, &code.bytes);
+    return module->arch->mode_mask ? module->arch->frame_abi->guess_mode(&code) : 0;
+}
+
+static void account_for(struct gp_module *module, struct gp_code_span *span, uint64_t address,
+                        unsigned mode)
+{
+    const struct gp_sweep *sweep = span->sweep;
+    bool is_first = address == span->start;
+    bool is_inside = !is_first && (span->is_sized || address < sweep->reach);
+    bool expects_more = is_inside && sweep->leads.open_ends.count;
+    if (expects_more && continues_function(module, span, address))
+        return;
+
+    struct gp_flow_result result, other;
+    analyse(module, span, address | mode, NULL, &result);
+    unsigned other_mode = mode ^ module->arch->mode_mask;
+    if (!is_sound(&result) && other_mode != mode && !(is_first && span->knows_mode) &&
+        address % module->arch->word_size == 0) {
+        analyse(module, span, address | other_mode, NULL, &other);
+        bool is_better = is_sound(&other) && guess_mode(module, span, address) != sweep->mode;
+        gp_flow_result_free(is_better ? &result : &other);
+        if (is_better) {
+            result = other;
+            mode = other_mode;
+        }
+    }
+    if (is_sound(&result) || is_first ||
+        ((expects_more || !continues_function(module, span, address)) && !result.is_garbled)) {
+        result.is_unbalanced |= !is_sound(&result) && !(is_first && span->is_sized);
+        module->steps->out_of_memory |= !add_function(span, address, mode, &result);
+    }
+    gp_flow_result_free(&result);
+}
+
+/* How many bytes of padding are at the address. */
+static unsigned measure_padding(struct gp_module *module, uint64_t address, unsigned mode)
+{
+    unsigned unit = module->arch->frame_abi->alignment;
+    uint64_t value;
+    if (!gp_steps_get(module->steps, address, unit, &value) || value == 0)
+        return unit;
+    uint32_t number = gp_step_at(module->steps, address | mode, 0);
+    if (!number)
+        return unit;
+    const struct gp_step *step = &module->steps->all.items[number];
+    return step->is_padding ? step->length : 0;
+}
+
+bool gp_sweep_on(struct gp_module *module, struct gp_code_span *span)
+{
+    if (!span->sweep && !(span->sweep = calloc(1, sizeof *span->sweep + (span->end - span->start))))
+        return false;
+    struct gp_sweep *sweep = span->sweep;
+    uint64_t address = span->swept;
+    unsigned mode = guess_mode(module, span, address);
+    bool is_entry = address == span->start && (span->is_sized || span->knows_mode);
+    unsigned padding =
+        is_entry ? 0 : measure_padding(module, address, span->parts.count ? sweep->mode : mode);
+    if (!padding)
+        account_for(module, span, address, mode);
+
+    unsigned unit = module->arch->frame_abi->alignment;
+    span->swept += padding ? padding : unit;
+    while (span->swept < span->end && sweep->cover[span->swept - span->start])
+        span->swept += unit;
+    if (span->swept >= span->end || sweep->attempts > MOST_ATTEMPTS) {
+        span->swept = span->end;
+        gp_sweep_free(sweep);
+        span->sweep = NULL;
+    }
+    return !module->steps->out_of_memory;
+}

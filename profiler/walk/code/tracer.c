@@ -1,0 +1,220 @@
+#include "profiler/walk/code/tracer.h"
+
+#include "arch/frame_abi.h"
+
+enum { LONGEST_PADDING = 16, LONGEST_CALLEE_SEARCH = 400, LONGEST_PC_FETCH = 8 };
+
+struct trace {
+    struct gp_tracer *tracer;
+    struct gp_steps *steps;
+    const struct gp_arch *arch;
+    struct gp_facts *facts;
+    /* Conditional instructions may take a frame down between them and then return. While a run of
+     * them lasts, `taken` has the facts for when their condition holds. */
+    uint32_t condition;
+    struct gp_facts taken;
+};
+
+static void evaluate(struct trace *trace, const struct gp_step *step, struct gp_facts *facts)
+{
+    gp_evaluate(&trace->tracer->evaluator, step, facts);
+    trace->tracer->evaluated(trace->tracer->context);
+}
+
+static void end_conditional_run(struct trace *trace)
+{
+    if (trace->condition) {
+        gp_meet_facts(trace->facts, &trace->taken);
+        trace->tracer->evaluator.moved_frame = true;
+    }
+    trace->condition = 0;
+}
+
+/* ---- Callees, where they may pop their arguments -------------------------------------------- */
+
+/* The first return that can be reached from a function's entry, or 0. */
+static uint32_t find_return(struct gp_steps *steps, uint64_t pc)
+{
+    struct gp_evaluator evaluator = {.steps = steps};
+    struct gp_facts facts = {0};
+    for (unsigned count = 0; count < LONGEST_CALLEE_SEARCH; count++) {
+        uint32_t number = gp_step_at(steps, pc, 0);
+        struct gp_step step =
+            number ? steps->all.items[number] : (struct gp_step){.flow = GP_FLOW_TRAP};
+        if (step.flow == GP_FLOW_RETURN)
+            return number;
+        pc += step.length;
+        if (step.flow == GP_FLOW_TRAP || (step.flow == GP_FLOW_JUMP && !step.direct) ||
+            (step.flow == GP_FLOW_CALL && gp_call_ends_function(steps, pc)))
+            return 0;
+        if (step.flow == GP_FLOW_JUMP && !step.condition) {
+            gp_evaluate(&evaluator, &step, &facts);
+            pc = evaluator.target.number;
+        }
+    }
+    return 0;
+}
+
+static int count_popped(struct trace *trace, const struct gp_step *call, struct gp_fact callee)
+{
+    if (!trace->arch->frame_abi->callee_may_pop)
+        return 0;
+    uint32_t number = call->direct ? find_return(trace->steps, callee.number) : 0;
+    if (!number)
+        return GP_POPPED_UNKNOWN;
+    struct gp_facts facts;
+    gp_facts_at_entry(&facts, trace->arch, 0);
+    gp_evaluate(&(struct gp_evaluator){.steps = trace->steps}, &trace->steps->all.items[number],
+                &facts);
+    return (int)facts.registers[trace->arch->sp].number - trace->arch->word_size;
+}
+
+/* Runs a callee of one instruction and a return in place: that is how ia32 code learns its pc. */
+static bool run_thunk(struct trace *trace, uint64_t callee, struct gp_facts *facts)
+{
+    struct gp_steps *steps = trace->steps;
+    uint32_t first = gp_step_at(steps, callee, 0);
+    uint32_t second = first ? gp_step_at(steps, callee + steps->all.items[first].length, 0) : 0;
+    if (!second || steps->all.items[first].flow != GP_FLOW_NEXT ||
+        steps->all.items[first].sets_sp || steps->all.items[second].flow != GP_FLOW_RETURN)
+        return false;
+    gp_evaluate(&trace->tracer->evaluator, &steps->all.items[first], facts);
+    gp_evaluate(&trace->tracer->evaluator, &steps->all.items[second], facts);
+    return true;
+}
+
+bool gp_call_ends_function(struct gp_steps *steps, uint64_t return_address)
+{
+    uint64_t pc = return_address;
+    for (unsigned count = 0; count < LONGEST_PADDING; count++) {
+        if (steps->source.starts_function(steps->source.context, gp_code_location(steps->arch, pc)))
+            return true;
+        uint32_t number = gp_step_at(steps, pc, 0);
+        if (!number || !steps->all.items[number].is_padding)
+            return false;
+        pc += steps->all.items[number].length;
+    }
+    return false;
+}
+
+/* ---- Transfers ------------------------------------------------------------------------------ */
+
+static bool is_call(const struct trace *trace, const struct gp_step *step, struct gp_fact target,
+                    uint64_t next, const struct gp_facts *facts)
+{
+    if (step->flow == GP_FLOW_CALL) {
+        uint64_t skipped = target.number - next;
+        return !step->direct || skipped > (step->delay_slot ? LONGEST_PC_FETCH : 0) ||
+               (skipped &&
+                trace->steps->source.starts_function(trace->steps->source.context, target.number));
+    }
+    /* Older code sets the link register by hand. */
+    const struct gp_fact *link =
+        trace->arch->lr == GP_NO_REGISTER ? NULL : &facts->registers[trace->arch->lr];
+    return link && !step->direct && link->kind == GP_FACT_CONSTANT &&
+           gp_code_location(trace->arch, link->number) == gp_code_location(trace->arch, next);
+}
+
+static void call(struct trace *trace, const struct gp_step *step, struct gp_fact callee,
+                 uint64_t next, struct gp_facts *facts)
+{
+    struct gp_tracer *tracer = trace->tracer;
+    const struct gp_arch *arch = trace->arch;
+    if (arch->lr != GP_NO_REGISTER || !step->direct || !run_thunk(trace, callee.number, facts)) {
+        if (arch->lr == GP_NO_REGISTER)
+            gp_raise_sp(&tracer->evaluator, facts, arch->word_size);
+        gp_facts_after_call(facts, arch, next);
+        tracer->call(tracer->context, step, next, count_popped(trace, step, callee), facts);
+    } else {
+        tracer->call(tracer->context, step, next, 0, facts);
+    }
+}
+
+static bool run_slot(struct trace *trace, uint64_t pc, struct gp_facts *facts)
+{
+    uint32_t number = gp_step_at(trace->steps, pc, 0);
+    if (!number)
+        return false;
+    trace->tracer->arrive(trace->tracer->context, number, true, facts);
+    struct gp_step slot = trace->steps->all.items[number];
+    evaluate(trace, &slot, facts);
+    return true;
+}
+
+/* Runs an instruction that may jump. Returns whether the one at `next` may also follow. */
+static bool transfer(struct trace *trace, const struct gp_step *step, uint64_t next)
+{
+    struct gp_facts *facts = trace->facts, *taken = facts;
+    uint64_t slot = step->pc + step->length;
+    if (trace->condition || step->guarded) {
+        if (!trace->condition)
+            gp_copy_facts(&trace->taken, facts);
+        taken = &trace->taken;
+    }
+    trace->condition = 0;
+    evaluate(trace, step, taken);
+    struct gp_fact target = trace->tracer->evaluator.target;
+    if (target.kind == GP_FACT_CONSTANT || target.kind == GP_FACT_ELEMENT ||
+        target.kind == GP_FACT_INDEXED)
+        target.number |= step->forced_mode;
+    if (step->delay_slot && !step->annuls_slot && !run_slot(trace, slot, taken))
+        return false;
+
+    bool calls = is_call(trace, step, target, next, taken);
+    if (taken == facts && step->condition && (calls || step->annuls_slot))
+        gp_copy_facts(taken = &trace->taken, facts);
+    if (step->annuls_slot && !run_slot(trace, slot, taken))
+        return false;
+    if (calls)
+        call(trace, step, target, next, taken);
+    else
+        trace->tracer->jump(trace->tracer->context, step, target, taken);
+    trace->tracer->evaluator.moved_frame |= taken != facts;
+    return step->condition != 0;
+}
+
+static void run_plain(struct trace *trace, const struct gp_step *step)
+{
+    if (step->guarded) {
+        if (!trace->condition)
+            gp_copy_facts(&trace->taken, trace->facts);
+        bool starts_run = trace->condition || step->sets_sp;
+        trace->condition = step->condition;
+        evaluate(trace, step, &trace->taken);
+        if (!starts_run)
+            end_conditional_run(trace);
+        return;
+    }
+    if (trace->condition)
+        gp_evaluate(&trace->tracer->evaluator, step, &trace->taken);
+    evaluate(trace, step, trace->facts);
+}
+
+void gp_trace(struct gp_tracer *tracer, uint64_t pc, struct gp_facts *facts)
+{
+    struct trace trace;
+    trace.tracer = tracer;
+    trace.steps = tracer->evaluator.steps;
+    trace.arch = trace.steps->arch;
+    trace.facts = facts;
+    trace.condition = 0;
+    tracer->evaluator.moved_frame = true;
+    for (unsigned state = 0;;) {
+        uint32_t number = gp_step_at(trace.steps, pc, state);
+        if (!number)
+            return;
+        struct gp_step step = trace.steps->all.items[number];
+        bool jumps = step.target != GP_IR_NONE;
+        if (step.condition ? step.condition != trace.condition : jumps || step.compares)
+            end_conditional_run(&trace);
+        if (!tracer->arrive(tracer->context, number, false, facts) ||
+            (step.flow == GP_FLOW_TRAP && !step.guarded))
+            return;
+        pc += step.length * (1 + (jumps && step.delay_slot));
+        state = step.next_state;
+        if (!jumps)
+            run_plain(&trace, &step);
+        else if (!transfer(&trace, &step, pc))
+            return;
+    }
+}

@@ -1,0 +1,31 @@
+/* Follows straight-line code with a set of facts, and reports where control may go. Delay slots,
+ * conditional instructions, calls, and calls that only fetch the pc are all dealt with here. */
+#pragma once
+
+#include "profiler/walk/code/facts.h"
+
+struct gp_tracer {
+    struct gp_evaluator evaluator;
+    void *context;
+
+    /* Before each instruction. False ends the trace, except in a delay slot. */
+    bool (*arrive)(void *context, uint32_t step, bool in_slot, const struct gp_facts *facts);
+    /* After each, with the evaluator's findings. */
+    void (*evaluated)(void *context);
+    /* A jump or a return, with the facts as it is taken. */
+    void (*jump)(void *context, const struct gp_step *step, struct gp_fact target,
+                 const struct gp_facts *facts);
+    /* A call, with the facts as its callee runs; they may be changed. `popped` is how many bytes of
+     * arguments the callee takes with it, or GP_POPPED_UNKNOWN. The trace does not go on past it.
+     */
+    void (*call)(void *context, const struct gp_step *step, uint64_t return_address, int popped,
+                 struct gp_facts *facts);
+};
+
+enum { GP_POPPED_UNKNOWN = -1 };
+
+/* Changes the facts as it goes. */
+void gp_trace(struct gp_tracer *tracer, uint64_t pc, struct gp_facts *facts);
+
+/* Whether a call must be one that never returns, since another function comes after it. */
+bool gp_call_ends_function(struct gp_steps *steps, uint64_t return_address);

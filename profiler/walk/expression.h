@@ -1,0 +1,11 @@
+/* DWARF expressions, as far as call frame information may use them. */
+#pragma once
+
+#include "profiler/walk/rule.h"
+
+/* A word of the guest's, or fewer bytes; false if it cannot be read. In walk.c. */
+bool gp_walk_read(struct gp_walk *walk, uint64_t address, unsigned size, uint64_t *value);
+
+/* Evaluates a place's expression in the current frame, with the CFA on the stack at first. */
+bool gp_evaluate_expression(struct gp_walk *walk, const struct gp_rule_place *place, uint64_t cfa,
+                            uint64_t *result);

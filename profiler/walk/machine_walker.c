@@ -1,0 +1,92 @@
+/* The walker's view of a gp_machine. */
+#include "base/bytes.h"
+#include "emu/machine.h"
+#include "loader/image.h"
+#include "profiler/walk/walker.h"
+
+#include <stdlib.h>
+
+struct machine_walker {
+    struct gp_observer observer;
+    struct gp_walker *walker;
+};
+
+static uint64_t read_register(void *context, unsigned reg)
+{
+    return gp_engine_register(((gp_machine *)context)->engine, reg);
+}
+
+static bool find_bytes(void *context, uint64_t address, struct gp_span *span)
+{
+    const gp_machine *machine = context;
+    span->start = gp_align_down(address, GP_PAGE_SIZE);
+    span->end = span->start + GP_PAGE_SIZE;
+    span->bytes = gp_memory_at(machine->memory, span->start, GP_PAGE_SIZE, GP_READ);
+    return span->bytes != NULL;
+}
+
+static bool find_code(void *context, uint64_t address, struct gp_code_mapping *mapping)
+{
+    const struct gp_region *region = gp_memory_region(((gp_machine *)context)->memory, address);
+    if (!region || !(region->access & GP_EXECUTE))
+        return false;
+    *mapping = (struct gp_code_mapping){.start = region->range.start, .end = region->range.end};
+    const struct gp_image *image = region->file ? gp_file_image(region->file, NULL) : NULL;
+    if (image && gp_image_bias(image, region->offset, region->range.start, &mapping->bias))
+        mapping->file = region->file;
+    return true;
+}
+
+static void code_changed(void *context, const struct gp_region *region, bool access_only)
+{
+    (void)access_only;
+    gp_walker_code_changed(((struct machine_walker *)context)->walker, region->range.start,
+                           region->range.end);
+}
+
+static void reset(void *context)
+{
+    gp_walker_code_changed(((struct machine_walker *)context)->walker, 0, UINT64_MAX);
+}
+
+static void closing(void *context)
+{
+    gp_walker_release(((struct machine_walker *)context)->walker);
+    free(context);
+}
+
+struct gp_walker *gp_machine_walker(gp_machine *machine)
+{
+    GP_EACH_OBSERVER (observer, machine)
+        if (observer->closing == closing)
+            return ((struct machine_walker *)observer->context)->walker;
+
+    struct machine_walker *own = malloc(sizeof *own);
+    if (!own)
+        return NULL;
+    own->observer = (struct gp_observer){.context = own,
+                                         .alarm_at = UINT64_MAX,
+                                         .code_mapped = code_changed,
+                                         .code_unmapped = code_changed,
+                                         .reset = reset,
+                                         .closing = closing};
+    own->walker =
+        gp_walker_create(&(struct gp_guest_view){machine, read_register, find_bytes, find_code});
+    if (!own->walker) {
+        free(own);
+        return NULL;
+    }
+    gp_machine_observe(machine, &own->observer);
+    return own->walker;
+}
+
+struct gp_walk_request gp_machine_walk_request(gp_machine *machine, uint64_t pc)
+{
+    return (struct gp_walk_request){
+        .arch = machine->arch,
+        .pc = pc,
+        .sp = gp_engine_register(machine->engine, machine->arch->sp),
+        .entry_pc = machine->thread ? machine->thread->entry_pc : 0,
+        .entry_sp = machine->thread ? machine->thread->entry_sp : 0,
+    };
+}

@@ -1,0 +1,81 @@
+#include "profiler/walk/module.h"
+
+#include "arch/frame_abi.h"
+
+#include <sys/stat.h>
+
+void gp_module_destroy(void *item)
+{
+    struct gp_module *module = item;
+    gp_functions_free(&module->functions);
+    gp_cfi_free(&module->cfi);
+    gp_contents_free(&module->contents);
+    gp_sections_close(&module->sections);
+    gp_file_release(module->file);
+    free(module);
+}
+
+static bool read_tables(struct gp_module *module)
+{
+    if (!gp_sections_open(&module->sections, module->file, NULL) ||
+        !(module->symbols = gp_file_symbols(module->file, NULL)))
+        return false;
+    const struct gp_layout *layout = module->sections.layout;
+    module->arch = layout->arch;
+    module->contents = (struct gp_contents){.file = module->file, .layout = layout};
+    uint32_t type = module->arch->frame_abi->exception_index;
+    GElf_Phdr header;
+    const struct gp_segment *segment;
+    if (type && gp_find_segment(&module->sections, type, &header) &&
+        (segment = gp_layout_segment(layout, header.p_vaddr)) &&
+        header.p_filesz <= segment->file_size)
+        module->exidx = (struct gp_exidx){&module->contents, header.p_vaddr,
+                                          header.p_filesz / GP_EXIDX_ENTRY_SIZE};
+    return gp_cfi_read(&module->cfi, &module->sections, module->symbols);
+}
+
+struct gp_module *gp_module_find(struct gp_table *modules, struct gp_file *file)
+{
+    struct stat status;
+    if (!gp_file_image(file, NULL) || fstat(gp_file_descriptor(file), &status) != 0)
+        return NULL;
+    struct gp_file_identity identity = {status.st_dev, status.st_ino, status.st_size,
+                                        status.st_mtim.tv_sec, status.st_mtim.tv_nsec};
+    struct gp_module *module = gp_table_find(modules, &identity, sizeof identity);
+    if (module || !(module = calloc(1, sizeof *module)))
+        return module;
+    module->identity = identity;
+    module->file = gp_file_retain(file);
+    if (read_tables(module) && gp_table_add(modules, module, &module->identity, sizeof identity))
+        return module;
+    gp_module_destroy(module);
+    return NULL;
+}
+
+static size_t read_code(void *context, uint64_t address, uint8_t *bytes, size_t size)
+{
+    struct gp_module *module = context;
+    const uint8_t *found;
+    size = gp_contents_at(&module->contents, address, size, &found);
+    if (size)
+        memcpy(bytes, found, size);
+    return size;
+}
+
+static bool starts_function(void *context, uint64_t address)
+{
+    struct gp_module *module = context;
+    const struct gp_code_span *span = module->span;
+    if (span && address >= span->start && address <= span->end)
+        return address == span->end;
+    return gp_is_boundary(module, address, !span || span->is_sized);
+}
+
+bool gp_module_ready(struct gp_module *module, struct gp_steps *steps, struct gp_table *rules)
+{
+    module->steps = steps;
+    module->rules = rules;
+    module->span = NULL;
+    return gp_steps_restart(steps, module->arch,
+                            &(struct gp_code_source){module, read_code, starts_function});
+}

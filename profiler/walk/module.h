@@ -1,0 +1,36 @@
+/* All that the walker knows of one ELF file, wherever and however often it is mapped. Addresses are
+ * as linked. The walker's lock guards it. */
+#pragma once
+
+#include "profiler/walk/cfi.h"
+#include "profiler/walk/code/functions.h"
+#include "profiler/walk/exidx.h"
+
+struct gp_module {
+    struct gp_table_entry entry;
+    struct gp_file_identity {
+        uint64_t device, inode, size, seconds, nanoseconds;
+    } identity;
+    struct gp_file *file;
+    const struct gp_arch *arch;
+    struct gp_symbols *symbols;
+    struct gp_sections sections;
+    struct gp_contents contents;
+    struct gp_cfi cfi;
+    struct gp_exidx exidx;
+    struct gp_functions functions;
+
+    /* For the question at hand. */
+    struct gp_table *rules;
+    struct gp_steps *steps;
+    const struct gp_code_span *span; /* that is being analysed */
+};
+
+/* The module for a file, added to the table if it is new; NULL if the file is not one of ours or
+ * memory is short. */
+struct gp_module *gp_module_find(struct gp_table *modules, struct gp_file *file);
+void gp_module_destroy(void *module);
+
+/* Lends the module what it needs to read its code, until the steps are next restarted. False if
+ * memory is short. */
+bool gp_module_ready(struct gp_module *module, struct gp_steps *steps, struct gp_table *rules);

@@ -1,0 +1,289 @@
+/* Which source of rules is asked when. If the caller that one gives is impossible, the walk comes
+ * back for the next. */
+#include "arch/frame_abi.h"
+#include "arch/trap.h"
+#include "profiler/walk/code/exit_search.h"
+#include "profiler/walk/module.h"
+#include "profiler/walk/sites.h"
+
+struct inquiry {
+    struct gp_walker *walker;
+    const struct gp_arch *arch;
+    struct gp_module *module;     /* NULL for generated code */
+    struct gp_evidence *evidence; /* and then this is kept */
+    uint64_t pc;                  /* as linked */
+    uint64_t address;             /* inside the instruction or the call */
+    bool after_call;
+    struct gp_rule rule;
+};
+
+enum source {
+    END,
+    CFI,
+    EXACT_CFI,
+    EXIDX,
+    SOUND_CODE,
+    DOUBTFUL_CODE,
+    CERTAIN_EXIT,
+    GUESSED_EXIT,
+    LINK_REGISTER,
+    FIRST_RECORD,
+    SECOND_RECORD,
+};
+
+enum { MOST_SOURCES = 7 };
+
+/* ---- The sources. Each fills in the inquiry's rule, or returns false. ------------------------ */
+
+static bool from_cfi(struct inquiry *inquiry, bool must_be_exact)
+{
+    const struct gp_cfi *cfi = &inquiry->module->cfi;
+    const struct gp_fde *fde = gp_cfi_find(cfi, inquiry->address);
+    bool is_exact;
+    return fde && gp_cfi_rule(cfi, fde, inquiry->address, &inquiry->rule, &is_exact) &&
+           (is_exact || !must_be_exact);
+}
+
+static bool from_code(struct inquiry *inquiry, bool is_doubtful)
+{
+    struct gp_code_answer answer;
+    if (!gp_functions_ask(inquiry->module, inquiry->pc, inquiry->after_call, &answer) ||
+        !answer.rule || answer.is_doubtful != is_doubtful)
+        return false;
+    gp_rule_copy(&inquiry->rule, answer.rule);
+    return true;
+}
+
+static enum gp_exit_found search_for_exit(struct inquiry *inquiry, bool after_call)
+{
+    struct gp_code_span span;
+    if (inquiry->module)
+        inquiry->module->span =
+            gp_find_span(inquiry->module, inquiry->address, &span) ? &span : NULL;
+    enum gp_exit_found found =
+        gp_search_for_exit(&inquiry->walker->steps, inquiry->pc, after_call, &inquiry->rule);
+    if (inquiry->module)
+        inquiry->module->span = NULL;
+    return found;
+}
+
+static bool from_link_register(struct inquiry *inquiry)
+{
+    const struct gp_arch *arch = inquiry->arch;
+    gp_rule_start(&inquiry->rule, GP_SOURCE_FP);
+    inquiry->rule.cfa = gp_value_place(arch->sp, 0);
+    inquiry->rule.return_address = gp_value_place(arch->lr, 0);
+    return arch->lr != GP_NO_REGISTER && !inquiry->after_call;
+}
+
+static bool from_record(struct inquiry *inquiry, unsigned skipped)
+{
+    const struct gp_frame_abi *abi = inquiry->arch->frame_abi;
+    for (const struct gp_frame_record *record = abi->records;
+         record < abi->records + abi->record_count; record++) {
+        if (record->mode != (inquiry->pc & inquiry->arch->mode_mask) || skipped-- > 0)
+            continue;
+        struct gp_rule *rule = &inquiry->rule;
+        gp_rule_start(rule, GP_SOURCE_FP);
+        rule->cfa = gp_value_place(record->fp, record->cfa);
+        rule->return_address = gp_memory_place(GP_BASE_CFA, record->return_address - record->cfa);
+        gp_rule_save(rule, record->fp,
+                     gp_memory_place(GP_BASE_CFA, record->saved_fp - record->cfa));
+        return true;
+    }
+    return false;
+}
+
+static bool consult(struct inquiry *inquiry, enum source source)
+{
+    if (!inquiry->module && source < CERTAIN_EXIT)
+        return false;
+    switch (source) {
+    case CFI:
+    case EXACT_CFI:
+        return from_cfi(inquiry, source == EXACT_CFI);
+    case EXIDX:
+        return gp_exidx_rule(&inquiry->module->exidx, inquiry->address, &inquiry->rule);
+    case SOUND_CODE:
+    case DOUBTFUL_CODE:
+        return from_code(inquiry, source == DOUBTFUL_CODE);
+    case CERTAIN_EXIT:
+        return search_for_exit(inquiry, inquiry->after_call) == GP_EXIT_CERTAIN;
+    case GUESSED_EXIT:
+        return search_for_exit(inquiry, inquiry->after_call) != GP_EXIT_NONE;
+    case LINK_REGISTER:
+        return from_link_register(inquiry);
+    default:
+        return from_record(inquiry, source - FIRST_RECORD);
+    }
+}
+
+/* ---- Choosing ------------------------------------------------------------------------------- */
+
+static const uint8_t *sources_for(const struct inquiry *inquiry, unsigned choice)
+{
+    /* Tables are made for exceptions, so they hold at calls. Between calls, many do not. */
+    static const uint8_t at_call[MOST_SOURCES] = {CFI, EXIDX, SOUND_CODE, CERTAIN_EXIT,
+                                                  DOUBTFUL_CODE};
+    static const uint8_t anywhere[MOST_SOURCES] = {EXACT_CFI, SOUND_CODE, CERTAIN_EXIT, CFI,
+                                                   DOUBTFUL_CODE};
+    static const uint8_t generated[MOST_SOURCES] = {GUESSED_EXIT, FIRST_RECORD, SECOND_RECORD};
+    static const uint8_t forced[][MOST_SOURCES] = {
+        [GP_WALKER_FP] = {LINK_REGISTER, FIRST_RECORD, SECOND_RECORD},
+        [GP_WALKER_FP_AMONG_OTHERS] = {LINK_REGISTER, FIRST_RECORD, SECOND_RECORD},
+        [GP_WALKER_CFI] = {CFI},
+        [GP_WALKER_EXIDX] = {EXIDX},
+        [GP_WALKER_CODE] = {SOUND_CODE, CERTAIN_EXIT, DOUBTFUL_CODE},
+    };
+    if (choice != GP_WALKER_AUTO)
+        return forced[choice];
+    return !inquiry->module ? generated : inquiry->after_call ? at_call : anywhere;
+}
+
+/* Returns the source that answered, and moves `attempt` past it. */
+static enum source choose(struct inquiry *inquiry, unsigned choice, uint8_t *attempt)
+{
+    const uint8_t *sources = sources_for(inquiry, choice);
+    while (sources[*attempt] != END)
+        if (consult(inquiry, sources[(*attempt)++]))
+            return sources[*attempt - 1];
+    return END;
+}
+
+/* A record need not lie at the top of its frame. */
+static void borrow_sp(struct inquiry *inquiry)
+{
+    struct gp_rule own;
+    gp_rule_copy(&own, &inquiry->rule);
+    if (choose(inquiry, GP_WALKER_AUTO, &(uint8_t){0}) != END &&
+        inquiry->rule.cfa.kind == GP_AS_VALUE)
+        own.sp = inquiry->rule.cfa;
+    gp_rule_copy(&inquiry->rule, &own);
+}
+
+/* makecontext() has a coroutine return to code that no call precedes, and that goes on to another
+ * context: a function of its own, or the rest of makecontext() itself. */
+static bool is_planted(struct inquiry *inquiry)
+{
+    struct gp_module *module = inquiry->module;
+    if (!module)
+        return false;
+    uint64_t address = inquiry->address + 1, start;
+    const struct gp_symbol *symbol = gp_symbols_find(module->symbols, address);
+    if (symbol && strstr(symbol->linkage_name, "makecontext"))
+        return true;
+    struct gp_code_answer answer;
+    return gp_functions_start(module, address, &start) && start == address &&
+           gp_functions_ask(module, inquiry->pc, false, &answer) && answer.is_stray;
+}
+
+static void find_rule(struct inquiry *inquiry, struct gp_question question,
+                      struct gp_answer *answer)
+{
+    struct gp_walker *walker = inquiry->walker;
+    answer->next_attempt = question.attempt;
+    if (inquiry->after_call && !question.attempt && gp_follows_call(&walker->steps, inquiry->pc))
+        answer->flags |= GP_SITE_FOLLOWS_CALL;
+    if (gp_signal_rule(&walker->steps, inquiry->pc, inquiry->after_call, &inquiry->rule)) {
+        answer->flags |= GP_SITE_SIGNAL;
+        answer->next_attempt++;
+        if (question.attempt)
+            return;
+    } else {
+        if (inquiry->after_call && !question.attempt && !(answer->flags & GP_SITE_FOLLOWS_CALL) &&
+            is_planted(inquiry))
+            answer->flags |= GP_SITE_PLANTED;
+        enum source source = choose(inquiry, question.choice, &answer->next_attempt);
+        if (source == END)
+            return;
+        if (source == LINK_REGISTER)
+            answer->flags |= GP_SITE_LEAF_GUESS;
+        else if (question.choice == GP_WALKER_FP_AMONG_OTHERS)
+            borrow_sp(inquiry);
+    }
+    answer->rule = gp_rule_keep(&walker->rules, &inquiry->rule);
+    walker->steps.out_of_memory |= !answer->rule;
+}
+
+static void find_function(struct inquiry *inquiry, const struct gp_code_mapping *mapping,
+                          struct gp_answer *answer)
+{
+    struct gp_module *module = inquiry->module;
+    uint64_t start;
+    answer->function = mapping->start;
+    if (!module || !gp_functions_start(module, inquiry->address, &start))
+        return;
+    answer->function = start + mapping->bias;
+    if (start == gp_code_location(inquiry->arch, module->sections.layout->entry))
+        answer->flags |= GP_SITE_ENTRY;
+}
+
+/* ---- Generated code ------------------------------------------------------------------------- */
+
+static size_t read_generated(void *context, uint64_t address, uint8_t *bytes, size_t size)
+{
+    struct inquiry *inquiry = context;
+    struct gp_evidence *evidence = inquiry->evidence;
+    const struct gp_guest_view *view = &inquiry->walker->view;
+    struct gp_code_mapping mapping;
+    /* Data changes all the time, and no frame's shape depends on it. */
+    if (!view->find_code(view->context, address, &mapping))
+        return 0;
+    size = gp_view_read(view, address, bytes, size);
+
+    struct gp_interval *last =
+        evidence->ranges.count ? &evidence->ranges.items[evidence->ranges.count - 1] : NULL;
+    if (!last || address < last->start || address > last->end) {
+        if (!gp_array_push(&evidence->ranges, (struct gp_interval){address, address})) {
+            inquiry->walker->steps.out_of_memory = true;
+            return 0;
+        }
+        last = &evidence->ranges.items[evidence->ranges.count - 1];
+    }
+    for (; last->end < address + size; last->end++)
+        inquiry->walker->steps.out_of_memory |=
+            !gp_array_push(&evidence->bytes, bytes[last->end - address]);
+    return size;
+}
+
+static bool starts_nothing(void *context, uint64_t address)
+{
+    (void)context;
+    (void)address;
+    return false;
+}
+
+static struct gp_module *find_module(struct gp_walker *walker, const struct gp_arch *arch,
+                                     const struct gp_code_mapping *mapping, uint64_t address)
+{
+    struct gp_module *module =
+        mapping->file ? gp_module_find(&walker->modules, mapping->file) : NULL;
+    const struct gp_segment *segment =
+        module ? gp_layout_segment(module->sections.layout, address - mapping->bias) : NULL;
+    return segment && segment->access & GP_EXECUTE && module->arch == arch ? module : NULL;
+}
+
+bool gp_consult_sources(struct gp_walker *walker, const struct gp_arch *arch,
+                        struct gp_question question, const struct gp_code_mapping *mapping,
+                        struct gp_answer *answer, struct gp_evidence *evidence)
+{
+    uint64_t address = gp_code_location(arch, question.pc) - question.after_call;
+    struct inquiry inquiry = {.walker = walker,
+                              .arch = arch,
+                              .module = find_module(walker, arch, mapping, address),
+                              .evidence = evidence,
+                              .after_call = question.after_call};
+    uint64_t bias = inquiry.module ? mapping->bias : 0;
+    inquiry.pc = question.pc - bias;
+    inquiry.address = address - bias;
+    struct gp_code_source generated = {&inquiry, read_generated, starts_nothing};
+    if (inquiry.module ? gp_module_ready(inquiry.module, &walker->steps, &walker->rules)
+                       : gp_steps_restart(&walker->steps, arch, &generated)) {
+        answer->flags = GP_SITE_CODE;
+        if (question.choice == GP_ASK_FUNCTION)
+            find_function(&inquiry, mapping, answer);
+        else
+            find_rule(&inquiry, question, answer);
+    }
+    return !inquiry.module;
+}
