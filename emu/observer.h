@@ -21,6 +21,7 @@ struct gp_thread {
     char name[16];
     uint64_t entry_pc, entry_sp; /* where it began: no frame lies above that */
     gp_vm_state state;
+    bool in_host_function; /* the one that is bound to its pc */
 };
 
 struct gp_guest_report;
@@ -55,6 +56,16 @@ struct gp_observer {
 
     /* The guest has called guestprof/guest.h; see emu/guest_reports.h. */
     void (*guest_reported)(void *context, const struct gp_guest_report *report);
+
+    /* ---- The embedder; see emu/calls.h. ---- */
+
+    /* The registers are now those of a function that the host calls, and the thread's entry is that
+     * function. A call from a host function has that one, at `before`, as its caller. */
+    void (*host_called)(void *context, const struct gp_cpu *before, bool from_host_function);
+    /* The registers are as they were before the latest such call. */
+    void (*host_call_ended)(void *context);
+    /* A function that the host stands in for has returned, and none of its code has run. */
+    void (*host_function_returned)(void *context);
 
     /* ---- The operating system. ---- */
 

@@ -4,6 +4,7 @@
 
 #include <inttypes.h>
 #include <string.h>
+#include <sys/param.h>
 
 static void make_up_name(struct gp_description *description)
 {
@@ -23,8 +24,9 @@ static bool describe_linked(struct gp_walker *walker, struct gp_file *file, uint
         return false;
     uint64_t address = description->address = description->start = offset - bias;
     const struct gp_symbol *symbol = gp_symbols_find(description->symbols, address);
-    if (!symbol &&
-        gp_walker_function_start(walker, file, address | description->mode, &description->start)) {
+    uint64_t end;
+    if (!symbol && gp_walker_function_bounds(walker, file, address, &description->start, &end)) {
+        description->size = end - description->start;
         symbol = gp_symbols_find(description->symbols, description->start);
         if (symbol && symbol->start != description->start)
             symbol = NULL;
@@ -33,7 +35,7 @@ static bool describe_linked(struct gp_walker *walker, struct gp_file *file, uint
         description->symbol = symbol;
         description->name = gp_symbols_name(description->symbols, symbol);
         description->start = symbol->start;
-        description->size = address - symbol->start < symbol->size ? symbol->size : 0;
+        description->size = MAX(description->size, symbol->size);
     }
     return true;
 }

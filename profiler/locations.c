@@ -3,6 +3,7 @@
 #include "emu/code_events.h"
 
 #include <string.h>
+#include <sys/param.h>
 #include <unistd.h>
 
 struct gp_located_function {
@@ -114,6 +115,18 @@ static gp_id add_location(struct gp_locator *locator, struct gp_symbols *symbols
     return location.inlined_into;
 }
 
+/* So that instructions which had no sample are shown under their own source lines too. */
+static void add_line_table(struct gp_locator *locator, const struct gp_description *description,
+                           gp_id function)
+{
+    struct gp_symbols *symbols = description->symbols;
+    if (!symbols || !locator->profile->functions.items[function].file)
+        return;
+    uint64_t end = description->start + MIN(description->size, GP_LONGEST_KEPT_CODE);
+    for (uint64_t row = description->start; row < end; row = gp_symbols_next_row(symbols, row))
+        add_location(locator, symbols, function, row);
+}
+
 gp_id gp_locate(struct gp_locator *locator, struct gp_code_point point)
 {
     struct gp_description description;
@@ -126,8 +139,10 @@ gp_id gp_locate(struct gp_locator *locator, struct gp_code_point point)
         return 0;
     }
     struct gp_located_function *known = &locator->functions.items[number];
-    if (!known->function)
+    if (!known->function) {
         known->function = add_function(locator, point, &description);
+        add_line_table(locator, &description, known->function);
+    }
     return add_location(locator, description.symbols, known->function, description.address);
 }
 

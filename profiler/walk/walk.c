@@ -296,7 +296,9 @@ void gp_walk_begin(struct gp_walk *walk, struct gp_walker *walker,
     walk->frame = (struct gp_frame){request->pc, request->sp, GP_FRAME_INTERRUPTED};
     walk->walker = walker;
     walk->request = *request;
-    walk->untouched = UINT32_MAX;
+    *(request->saved ? &walk->known : &walk->untouched) = UINT32_MAX;
+    if (request->saved)
+        memcpy(walk->registers, request->saved->reg, sizeof walk->registers);
     if (!(request->pc >> request->arch->address_bits))
         take_answer(walk, gp_ask(walker, request->arch, question_for(walk, &walk->frame)));
 }

@@ -65,6 +65,7 @@ struct gp_walk_request {
     gp_walker_choice choice;
     /* Unless both are 0, `choice` holds for code in [only_start, only_end) and the rest is auto. */
     uint64_t only_start, only_end;
+    const struct gp_cpu *saved; /* if not NULL, the registers to use instead of the view's */
 };
 
 /* A request to walk the machine's current thread from `pc`, with GP_WALKER_AUTO. The pc is the
