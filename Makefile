@@ -70,6 +70,13 @@ $(BUILD)/%.o: %.c $(BUILD)/flags
 	$(CC) $(ALL_CPPFLAGS) $(ALL_CFLAGS) -MMD -MP -c -o $@ $<
 	@sed -z 's/\n  */ /g' $< | sed -nE 's|^GP_EMBED\(.*"(.*)".*|$@: \1\n\1:|p' >>$(@:.o=.d)
 
+# The cache of translated code is keyed by the sources of all that shapes that code.
+TRANSLATOR_SOURCES := $(sort $(wildcard emu/aot/* arch/*.[ch] arch/*/lift* arch/*/registers.h \
+    arch/*/arch.c arch/arm_shared/*))
+$(BUILD)/emu/aot/cache.o: $(TRANSLATOR_SOURCES)
+$(BUILD)/emu/aot/cache.o: private ALL_CPPFLAGS += \
+    -DGP_TRANSLATOR_VERSION=$$(cat $(TRANSLATOR_SOURCES) | sha256sum | cut -c-32)
+
 $(BUILD)/libguestprof.a: $(LIBRARY_OBJECTS) $(BUILD)/link-flags
 	@rm -f $@
 	$(AR) rcs $@ $(LIBRARY_OBJECTS)

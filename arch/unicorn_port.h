@@ -46,6 +46,8 @@ struct gp_unicorn_port {
 
     /* ---- The rest is optional. ---- */
 
+    /* Works out the registers that follow from others. */
+    void (*derive)(struct gp_cpu *cpu);
     /* At the start of a block: its mode bits, and how many instructions are bound to earlier ones.
      */
     unsigned (*block_mode)(struct gp_unicorn *unicorn, unsigned *bound);

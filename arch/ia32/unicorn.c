@@ -206,6 +206,7 @@ const struct gp_unicorn_port gp_ia32_unicorn = {
     .load = load,
     .store = store,
     .classify = classify,
+    .derive = find_segment_bases,
     .refuses = refuses,
     .stand_in = gp_ia32_run_on_host,
 };

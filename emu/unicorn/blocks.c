@@ -96,8 +96,9 @@ static struct gp_known_block *describe(struct gp_engine *engine, uint64_t addres
 {
     struct gp_memory *memory = engine->machine->memory;
     unsigned bound = 0;
-    unsigned mode =
-        engine->port->block_mode ? engine->port->block_mode(&engine->unicorn, &bound) : 0;
+    unsigned mode = engine->cpu.pc & engine->unicorn.arch->mode_mask;
+    if (engine->port->block_mode && !engine->in_translated_code)
+        mode = engine->port->block_mode(&engine->unicorn, &bound);
     struct gp_block block = {
         .pc = address | mode,
         .size = gp_memory_extent(memory, address, MIN(size, LONGEST_BLOCK), GP_READ),
@@ -109,6 +110,7 @@ static struct gp_known_block *describe(struct gp_engine *engine, uint64_t addres
     if (!known)
         return NULL;
     *known = (struct gp_known_block){.key = gp_block_key(address, size),
+                                     .signature = gp_aot_signature(address + size),
                                      .block = block,
                                      .refused = outline.refused,
                                      .ends_in_branch = outline.ends_in_branch,
@@ -141,6 +143,11 @@ struct gp_known_block *gp_blocks_learn(struct gp_engine *engine, uint64_t addres
     return known;
 }
 
+void gp_blocks_clear_slots(struct gp_blocks *blocks)
+{
+    memset(blocks->slots, 0, GP_BLOCK_SLOTS * sizeof *blocks->slots);
+}
+
 static void drop(struct gp_engine *engine, struct gp_known_block *known)
 {
     struct gp_block_slot *slot = gp_block_slot(&engine->blocks, gp_block_address(known));
@@ -148,6 +155,9 @@ static void drop(struct gp_engine *engine, struct gp_known_block *known)
         *slot = (struct gp_block_slot){0};
     if (engine->current == known)
         engine->current = NULL;
+    if (engine->translation.came_from == known)
+        engine->translation.came_from = NULL;
+    engine->blocks.drops++;
     if (known->block.note)
         GP_NOTIFY(engine->machine, block_dropped, &known->block);
     gp_table_remove(&engine->blocks.all, known);

@@ -10,12 +10,18 @@ struct gp_known_block {
     struct gp_table_entry entry;
     uint64_t key;
     uint64_t runs;
+    uint64_t signature, sources; /* see gp_aot_seed */
     struct gp_block block;
     struct gp_known_block *next_in_page;
     const bool *bound;   /* for each instruction: Unicorn cannot stop before it */
     uint16_t refused;    /* the index of the first instruction that must trap */
     bool may_change;     /* it lies in memory that can be written */
     bool ends_in_branch; /* whose delay slot is in the next block */
+    /* Translation. */
+    bool has_entry;
+    bool missed; /* translated code has come here and found none */
+    bool given_up;
+    int32_t credit; /* what entering translated code here has saved of late, in instructions */
     uint8_t storage[];
 };
 
@@ -29,6 +35,7 @@ struct gp_blocks {
     struct gp_ranges
         pages; /* those that code was fetched from, each with the blocks that start in it */
     struct gp_decoder *decoder;
+    unsigned drops; /* so that a caller can tell if a block may have been freed */
 };
 
 static inline uint64_t gp_block_key(uint64_t address, uint32_t size)
@@ -50,8 +57,9 @@ struct gp_engine;
 
 bool gp_blocks_create(struct gp_engine *engine);
 void gp_blocks_destroy(struct gp_engine *engine);
-/* The block that Unicorn is about to run; NULL if memory is short. */
+/* The block that is about to run; NULL if memory is short. */
 struct gp_known_block *gp_blocks_learn(struct gp_engine *engine, uint64_t address, uint32_t size);
+void gp_blocks_clear_slots(struct gp_blocks *blocks);
 /* Records that Unicorn may hold translations of a page; false if memory is short. */
 bool gp_blocks_note_fetch(struct gp_blocks *blocks, uint64_t address);
 bool gp_blocks_was_fetched(const struct gp_blocks *blocks, uint64_t address);

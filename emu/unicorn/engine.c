@@ -50,6 +50,7 @@ struct gp_engine *gp_engine_create(gp_machine *machine, gp_error *error)
                !boot(engine)) {
         gp_fail(error, GP_ERROR_SYSTEM, "Unicorn cannot set up a CPU for %s", machine->arch->name);
     } else {
+        gp_translation_open(engine);
         gp_engine_observers_changed(engine);
         return engine;
     }
@@ -61,6 +62,7 @@ void gp_engine_destroy(struct gp_engine *engine)
 {
     if (!engine)
         return;
+    gp_translation_close(engine);
     gp_blocks_destroy(engine);
     gp_view_destroy(engine);
     if (engine->unicorn.scratch)
@@ -90,6 +92,7 @@ void gp_engine_observers_changed(struct gp_engine *engine)
 
 void gp_engine_forget_code(struct gp_engine *engine, uint64_t start, uint64_t end)
 {
+    gp_hot_code_forget(engine, start, end);
     gp_blocks_forget(engine, start, end);
 }
 
@@ -100,12 +103,17 @@ void gp_engine_forget_pages(struct gp_engine *engine, uint64_t start, uint64_t e
 
 void gp_engine_forked(struct gp_engine *engine)
 {
-    (void)engine;
+    engine->translation.job = NULL; /* its threads are not here, and may have held its locks */
 }
 
 void gp_engine_expect_faults(struct gp_engine *engine, bool expected)
 {
-    (void)engine, (void)expected;
+    struct gp_aot_modules *modules = &engine->translation.modules;
+    if (!expected || modules->precise)
+        return;
+    /* All code is met afresh, and gets the translations that keep every flag. */
+    gp_engine_forget_code(engine, 0, UINT64_MAX);
+    modules->precise = true;
 }
 
 void gp_engine_retire_trapped(struct gp_engine *engine)
@@ -121,7 +129,8 @@ void gp_engine_retire_trapped(struct gp_engine *engine)
  * cannot be undone, so it finds zeros, and the guest gets its trap at the end of the block. */
 bool gp_engine_recover(struct gp_engine *engine, const siginfo_t *fault, ucontext_t *host)
 {
-    (void)host;
+    if (engine->in_translated_code && gp_aot_modules_recover(&engine->translation.modules, host))
+        return true;
     struct gp_memory *memory = engine->machine->memory;
     uint64_t address = (uint8_t *)fault->si_addr - gp_memory_base(memory);
     if (fault->si_signo != SIGBUS || address >= gp_memory_size(memory) ||
@@ -176,10 +185,13 @@ enum gp_exit gp_engine_run(struct gp_engine *engine, uint64_t slice_end, struct 
     engine->cpu.pc &= gp_low_bits(8 * machine->arch->word_size);
     if (engine->cpu.pc != engine->left_at) {
         engine->falls_to = gp_code_location(machine->arch, engine->cpu.pc);
-        engine->step_repeats = false;
+        engine->step_repeats = engine->translation.unicorn_first = false;
+        engine->source = UINT64_MAX;
     }
-    while (run_unicorn(engine))
+    while (gp_translation_is_next(engine) ? gp_translation_run(engine) : run_unicorn(engine))
         continue;
+    if (engine->exit == GP_EXIT_SLICE)
+        gp_registers_scrub(engine); /* clears the exclusive monitor, whichever engine has it */
     engine->left_at = engine->cpu.pc;
     if (machine->failure.code)
         return GP_EXIT_FAILED;

@@ -2,7 +2,7 @@
 
 #include "arch/unicorn_port.h"
 #include "emu/machine.h"
-#include "emu/unicorn/blocks.h"
+#include "emu/unicorn/translation.h"
 
 /* Unicorn 2.1's virtual TLB is the fast path. */
 #define GP_HAS_VIRTUAL_TLB (UC_API_MAJOR * 100 + UC_API_MINOR >= 201)
@@ -11,7 +11,7 @@
 enum gp_halt {
     GP_HALT_NONE,
     GP_HALT_EXIT,      /* gp_engine.exit */
-    GP_HALT_RESTART,   /* to translate or watch code afresh */
+    GP_HALT_RESTART,   /* to watch code afresh, or to run translated code */
     GP_HALT_EXCEPTION, /* gp_engine.trap has its number and kind */
     GP_HALT_REFUSED,   /* the instruction at cpu.pc must not run */
     GP_HALT_MEMORY,    /* gp_engine.trap has its address, access and kind */
@@ -22,6 +22,7 @@ struct gp_engine {
     gp_machine *machine;
     struct gp_known_block *current; /* the block that is running or ran last, or NULL */
     struct gp_observer *tracer;     /* the one with `block` */
+    uint64_t source;                /* the signature of that block; all ones after anything else */
     struct gp_blocks blocks;
 
     struct gp_unicorn unicorn;
@@ -34,6 +35,7 @@ struct gp_engine {
     struct gp_cpu mirror; /* what Unicorn has of the `mirrored` parts, while any are changed */
     unsigned loaded, changed, mirrored;
     uc_context *pristine;
+    bool switched; /* Unicorn is to start from that, with all of cpu */
 
     uint64_t slice_end, limit;
     uint64_t falls_to;     /* the address after the last block that ran */
@@ -57,6 +59,8 @@ struct gp_engine {
     unsigned step_index, step_offset; /* the next instruction of the block that the hook expects */
 
     struct gp_view *view;
+    struct gp_translation translation;
+    bool in_translated_code;
 };
 
 static inline uint64_t gp_engine_executed(const struct gp_engine *engine)
@@ -78,6 +82,10 @@ void gp_hooks_halt(struct gp_engine *engine, enum gp_halt halt);
 void gp_hooks_cut_short(struct gp_engine *engine, unsigned executed);
 /* Reports the instructions before `end` that the hook missed, since their conditions failed. */
 void gp_hooks_step_to(struct gp_engine *engine, unsigned end);
+/* The block hook's work for a run of translated code at pc. If the run may not go on, halt says
+ * why; GP_HALT_NONE leaves it to Unicorn. An exclusive one cannot be left for anything that can
+ * wait. */
+bool gp_hooks_admit(struct gp_engine *engine, uint32_t size, unsigned count, bool exclusive);
 /* Counts a block that the operating system runs in the guest's stead. */
 void gp_hooks_retire(struct gp_engine *engine, uint64_t address, uint32_t size);
 /* Widens the instruction hook's range for good, from the next run of Unicorn on. */

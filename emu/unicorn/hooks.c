@@ -11,7 +11,8 @@ void gp_hooks_halt(struct gp_engine *engine, enum gp_halt halt)
 {
     if (engine->halt == GP_HALT_NONE)
         engine->halt = halt;
-    uc_emu_stop(engine->unicorn.uc);
+    if (!engine->in_translated_code)
+        uc_emu_stop(engine->unicorn.uc);
 }
 
 static void leave(struct gp_engine *engine, enum gp_exit exit)
@@ -33,7 +34,8 @@ void gp_hooks_set_attention(struct gp_engine *engine)
 {
     gp_machine *machine = engine->machine;
     /* Those who want attention raise their flag first, so that one of us sees the other. */
-    uint64_t next = engine->stepping ? 0 : gp_hooks_next_event(engine);
+    uint64_t next =
+        engine->stepping ? 0 : MIN(gp_hooks_next_event(engine), engine->translation.review_at);
     if (machine->attention_at != next)
         machine->attention_at = next;
     if (machine->poked || machine->visitors || machine->failure.code)
@@ -156,7 +158,7 @@ bool gp_hooks_rewatch(struct gp_engine *engine)
         gp_view_remove_hook(engine, engine->instruction_hook);
     engine->instruction_hook = 0;
     engine->watched = wanted;
-    memset(engine->blocks.slots, 0, GP_BLOCK_SLOTS * sizeof *engine->blocks.slots);
+    gp_blocks_clear_slots(&engine->blocks);
     return wanted.start == wanted.end ||
            !uc_hook_add(uc, &engine->instruction_hook, UC_HOOK_CODE, on_instruction, engine,
                         wanted.start, wanted.end - 1);
@@ -191,7 +193,7 @@ static void finish_last_block(struct gp_engine *engine, uint64_t address, uint32
     engine->current = NULL;
 }
 
-static bool must_leave(struct gp_engine *engine, uint64_t address)
+static bool must_leave(struct gp_engine *engine, uint64_t address, bool heeds_pokes)
 {
     gp_machine *machine = engine->machine;
     uint64_t executed = gp_engine_executed(engine);
@@ -203,7 +205,7 @@ static bool must_leave(struct gp_engine *engine, uint64_t address)
         return false;
     else if (executed >= engine->slice_end && address != engine->falls_to)
         leave(engine, GP_EXIT_SLICE);
-    else if (machine->poked && atomic_exchange(&machine->poked, false))
+    else if (heeds_pokes && machine->poked && atomic_exchange(&machine->poked, false))
         leave(engine, GP_EXIT_POKED);
     else if (engine->stepping && engine->watched.end != UINT64_MAX)
         gp_hooks_halt(engine, GP_HALT_RESTART);
@@ -232,6 +234,8 @@ static inline void enter(struct gp_engine *engine, struct gp_known_block *known,
 {
     gp_engine_set_executed(engine, executed);
     known->runs++;
+    known->sources |= engine->source;
+    engine->source = known->signature;
     engine->current = known;
     if (engine->tracer)
         trace(engine, known);
@@ -249,6 +253,24 @@ void gp_hooks_retire(struct gp_engine *engine, uint64_t address, uint32_t size)
     GP_NOTIFY(engine->machine, block, &known->block);
 }
 
+bool gp_hooks_admit(struct gp_engine *engine, uint32_t size, unsigned count, bool exclusive)
+{
+    uint64_t address = gp_code_location(engine->unicorn.arch, engine->cpu.pc),
+             first = gp_engine_executed(engine);
+    gp_machine_safepoint(engine->machine);
+    if (must_leave(engine, address, !exclusive) || first + count > engine->limit ||
+        engine->tracer || engine->stepping)
+        return false;
+    if (first + count > gp_hooks_next_event(engine)) {
+        const struct gp_known_block *known = gp_blocks_learn(engine, address, size);
+        if (!known)
+            return false;
+        ring_alarms(engine, &known->block, first);
+    }
+    engine->falls_to = address + size;
+    return true;
+}
+
 __attribute__((noinline)) static void attend(struct gp_engine *engine, uint64_t address,
                                              uint32_t size)
 {
@@ -256,7 +278,7 @@ __attribute__((noinline)) static void attend(struct gp_engine *engine, uint64_t 
         uc_emu_stop(engine->unicorn.uc);
     if (engine->halt || engine->unobserved)
         return;
-    engine->unobserved_blocks = 0;
+
     finish_last_block(engine, address, size);
     struct gp_known_block *known = gp_blocks_learn(engine, address, size);
     if (!known) {
@@ -272,9 +294,15 @@ __attribute__((noinline)) static void attend(struct gp_engine *engine, uint64_t 
         gp_hooks_halt(engine, GP_HALT_RESTART);
         return;
     }
-    gp_machine_safepoint(engine->machine);
-    if (must_leave(engine, address))
+    unsigned drops = engine->blocks.drops;
+    if (!engine->slot_follows)
+        gp_machine_safepoint(engine->machine);
+    if (must_leave(engine, address, true))
         return;
+    if (drops != engine->blocks.drops || gp_translation_takes(engine, known)) {
+        gp_hooks_halt(engine, GP_HALT_RESTART);
+        return;
+    }
 
     uint64_t first = gp_engine_executed(engine);
     bool needs_watch = known->refused != GP_NOT_REFUSED || first + block->count > engine->limit;
@@ -285,8 +313,8 @@ __attribute__((noinline)) static void attend(struct gp_engine *engine, uint64_t 
     bool is_watched = address < engine->watched.end && engine->watched.start < address + size;
 
     bool is_split = known->ends_in_branch || engine->slot_follows;
-    bool is_plain =
-        !known->may_change && !is_watched && !is_split && known->refused == GP_NOT_REFUSED;
+    bool is_plain = !known->has_entry && !known->may_change && !is_watched && !is_split &&
+                    known->refused == GP_NOT_REFUSED;
     *gp_block_slot(&engine->blocks, address) =
         (struct gp_block_slot){is_plain ? known->key : 0, known};
     engine->step_index = engine->step_offset = 0;

@@ -1,4 +1,5 @@
 /* Keeps gp_engine.cpu and Unicorn's registers in step, moving as few as it can. */
+#include "arch/lifter.h"
 #include "emu/unicorn/engine_internal.h"
 
 #include <string.h>
@@ -58,8 +59,11 @@ static void store(struct gp_engine *engine, const struct gp_cpu *old, unsigned p
 
 void gp_registers_store(struct gp_engine *engine)
 {
+    if (engine->switched)
+        uc_context_restore(engine->unicorn.uc, engine->pristine);
     if (engine->changed)
-        store(engine, &engine->mirror, engine->changed);
+        store(engine, engine->switched ? NULL : &engine->mirror, engine->changed);
+    engine->switched = false;
 }
 
 uint64_t gp_engine_register(struct gp_engine *engine, unsigned reg)
@@ -87,9 +91,10 @@ void gp_engine_switch(struct gp_engine *engine, const struct gp_cpu *cpu)
 {
     if (cpu != &engine->cpu)
         engine->cpu = *cpu;
-    uc_context_restore(engine->unicorn.uc, engine->pristine);
-    store(engine, NULL, GP_CPU_ALL);
-    engine->loaded = GP_CPU_ALL;
+    for (uint64_t left = engine->unicorn.arch->lifter->monitor; left; left &= left - 1)
+        engine->cpu.reg[__builtin_ctzll(left)] = 0;
+    engine->switched = true;
+    engine->loaded = engine->changed = engine->mirrored = GP_CPU_ALL;
 }
 
 void gp_registers_scrub(struct gp_engine *engine)

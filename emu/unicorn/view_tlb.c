@@ -158,10 +158,12 @@ void gp_view_locate_fault(struct gp_engine *engine)
         trap->address = MAX(trap->address, trap->instruction);
         return;
     }
+    gp_registers_store(engine);
     uint8_t page[GP_PAGE_SIZE];
     memcpy(page, engine->unicorn.page, sizeof page);
     flush(engine, FEWEST_FILLS);
     engine->view->probing = engine->view->stale = engine->unobserved = true;
+    engine->unobserved_blocks = 0;
     engine->machine->attention_at = 0;
     engine->halt = GP_HALT_NONE;
     uc_emu_start(engine->unicorn.uc, engine->cpu.pc, 0, 0, 0);

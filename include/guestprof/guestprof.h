@@ -61,8 +61,10 @@ void gp_write_escaped(FILE *stream, const char *text);
 typedef struct gp_machine gp_machine;
 
 typedef enum gp_engine_choice {
-    GP_ENGINE_AUTO,    /* Unicorn, and translated code where there is some */
-    GP_ENGINE_UNICORN, /* Unicorn alone */
+    GP_ENGINE_AUTO,     /* Unicorn, and translated code where there is some */
+    GP_ENGINE_UNICORN,  /* Unicorn alone */
+    GP_ENGINE_UP_FRONT, /* like auto, but translates in the foreground: see gp_machine_translate()
+                         */
 } gp_engine_choice;
 
 /* Zero is the default of every field. */
@@ -102,6 +104,41 @@ uint64_t gp_machine_instructions(const gp_machine *machine);
 
 /* "ia32", "arm", "arm64", "mips" or "mipsel"; NULL before anything is loaded. */
 const char *gp_machine_target(const gp_machine *machine);
+
+/* ---- Translation --------------------------------------------------------------------------- */
+
+/* Translates the code that has been hot so far into the cache, and waits for that. With
+ * GP_ENGINE_UP_FRONT the machine does the same for code that is about to be unmapped. With
+ * GP_ENGINE_AUTO it happens unasked, on another thread. Either way the process gets a child for a
+ * while, gcc, which the library waits for itself. */
+bool gp_machine_translate(gp_machine *machine, gp_error *error);
+
+/* Why translated code left an instruction to Unicorn. */
+typedef enum gp_trip_cause {
+    GP_TRIP_UNTRANSLATED, /* the code there has no translation yet, or is writable */
+    GP_TRIP_UNLIFTED,     /* the translator does not know the instruction */
+    GP_TRIP_RARE_CASE,    /* it does, but not with these operands: a NaN, say */
+    GP_TRIP_FAULT,
+} gp_trip_cause;
+
+typedef struct gp_trip {
+    uint64_t address, count;
+    gp_trip_cause cause;
+    char instruction[200]; /* empty if the code has gone */
+} gp_trip;
+
+typedef struct gp_engine_statistics {
+    uint64_t instructions, translated; /* since the last exec */
+    uint64_t trips;
+    gp_trip worst[20]; /* most frequent first; those left over have a count of 0 */
+    gp_error failure;  /* why translation has stopped, if it has */
+} gp_engine_statistics;
+
+void gp_machine_statistics(gp_machine *machine, gp_engine_statistics *statistics);
+
+/* Writes the C for what has run on Unicorn in a range of addresses. */
+bool gp_machine_write_translation(gp_machine *machine, uint64_t start, uint64_t end, FILE *out,
+                                  gp_error *error);
 
 /* ---- Linux programs ------------------------------------------------------------------------ */
 

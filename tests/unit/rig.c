@@ -1,8 +1,10 @@
 #include "tests/unit/rig.h"
 
 #include "base/bytes.h"
+#include "emu/unicorn/engine_internal.h"
 #include "tests/unit/unit.h"
 
+#include <ftw.h>
 #include <stdlib.h>
 
 struct rig {
@@ -65,6 +67,33 @@ uint64_t rig_write(gp_machine *machine, uint64_t address, unsigned size, const u
         assert_true(gp_memory_patch(machine->memory, address, bytes, size));
     }
     return address;
+}
+
+static int remove_entry(const char *path, const struct stat *status, int kind, struct FTW *place)
+{
+    (void)status, (void)kind, (void)place;
+    return remove(path);
+}
+
+void rig_translate(gp_machine *machine, const struct gp_aot_seed *seeds, size_t count)
+{
+    struct gp_translation *translation = &machine->engine->translation;
+    if (!translation->enabled)
+        skip();
+    char cache[] = P_tmpdir "/guestprof-test-XXXXXX";
+    gp_error error = {0};
+    assert_non_null(mkdtemp(cache));
+    struct gp_aot_request request = gp_aot_request_for(
+        &translation->modules, gp_aot_module_for(&translation->modules, seeds->pc));
+    request.seeds = seeds;
+    request.seed_count = count;
+    request.least_runs = 1;
+    struct gp_aot_job *job = gp_aot_job_start(&request, cache, true, &error);
+    bool worked = job && gp_aot_modules_finish_job(&translation->modules, job, &error);
+    nftw(cache, remove_entry, 4, FTW_DEPTH | FTW_PHYS);
+    if (!worked)
+        fail_msg("%s", error.message);
+    translation->review_at = UINT64_MAX;
 }
 
 enum gp_exit rig_run(gp_machine *machine, uint64_t pc, uint64_t slice_end, struct gp_trap *trap)

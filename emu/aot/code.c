@@ -1,0 +1,137 @@
+#include "emu/aot/code.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+/* Flags seldom live more than a few instructions, so a short search settles nearly all. */
+enum { SEARCH_STEPS = 160 };
+
+struct lifted {
+    struct gp_table_entry entry;
+    struct key {
+        uint64_t pc, state;
+    } key;
+    uint64_t reads, overwrites;
+    uint64_t live;
+    bool live_known;
+    unsigned search; /* the last to come by, and what it was looking for */
+    uint64_t sought;
+    struct gp_instruction instruction; /* cut short after its last operation */
+};
+
+bool gp_aot_code_open(struct gp_aot_code *code)
+{
+    code->decoder = gp_decoder_create(code->arch, true);
+    return code->decoder;
+}
+
+void gp_aot_code_close(struct gp_aot_code *code)
+{
+    gp_table_clear(&code->instructions, free);
+    gp_decoder_destroy(code->decoder);
+    code->decoder = NULL;
+}
+
+static void summarise(const struct gp_lifter *lifter, const struct gp_instruction *ir,
+                      struct lifted *lifted)
+{
+    bool guarded = false;
+    for (const struct gp_ir_op *op = ir->ops; op < ir->ops + ir->op_count; op++) {
+        guarded |= op->code == GP_IR_GUARD;
+        if (op->code == GP_IR_GET)
+            lifted->reads |= UINT64_C(1) << op->number;
+        if (op->code == GP_IR_SET && !guarded)
+            lifted->overwrites |= UINT64_C(1) << op->number;
+    }
+    if (ir->opaque)
+        lifted->reads |= lifter->flags;
+}
+
+static struct lifted *find(struct gp_aot_code *code, uint64_t pc, unsigned state)
+{
+    uint64_t offset = gp_code_location(code->arch, pc) - code->base;
+    struct key key = {pc, state};
+    struct lifted *lifted = gp_table_find(&code->instructions, &key, sizeof key);
+    if (lifted || offset >= code->size)
+        return lifted;
+    struct gp_instruction ir;
+    gp_lift(code->decoder, pc, state, code->bytes + offset, code->size - offset, &ir);
+    size_t size = offsetof(struct gp_instruction, ops) + ir.op_count * sizeof *ir.ops;
+    if ((lifted = calloc(1, offsetof(struct lifted, instruction) + size))) {
+        lifted->key = key;
+        memcpy((char *)lifted + offsetof(struct lifted, instruction), &ir, size);
+        summarise(code->arch->lifter, &ir, lifted);
+        if (gp_table_add(&code->instructions, lifted, &lifted->key, sizeof key))
+            return lifted;
+    }
+    free(lifted);
+    code->out_of_memory = true;
+    return NULL;
+}
+
+const struct gp_instruction *gp_aot_lift(struct gp_aot_code *code, uint64_t pc, unsigned state)
+{
+    struct lifted *lifted = find(code, pc, state);
+    return lifted ? &lifted->instruction : NULL;
+}
+
+const struct gp_instruction *gp_aot_lift_next(struct gp_aot_code *code,
+                                              const struct gp_instruction *instruction)
+{
+    return gp_aot_lift(code, instruction->pc + instruction->length, instruction->next_state);
+}
+
+/* Which of the sought registers some path from here reads first. */
+static uint64_t search(struct gp_aot_code *code, uint64_t pc, unsigned state, uint64_t sought,
+                       unsigned *steps)
+{
+    uint64_t live = 0, flags = code->arch->lifter->flags;
+    while (sought) {
+        struct lifted *here = find(code, pc, state);
+        if (!here || ++*steps > SEARCH_STEPS)
+            return live | (sought & flags);
+        if (here->search != code->search)
+            here->sought = 0;
+        if (!(sought &= ~here->sought))
+            break;
+        here->search = code->search;
+        here->sought |= sought;
+
+        const struct gp_instruction *ir = &here->instruction;
+        live |= sought & here->reads;
+        sought &= ~(here->reads | here->overwrites);
+        pc += ir->length;
+        state = ir->next_state;
+        if (ir->delay_slot) {
+            const struct lifted *slot = find(code, pc, state);
+            if (!slot)
+                return live | (sought & flags);
+            live |= sought & slot->reads;
+            pc += slot->instruction.length;
+        }
+        if (ir->flow == GP_FLOW_NEXT)
+            continue;
+        uint64_t at_target =
+            ir->direct ? search(code, ir->target, 0, sought, steps) : sought & flags;
+        live |= at_target;
+        sought &= ir->conditional ? ~at_target : 0;
+    }
+    return live;
+}
+
+uint64_t gp_aot_live(struct gp_aot_code *code, uint64_t pc, unsigned state)
+{
+    const struct gp_lifter *lifter = code->arch->lifter;
+    struct lifted *start = find(code, pc, state);
+    if (!start)
+        return lifter->flags;
+    if (!start->live_known) {
+        unsigned flag_steps = 0, monitor_steps = SEARCH_STEPS * 3 / 4;
+        code->search++;
+        start->live =
+            code->precise ? lifter->flags : search(code, pc, state, lifter->flags, &flag_steps);
+        start->live |= search(code, pc, state, lifter->monitor, &monitor_steps);
+        start->live_known = true;
+    }
+    return start->live;
+}

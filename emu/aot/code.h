@@ -1,0 +1,31 @@
+/* A copy of one module's code, lifted on demand. */
+#pragma once
+
+#include "arch/lifter.h"
+#include "base/table.h"
+
+struct gp_aot_code {
+    const struct gp_arch *arch;
+    uint64_t base, size;
+    const uint8_t *bytes;
+    /* Keep every flag right at every instruction, since a fault handler may look. */
+    bool precise;
+
+    struct gp_decoder *decoder;
+    struct gp_table instructions;
+    unsigned search;
+    bool out_of_memory;
+};
+
+/* Fill in the first five fields and zero the rest first. False if memory is short. */
+bool gp_aot_code_open(struct gp_aot_code *code);
+void gp_aot_code_close(struct gp_aot_code *code);
+
+/* NULL outside the module, and if memory is short. */
+const struct gp_instruction *gp_aot_lift(struct gp_aot_code *code, uint64_t pc, unsigned state);
+const struct gp_instruction *gp_aot_lift_next(struct gp_aot_code *code,
+                                              const struct gp_instruction *instruction);
+
+/* The flags, and the parts of the exclusive monitor, that may be read from here on before they are
+ * written. What cannot be seen is taken to read every flag and no monitor. */
+uint64_t gp_aot_live(struct gp_aot_code *code, uint64_t pc, unsigned state);

@@ -1,0 +1,125 @@
+#include "emu/aot/compiler.h"
+
+#include "base/error.h"
+#include "base/whole_file.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <limits.h>
+#include <signal.h>
+#include <spawn.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+static const char script[] = "SECTIONS { .image 0 : { KEEP(*(.header)) *(.text .text.*) *(.aside)"
+                             " *(.rodata .rodata.*) . = ALIGN(4); runs = .; KEEP(*(.runs))"
+                             " fixups = .; KEEP(*(.fixups)) } /DISCARD/ : { *(*) } }\n";
+
+static const char *const command[] = {
+    "gcc", "unit.c", "-o", "unit", "-pipe", "-w", "-O2", "-march=x86-64-v3", "-fwrapv",
+    "-fno-strict-aliasing", "-fno-math-errno", "-ffp-contract=off",
+    /* These cost compile time and find nothing here. */
+    "-fno-tree-vectorize", "-fno-schedule-insns2", "-fno-ipa-icf", "-fno-tree-pta",
+    "-fno-reorder-blocks-and-partition", "-fno-crossjumping", "-fno-tree-tail-merge",
+    /* The registers of abi.h. Functions keep nothing for their callers, and call out from assembly.
+     */
+    "-ffixed-r12", "-ffixed-r14", "-ffixed-r15", "-mno-red-zone",
+    /* The stack that they run on has room for frames of this size. */
+    "-Werror=frame-larger-than=2048",
+    /* A flat image, with nothing from the C library or the distribution's defaults. */
+    "-fpie", "-fno-stack-protector", "-fno-stack-clash-protection", "-fcf-protection=none",
+    "-fno-asynchronous-unwind-tables", "-nostdlib", "-static",
+    "-Wl,-T,unit.ld,--oformat=binary,--build-id=none", NULL};
+
+bool gp_aot_host_is_fit(void)
+{
+    return __builtin_cpu_supports("avx2") && __builtin_cpu_supports("bmi2") &&
+           __builtin_cpu_supports("fma");
+}
+
+static int spawn(const char *folder, pid_t *process)
+{
+    char *search_path = getenv("PATH");
+    char path[PATH_MAX], temporary[] = "TMPDIR=.";
+    snprintf(path, sizeof path, "PATH=%s", search_path ? search_path : "/usr/bin:/bin");
+    char *environment[] = {path, temporary, NULL};
+
+    posix_spawn_file_actions_t files;
+    posix_spawn_file_actions_init(&files);
+    posix_spawn_file_actions_addchdir_np(&files, folder);
+    posix_spawn_file_actions_addopen(&files, STDIN_FILENO, "/dev/null", O_RDONLY, 0);
+    posix_spawn_file_actions_addopen(&files, STDOUT_FILENO, "log", O_WRONLY | O_CREAT | O_TRUNC,
+                                     0600);
+    posix_spawn_file_actions_adddup2(&files, STDOUT_FILENO, STDERR_FILENO);
+    posix_spawn_file_actions_addclosefrom_np(&files, STDERR_FILENO + 1);
+
+    /* In a group of its own, the terminal's signals miss it and one kill reaches all its stages. */
+    posix_spawnattr_t attributes;
+    sigset_t none;
+    sigemptyset(&none);
+    posix_spawnattr_init(&attributes);
+    posix_spawnattr_setsigmask(&attributes, &none);
+    posix_spawnattr_setflags(&attributes, POSIX_SPAWN_SETPGROUP | POSIX_SPAWN_SETSIGMASK);
+
+    int cause =
+        posix_spawnp(process, command[0], &files, &attributes, (char *const *)command, environment);
+    posix_spawnattr_destroy(&attributes);
+    posix_spawn_file_actions_destroy(&files);
+    return cause;
+}
+
+static bool run(struct gp_aot_compiler *compiler, const char *folder, gp_error *error)
+{
+    pid_t process = 0;
+    pthread_mutex_lock(&compiler->lock);
+    int cause = compiler->cancelled ? ECANCELED : spawn(folder, &process);
+    compiler->running = cause ? 0 : process;
+    pthread_mutex_unlock(&compiler->lock);
+    if (cause)
+        return gp_fail(error, cause == ENOENT ? GP_ERROR_NOT_FOUND : GP_ERROR_SYSTEM,
+                       "cannot run %s, which translation needs: %s", command[0], strerror(cause));
+
+    /* It stays a zombie until nobody would kill it any more, so that its id is not given out. */
+    siginfo_t end = {0};
+    TEMP_FAILURE_RETRY(waitid(P_PID, process, &end, WEXITED | WNOWAIT));
+    pthread_mutex_lock(&compiler->lock);
+    compiler->running = 0;
+    bool cancelled = compiler->cancelled;
+    pthread_mutex_unlock(&compiler->lock);
+    waitpid(process, NULL, 0);
+    if (!cancelled && end.si_code == CLD_EXITED && end.si_status == 0)
+        return true;
+
+    size_t size = 0;
+    char *log = gp_read_whole_file(folder, "log", &size);
+    const char *complaint = log ? strcasestr(log, "error") : NULL;
+    complaint = complaint ? complaint : log ? log : "";
+    gp_fail(error, GP_ERROR_SYSTEM, "%s failed on translated code: %.*s", command[0],
+            (int)strcspn(complaint, "\n"), complaint);
+    free(log);
+    return false;
+}
+
+void *gp_aot_compile(struct gp_aot_compiler *compiler, const char *folder, const char *source,
+                     size_t source_size, size_t *image_size, gp_error *error)
+{
+    void *image = NULL;
+    bool written = gp_write_whole_file(folder, "unit.c", source, source_size) &&
+                   gp_write_whole_file(folder, "unit.ld", script, strlen(script));
+    if (written && !run(compiler, folder, error))
+        return NULL;
+    if (!written || !(image = gp_read_whole_file(folder, "unit", image_size)))
+        gp_fail(error, GP_ERROR_SYSTEM, "cannot translate in %s: %s", folder, strerror(errno));
+    return image;
+}
+
+void gp_aot_compiler_cancel(struct gp_aot_compiler *compiler)
+{
+    pthread_mutex_lock(&compiler->lock);
+    compiler->cancelled = true;
+    if (compiler->running)
+        kill(-compiler->running, SIGKILL);
+    pthread_mutex_unlock(&compiler->lock);
+}

@@ -1,0 +1,268 @@
+/* Runs, the control flow between them, and the tables of a unit. */
+#include "base/embed.h"
+#include "emu/aot/abi.h"
+#include "emu/aot/emitter.h"
+
+#include <inttypes.h>
+#include <string.h>
+#include <sys/param.h>
+
+GP_EMBED(cpu_header, "arch/cpu.h");
+GP_EMBED(abi_header, "emu/aot/abi.h");
+GP_EMBED(prelude, "emu/aot/prelude.h");
+
+#define SAY(emitter, ...) gp_emit(emitter, GP_IR_NONE, GP_IR_NONE, __VA_ARGS__)
+
+static uint64_t offset_of(const struct gp_aot_emitter *emitter, uint64_t pc)
+{
+    return pc - emitter->code->base;
+}
+
+static void set_place(struct gp_aot_emitter *emitter, uint64_t pc, unsigned unrun, unsigned state)
+{
+    snprintf(emitter->at, sizeof emitter->at, "(%#" PRIx64 ", %u, %u)", offset_of(emitter, pc),
+             unrun, state);
+}
+
+static void store_flags_for(struct gp_aot_emitter *emitter, uint64_t pc)
+{
+    if (emitter->registers.unstored)
+        gp_emit_store_flags(emitter, gp_aot_live(emitter->code, pc, 0));
+}
+
+/* A C expression that runs the guest from a known address, and gives the next. */
+static const char *invocation(const struct gp_aot_emitter *emitter, uint64_t pc,
+                              char text[static 48])
+{
+    const struct gp_aot_run *run = gp_aot_known_run(emitter->plan, pc);
+    if (run && run->planned && run->is_root && run->unit == emitter->root->unit)
+        snprintf(text, 48, "at_%" PRIx64 "()", offset_of(emitter, pc));
+    else
+        snprintf(text, 48, "go((u%d)(bias + %" PRId64 "))", 8 * emitter->code->arch->word_size,
+                 (int64_t)offset_of(emitter, pc));
+    return text;
+}
+
+static void go_to(struct gp_aot_emitter *emitter, uint64_t pc)
+{
+    const struct gp_aot_run *run = gp_aot_known_run(emitter->plan, pc);
+    char text[48];
+    store_flags_for(emitter, pc);
+    if (run && run->root == emitter->root)
+        SAY(emitter, "goto run_%" PRIx64 ";", offset_of(emitter, pc));
+    else
+        SAY(emitter, "return %s;", invocation(emitter, pc, text));
+}
+
+static void forget_registers(struct gp_aot_emitter *emitter)
+{
+    emitter->registers = (struct gp_aot_registers){0};
+}
+
+/* A guest's call is a host call, so that the host predicts the return. What comes back with another
+ * address, as after longjmp, is passed down the host's stack until somebody expects it. */
+static void call(struct gp_aot_emitter *emitter, gp_node target, const char *callee, uint64_t back)
+{
+    gp_emit(emitter, target, GP_IR_NONE, "u64 next = %s;", callee);
+    SAY(emitter, "if (RARELY(next != bias + %#" PRIx64 ")) return next;", offset_of(emitter, back));
+    forget_registers(emitter);
+    go_to(emitter, back);
+}
+
+static void emit_run(struct gp_aot_emitter *emitter, const struct gp_aot_run *run,
+                     const struct gp_aot_run *caller);
+
+/* The end of a callee that has been copied into its caller. */
+static void leave_inlined(struct gp_aot_emitter *emitter, const struct gp_aot_run *run,
+                          gp_node target, uint64_t back)
+{
+    if (run->branch->flow != GP_FLOW_RETURN) {
+        gp_emit_store_flags(emitter, UINT64_MAX);
+        call(emitter, target, "go($a)", back);
+        return;
+    }
+    struct gp_aot_registers before = emitter->registers;
+    gp_emit(emitter, target, GP_IR_NONE, "if (RARELY($a != bias + %#" PRIx64 ")) {",
+            offset_of(emitter, back));
+    gp_emit_open(emitter);
+    gp_emit_store_flags(emitter, UINT64_MAX);
+    gp_emit(emitter, target, GP_IR_NONE, "return $a;");
+    gp_emit_close(emitter);
+    emitter->registers = before;
+    go_to(emitter, back);
+}
+
+static void take_branch(struct gp_aot_emitter *emitter, const struct gp_aot_run *run,
+                        gp_node target)
+{
+    const struct gp_instruction *branch = run->branch;
+    const struct gp_aot_run *inlined = gp_aot_inlined_callee(emitter->plan, run);
+    char text[48];
+    if (branch->direct)
+        store_flags_for(emitter, branch->target);
+    else
+        gp_emit_store_flags(emitter, UINT64_MAX);
+
+    if (inlined)
+        emit_run(emitter, inlined, run);
+    else if (gp_aot_calls(run) && branch->direct)
+        call(emitter, GP_IR_NONE, invocation(emitter, branch->target, text), run->end);
+    else if (gp_aot_calls(run))
+        call(emitter, target, "go($a)", run->end);
+    else if (branch->direct)
+        go_to(emitter, branch->target);
+    else
+        gp_emit(emitter, target, GP_IR_NONE,
+                branch->flow == GP_FLOW_RETURN ? "return $a;" : "return go($a);");
+}
+
+/* From how often Unicorn ran each side, which others may have led to as well. */
+static unsigned taken_percent(const struct gp_aot_plan *plan, const struct gp_aot_run *run)
+{
+    const struct gp_aot_run *taken =
+        run->branch->direct ? gp_aot_known_run(plan, run->branch->target) : NULL;
+    const struct gp_aot_run *other = gp_aot_known_run(plan, run->end);
+    double total = (double)run->runs, missed = MIN(other ? (double)other->runs : 0, total);
+    double hit = taken ? MIN((double)taken->runs, total) : total - missed;
+    hit = MIN(hit, missed < total ? total - missed : total);
+    missed = hit < total ? total - hit : missed;
+    return (unsigned)(1 + 98 * (hit + 1) / (hit + missed + 2));
+}
+
+static void emit_branch(struct gp_aot_emitter *emitter, const struct gp_aot_run *run,
+                        const struct gp_aot_run *caller)
+{
+    const struct gp_instruction *branch = run->branch;
+    struct gp_aot_guard guard = {0};
+    emitter->taken_percent = taken_percent(emitter->plan, run);
+    struct gp_aot_jump jump = gp_emit_instruction(emitter, branch, branch, &guard);
+    const struct gp_instruction *slot =
+        branch->delay_slot ? gp_aot_lift_next(emitter->code, branch) : NULL;
+    struct gp_aot_guard slot_guard = {0};
+    if (slot && !(branch->annuls_slot && jump.condition)) {
+        gp_emit_instruction(emitter, slot, branch, &slot_guard);
+        gp_emit_close_guard(emitter, slot, &slot_guard);
+        slot = NULL;
+    }
+    struct gp_aot_registers before = emitter->registers;
+    if (jump.condition) {
+        gp_emit(emitter, jump.condition, GP_IR_NONE, "if (WITH_CHANCE($a, %u)) {",
+                emitter->taken_percent);
+        gp_emit_open(emitter);
+    }
+    if (slot) {
+        gp_emit_instruction(emitter, slot, branch, &slot_guard);
+        gp_emit_close_guard(emitter, slot, &slot_guard);
+    }
+    if (caller)
+        leave_inlined(emitter, run, jump.target, caller->end);
+    else
+        take_branch(emitter, run, jump.target);
+    if (jump.condition)
+        gp_emit_close(emitter);
+    emitter->registers = before;
+    gp_emit_close_guard(emitter, branch, &guard);
+    if (branch->conditional)
+        go_to(emitter, run->end);
+}
+
+static void emit_stop(struct gp_aot_emitter *emitter, const struct gp_aot_run *run)
+{
+    const struct gp_instruction *stop = run->stop;
+    bool is_syscall = run->end > stop->pc;
+    gp_emit_store_flags(emitter, UINT64_MAX);
+    set_place(emitter, stop->pc, 0, stop->state);
+    SAY(emitter, "LEAVE(%d, %d, $@);", is_syscall ? GP_SITE_SYSCALL : GP_SITE_UNLIFTED,
+        stop->length);
+}
+
+static void emit_run(struct gp_aot_emitter *emitter, const struct gp_aot_run *run,
+                     const struct gp_aot_run *caller)
+{
+    set_place(emitter, run->pc, run->count, 0);
+    SAY(emitter, "CHARGE(%d, %" PRIu64 ", %u, $@);",
+        run->is_exclusive ? GP_SITE_EXCLUSIVE_RUN : GP_SITE_RUN, run->end - run->pc, run->count);
+    const struct gp_instruction *ir = gp_aot_lift(emitter->code, run->pc, 0);
+    for (unsigned unrun = run->count; unrun && ir != run->stop; unrun--) {
+        set_place(emitter, ir->pc, unrun, ir->state);
+        if (ir == run->branch) {
+            emit_branch(emitter, run, caller);
+            return;
+        }
+        struct gp_aot_guard guard = {0};
+        gp_emit_instruction(emitter, ir, ir, &guard);
+        gp_emit_close_guard(emitter, ir, &guard);
+        ir = gp_aot_lift_next(emitter->code, ir);
+    }
+    if (run->stop)
+        emit_stop(emitter, run);
+    else
+        go_to(emitter, run->end);
+}
+
+static void emit_function(struct gp_aot_emitter *emitter, const struct gp_aot_run *root)
+{
+    emitter->root = root;
+    fprintf(emitter->out, "\nENTRY(at_%" PRIx64 ")\n{\n", offset_of(emitter, root->pc));
+    for (const struct gp_aot_run *run = root; run; run = run->next_in_function) {
+        emitter->nodes.count = 1;
+        forget_registers(emitter);
+        SAY(emitter, "run_%" PRIx64 ": {", offset_of(emitter, run->pc));
+        gp_emit_open(emitter);
+        emitter->run_scope = emitter->scope;
+        emit_run(emitter, run, NULL);
+        gp_emit_close(emitter);
+    }
+    fputs("}\n", emitter->out);
+}
+
+static void emit_tables(const struct gp_aot_emitter *emitter, unsigned unit)
+{
+    FILE *out = emitter->out;
+    fprintf(out,
+            "\n__asm__(\".pushsection .header, \\\"a\\\"; bias: .quad 0, %" PRIu64 ";\"\n"
+            "  \".long runs - bias, fixups - bias; .popsection; .pushsection .runs, \\\"a\\\";\"\n",
+            emitter->fixed_place ? emitter->code->base + 1 : 0);
+    GP_ARRAY_EACH (item, &emitter->plan->runs) {
+        const struct gp_aot_run *run = *item;
+        uint64_t offset = offset_of(emitter, run->pc);
+        if (run->unit == unit && run->is_root && !run->is_exclusive)
+            fprintf(out, "  \".long %#" PRIx64 ", at_%" PRIx64 " - .;\"\n", offset, offset);
+        else if (run->unit == unit)
+            fprintf(out, "  \".long %#" PRIx64 ", 0;\"\n", offset);
+    }
+    fputs("  \".popsection\");\n", out);
+}
+
+bool gp_aot_emit_unit(struct gp_aot_plan *plan, unsigned unit, FILE *out)
+{
+    struct gp_aot_emitter emitter = {.plan = plan, .code = plan->code, .out = out};
+    if (!gp_array_push(&emitter.nodes, (struct gp_aot_node){0}))
+        return false;
+    GP_ARRAY_EACH (run, &plan->runs)
+        if ((*run)->unit == unit && (*run)->is_root)
+            fprintf(out, "ENTRY(at_%" PRIx64 ");\n", offset_of(&emitter, (*run)->pc));
+    GP_ARRAY_EACH (run, &plan->runs)
+        if ((*run)->unit == unit && (*run)->is_root)
+            emit_function(&emitter, *run);
+    emit_tables(&emitter, unit);
+    gp_array_free(&emitter.nodes);
+    return !plan->code->out_of_memory;
+}
+
+void gp_aot_emit_prelude(FILE *out)
+{
+    /* Not even <stdint.h> may be there: a compiler can be installed without a C library's headers.
+     */
+    for (unsigned bits = 8; bits <= 64; bits *= 2)
+        fprintf(out, "typedef __UINT%u_TYPE__ uint%u_t;\ntypedef __INT%u_TYPE__ int%u_t;\n", bits,
+                bits, bits, bits);
+    fprintf(out, "#define SITE_FLOAT_FLAGS %d\n#define SITE_DEFERRED %d\n#define SITE_FAULT %d\n",
+            GP_SITE_FLOAT_FLAGS, GP_SITE_DEFERRED, GP_SITE_FAULT);
+    const char *const headers[] = {cpu_header, abi_header, prelude};
+    for (size_t i = 0; i < GP_COUNT(headers); i++) {
+        for (const char *line = headers[i], *end; (end = strchr(line, '\n')); line = end + 1)
+            if (strncmp(line, "#include", strlen("#include")) != 0)
+                fwrite(line, 1, end + 1 - line, out);
+    }
+}

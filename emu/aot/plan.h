@@ -1,0 +1,58 @@
+/* Decides what to translate, and how to cut it into host functions and units.
+ *
+ * A run is the instructions from a branch's target, or from after a branch, up to the next branch:
+ * what Unicorn makes a block of. Runs overlap where code falls into a label. A host function has
+ * one entry, its root, and holds the runs that can only be reached through it. */
+#pragma once
+
+#include "base/array.h"
+#include "emu/aot/code.h"
+
+/* A block that Unicorn has run, and that has no entry yet. */
+struct gp_aot_seed {
+    uint64_t pc;
+    uint64_t runs;
+    uint64_t sources; /* the gp_aot_signature() of each block that led to it */
+    bool wanted;      /* the rest are only translated to keep the wanted ones together */
+};
+
+/* One bit that stands for the block that ends at an address. */
+static inline uint64_t gp_aot_signature(uint64_t end)
+{
+    return UINT64_C(1) << (end * UINT64_C(0x9e3779b97f4a7c15) >> 58);
+}
+
+struct gp_aot_run {
+    struct gp_table_entry entry;
+    uint64_t pc, end;
+    unsigned count;
+    const struct gp_instruction *branch; /* NULL if it ends without one */
+    const struct gp_instruction *stop; /* what it ends before or at, if that cannot be translated */
+    uint64_t runs, sources, known_sources;
+
+    bool planned, is_root, on_path;
+    bool is_exclusive; /* it may finish an exclusive pair, so no other engine may lead into it */
+    unsigned unit;
+    struct gp_aot_run *root;
+    struct gp_aot_run *next_in_function;
+};
+
+struct gp_aot_plan {
+    struct gp_aot_code *code;
+    struct gp_table known;
+    GP_ARRAY(struct gp_aot_run *) runs; /* the planned ones, by address */
+    unsigned unit_count;
+};
+
+/* Seeds that are not wanted are taken if a planned run leads to them and they ran `least_runs`
+ * times. False if memory is short. */
+bool gp_aot_plan(struct gp_aot_plan *plan, struct gp_aot_code *code,
+                 const struct gp_aot_seed *seeds, size_t seed_count, uint64_t least_runs);
+void gp_aot_plan_free(struct gp_aot_plan *plan);
+
+/* NULL if nothing is known of the address. */
+struct gp_aot_run *gp_aot_known_run(const struct gp_aot_plan *plan, uint64_t pc);
+/* What a run calls, if that is short enough to copy into it: a PLT stub, or a tiny function. */
+struct gp_aot_run *gp_aot_inlined_callee(struct gp_aot_plan *plan, const struct gp_aot_run *run);
+/* Whether its branch is a call that should be a host call too. */
+bool gp_aot_calls(const struct gp_aot_run *run);

@@ -1,0 +1,289 @@
+/* What generated code is written in. It is compiled by gcc with the flags in compiler.c, after
+ * arch/cpu.h and abi.h, and is no part of the library.
+ *
+ * Guest registers live in the gp_cpu. Each statement that can leave takes the gp_cpu as an input,
+ * so the compiler has stored them by then, yet may keep using the copies that it has in host
+ * registers. AT is where the guest is: (offset, instructions charged and not yet run,
+ * gp_cpu.state). */
+
+typedef uint8_t u8;
+typedef uint16_t u16;
+typedef uint32_t u32;
+typedef uint64_t u64;
+typedef int8_t s8;
+typedef int16_t s16;
+typedef int32_t s32;
+typedef int64_t s64;
+typedef float f32;
+typedef double f64;
+typedef long double f80;
+#define VECTOR(lane) typedef lane lane##v __attribute__((vector_size(16)))
+VECTOR(u8);
+VECTOR(u16);
+VECTOR(u32);
+VECTOR(u64);
+VECTOR(s8);
+VECTOR(s16);
+VECTOR(s32);
+VECTOR(s64);
+typedef u8v vector;
+
+register char *biased_cpu __asm__("rbx");
+register struct gp_aot_link *link __asm__("r13");
+extern const u64 bias __attribute__((visibility("hidden")));
+
+#define CPU (*(struct gp_cpu *)(biased_cpu - GP_AOT_CPU_BIAS))
+#define REG(type, number) (*(type *)&CPU.reg[number])
+#define BANK(type, offset)                                                                         \
+    (((struct __attribute__((packed)) { type value; } *)(CPU.bank + (offset)))->value)
+#define AS(to, from, value)                                                                        \
+    (((union {                                                                                     \
+         from before;                                                                              \
+         to after;                                                                                 \
+     }){value})                                                                                    \
+         .after)
+#define ENTRY(name) static __attribute__((used, noipa)) u64 name(void)
+#define RARELY(condition) __builtin_expect(!!(condition), 0)
+#define WITH_CHANCE(condition, percent)                                                            \
+    __builtin_expect_with_probability(!!(condition), 1, (percent) / 100.)
+
+/* ---- Calling out ---- */
+
+#define CALL_OUT(kind, size, offset, count, state)                                                 \
+    "call *(%%r13); .long bias - ., " #offset "; .short " #count ", " #size "; .byte " #kind       \
+    ", " #state ";"
+#define WITH(macro, ...) macro(__VA_ARGS__)
+#define SPREAD(...) __VA_ARGS__
+#define OUT(kind, size, at) WITH(CALL_OUT, kind, size, SPREAD at)
+#define ASIDE(code) ".pushsection .aside, \"ax\"; 9: " code ".popsection;"
+
+#define CHARGE(kind, size, count, at)                                                              \
+    __asm__ volatile("sub $" #count ", %%r15; js 9f; 8:" ASIDE(OUT(kind, size, at) "jmp 8b;")      \
+                     :                                                                             \
+                     : "m"(CPU))
+#define LEAVE(kind, size, at)                                                                      \
+    do {                                                                                           \
+        __asm__ volatile(OUT(kind, size, at) : : "m"(CPU));                                        \
+        __builtin_unreachable();                                                                   \
+    } while (0)
+#define DEFER(condition, at)                                                                       \
+    if (RARELY(condition))                                                                         \
+    LEAVE(SITE_DEFERRED, 0, at)
+#define RAISE_FLOAT_FLAGS(at) __asm__ volatile(OUT(SITE_FLOAT_FLAGS, 0, at) : "+m"(CPU))
+
+/* ---- Control ---- */
+
+static __attribute__((noipa, unused)) u64 probe_further(u64 pc)
+{
+    struct gp_aot_entry *entry = gp_aot_probe(link, pc);
+    return entry->function ? entry->function() : pc;
+}
+
+static inline __attribute__((always_inline)) u64 go(u64 pc)
+{
+    struct gp_aot_entry *entry = &link->entries[gp_aot_first_slot(pc)];
+    if (RARELY(entry->pc != pc))
+        return probe_further(pc);
+    return entry->function();
+}
+
+/* ---- Guest memory. CHECKED is for a 64-bit base that may lie outside it. ---- */
+
+#define CHECKED "test %%r12, %q[base]; jnz 9f;"
+#define SAFE ""
+#define ACCESS(check, instruction, at)                                                             \
+    check "7: " instruction ";" ASIDE(                                                             \
+        OUT(SITE_FAULT, 0, at)) ".pushsection .fixups; .long 7b - ., 9b - .; .popsection"
+#define GUEST "%c[displacement](%%r14, %q[base])"
+#define PLACE(address, offset) [base] "r"((u64)(address)), [displacement] "i"(offset), "m"(CPU)
+
+#define LOAD(form, value, check, address, offset, at)                                              \
+    __asm__ volatile(ACCESS(check, LOAD_##form, at)                                                \
+                     : "=" INTO_##form(value)                                                      \
+                     : PLACE(address, offset))
+#define STORE(form, value, check, address, offset, at)                                             \
+    __asm__ volatile(ACCESS(check, STORE_##form, at) : : FROM_##form(value), PLACE(address, offset))
+
+/* Loads give 64 bits, so that the compiler need not extend them again. */
+#define LOAD_u8 "movzbl " GUEST ", %k0"
+#define LOAD_u16 "movzwl " GUEST ", %k0"
+#define LOAD_u32 "movl " GUEST ", %k0"
+#define LOAD_u64 "movq " GUEST ", %q0"
+#define LOAD_u16_swapped "movzwl " GUEST ", %k0; rolw $8, %w0"
+#define LOAD_u32_swapped "movbel " GUEST ", %k0"
+#define LOAD_u64_swapped "movbeq " GUEST ", %q0"
+#define LOAD_vector "vmovdqu " GUEST ", %0"
+#define LOAD_f80 "fldt " GUEST
+#define STORE_u8 "movb %b0, " GUEST
+#define STORE_u16 "movw %w0, " GUEST
+#define STORE_u32 "movl %k0, " GUEST
+#define STORE_u64 "movq %q0, " GUEST
+#define STORE_u16_swapped "movbew %w0, " GUEST
+#define STORE_u32_swapped "movbel %k0, " GUEST
+#define STORE_u64_swapped "movbeq %q0, " GUEST
+#define STORE_vector "vmovdqu %0, " GUEST
+#define STORE_f80 "fld %%st(0); 7: fstpt " GUEST
+#define INTO_u8 "r"
+#define INTO_u16 "r"
+#define INTO_u32 "r"
+#define INTO_u64 "r"
+#define INTO_u16_swapped "r"
+#define INTO_u32_swapped "r"
+#define INTO_u64_swapped "r"
+#define INTO_vector "x"
+#define INTO_f80 "t"
+#define FROM_u8(value) "ri"((s8)(value))
+#define FROM_u16(value) "ri"((s16)(value))
+#define FROM_u32(value) "ri"((s32)(value))
+#define FROM_u64(value) "re"((u64)(value))
+#define FROM_u16_swapped(value) "r"((u16)(value))
+#define FROM_u32_swapped(value) "r"((u32)(value))
+#define FROM_u64_swapped(value) "r"((u64)(value))
+#define FROM_vector(value) "x"(value)
+#define FROM_f80(value) "t"(value)
+
+/* ---- Floating point. In assembly, since the flags that it raises are part of the result. ---- */
+
+/* An add or a square root that is tiny is also exact, so only a NaN defers. */
+#define PLAIN_s(p) "vucomis" p " %[result], %[result]; jp 9f;"
+#define PLAIN_p(p)                                                                                 \
+    "vcmpunordp" p " %[result], %[result], %%xmm15; vtestps %%xmm15, %%xmm15; jnz 9f;"
+#define TINY_s(p)                                                                                  \
+    "vandps magnitude_" p "(%%rip), %x[result], %%xmm15; vucomis" p " least_normal_" p             \
+    "(%%rip), %%xmm15; je 9f;"
+#define TINY_p(p)                                                                                  \
+    "vandps magnitude_" p "(%%rip), %[result], %%xmm15; vcmpeq_uqp" p " least_normal_" p           \
+    "(%%rip), %%xmm15, %%xmm15;"                                                                   \
+    "vtestps %%xmm15, %%xmm15; jnz 9f;"
+__asm__(".pushsection .rodata; .balign 16;"
+        "magnitude_s: .fill 4, 4, 0x7fffffff; least_normal_s: .fill 4, 4, 0x00800000;"
+        "magnitude_d: .quad ~0 >> 1, ~0 >> 1; least_normal_d: .quad 1 << 52, 1 << 52;"
+        ".popsection");
+
+#define PRECISION_32 "s"
+#define PRECISION_64 "d"
+#define CHECKED_FLOAT(code, check, shape, bits, at)                                                \
+    code ";" check##_##shape(PRECISION_##bits) ASIDE(OUT(SITE_DEFERRED, 0, at))
+#define FLOAT_s(bits, value) AS(f##bits, u##bits, value)
+#define FLOAT_p(bits, value) (value)
+#define BITS_s(bits, value) AS(u##bits, f##bits, value)
+#define BITS_p(bits, value) (value)
+
+/* The shape is s for a scalar and p for a vector. */
+#define ARITHMETIC(name, operands, check, shape, bits, a, b, at)                                   \
+    ({                                                                                             \
+        __auto_type left = FLOAT_##shape(bits, a);                                                 \
+        __typeof__(left) result;                                                                   \
+        __asm__ volatile(                                                                          \
+            CHECKED_FLOAT("v" #name #shape PRECISION_##bits operands, check, shape, bits, at)      \
+            : [result] "=x"(result)                                                                \
+            : "x"(left), "x"(FLOAT_##shape(bits, b)), "m"(CPU)                                     \
+            : "xmm15");                                                                            \
+        BITS_##shape(bits, result);                                                                \
+    })
+#define BINARY(name, check, shape, bits, a, b, at)                                                 \
+    ARITHMETIC(name, " %2, %1, %0", check, shape, bits, a, b, at)
+#define SQRT_OPERANDS_s " %1, %1, %0"
+#define SQRT_OPERANDS_p " %1, %0"
+#define SQRT(shape, bits, a, at)                                                                   \
+    ARITHMETIC(sqrt, SQRT_OPERANDS_##shape, PLAIN, shape, bits, a, a, at)
+
+#define FMA(bits, a, b, c, at)                                                                     \
+    ({                                                                                             \
+        f##bits result = FLOAT_s(bits, c);                                                         \
+        __asm__ volatile(                                                                          \
+            CHECKED_FLOAT("vfmadd231s" PRECISION_##bits " %2, %1, %0", TINY, s, bits, at)          \
+            : [result] "+x"(result)                                                                \
+            : "x"(FLOAT_s(bits, a)), "x"(FLOAT_s(bits, b)), "m"(CPU)                               \
+            : "xmm15");                                                                            \
+        BITS_s(bits, result);                                                                      \
+    })
+
+#define RESIZE(bits, from, check, a, at)                                                           \
+    ({                                                                                             \
+        f##bits result;                                                                            \
+        __asm__ volatile(CHECKED_FLOAT("vcvts" PRECISION_##from "2s" PRECISION_##bits              \
+                                       " %1, %1, %0",                                              \
+                                       check, s, bits, at)                                         \
+                         : [result] "=x"(result)                                                   \
+                         : "x"(FLOAT_s(from, a)), "m"(CPU)                                         \
+                         : "xmm15");                                                               \
+        BITS_s(bits, result);                                                                      \
+    })
+
+#define FROM_INT(bits, a)                                                                          \
+    ({                                                                                             \
+        f##bits result = 0;                                                                        \
+        __asm__ volatile("vcvtsi2s" PRECISION_##bits "q %1, %0, %0"                                \
+                         : "+x"(result)                                                            \
+                         : "r"((s64)(a)));                                                         \
+        BITS_s(bits, result);                                                                      \
+    })
+
+/* From here on a value of any size is handled as a number. */
+#define NUMBER_32(value) AS(f32, u32, value)
+#define NUMBER_64(value) AS(f64, u64, value)
+#define NUMBER_80(value) (value)
+#define VALUE_32(number) AS(u32, f32, number)
+#define VALUE_64(number) AS(u64, f64, number)
+#define VALUE_80(number) (number)
+
+#define NOT_NAN(number, at)                                                                        \
+    ({                                                                                             \
+        __auto_type checked = number;                                                              \
+        DEFER(checked != checked, at);                                                             \
+        checked;                                                                                   \
+    })
+#define COMPARE(bits, a, relation, b, at)                                                          \
+    ({                                                                                             \
+        DEFER(__builtin_isunordered(NUMBER_##bits(a), NUMBER_##bits(b)), at);                      \
+        NUMBER_##bits(a) relation NUMBER_##bits(b);                                                \
+    })
+
+static inline s64 truncate_f64(f64 number)
+{
+    s64 result;
+    __asm__ volatile("vcvttsd2si %1, %0" : "=r"(result) : "x"(number));
+    return result;
+}
+#define TRUNCATE_32 truncate_f64
+#define TRUNCATE_64 truncate_f64
+#define TRUNCATE_80 (s64)
+#define TO_INT(bits, type, above, below, a, at)                                                    \
+    ({                                                                                             \
+        DEFER(!(NUMBER_##bits(a) > (above) && NUMBER_##bits(a) < (below)), at);                    \
+        (type) TRUNCATE_##bits(NUMBER_##bits(a));                                                  \
+    })
+
+enum { NEAREST, DOWN, UP, ZERO, AWAY, QUIETLY = 8 };
+
+static inline __attribute__((always_inline)) f64 round_64(f64 number, const int mode)
+{
+    f64 whole;
+    __asm__("vroundsd %2, %1, %1, %0"
+            : "=x"(whole)
+            : "x"(number), "i"((mode == AWAY ? ZERO : mode) | QUIETLY));
+    if (mode == AWAY && __builtin_fabs(number - whole) >= 0.5)
+        whole += __builtin_copysign(1, number);
+    return whole;
+}
+#define round_32(number, mode) (f32) round_64(number, mode)
+
+static inline f80 round_80(f80 number, int mode)
+{
+    f80 whole;
+    __asm__("frndint" : "=t"(whole) : "0"(number));
+    if (mode == ZERO)
+        mode = number < 0 ? UP : DOWN;
+    if (mode == DOWN && whole > number)
+        whole -= 1;
+    if (mode == UP && whole < number)
+        whole += 1;
+    return __builtin_copysignl(whole, number);
+}
+
+static inline f80 sqrt_80(f80 number)
+{
+    __asm__("fsqrt" : "+t"(number));
+    return number;
+}
