@@ -36,7 +36,8 @@ static const char *const command[] = {
 bool gp_aot_host_is_fit(void)
 {
     return __builtin_cpu_supports("avx2") && __builtin_cpu_supports("bmi2") &&
-           __builtin_cpu_supports("fma");
+           __builtin_cpu_supports("fma") && __builtin_cpu_supports("aes") &&
+           __builtin_cpu_supports("pclmul");
 }
 
 static int spawn(const char *folder, pid_t *process)
