@@ -5,7 +5,7 @@
 
 /* Signal actions belong to the process, so these cannot belong to a machine. */
 static pthread_mutex_t installing = PTHREAD_MUTEX_INITIALIZER;
-static struct sigaction earlier_segv, earlier_bus;
+static struct sigaction earlier_actions[SIGSEGV + 1];
 static _Thread_local struct gp_fault_handler *current __attribute__((tls_model("initial-exec")));
 
 /* In assembly so that the handler knows the one instruction that may fault, and where to go on. */
@@ -27,7 +27,7 @@ static bool cannot_read(void)
 
 static void pass_on(int signal, siginfo_t *fault, void *host)
 {
-    const struct sigaction *earlier = signal == SIGSEGV ? &earlier_segv : &earlier_bus;
+    const struct sigaction *earlier = &earlier_actions[signal];
     if (earlier->sa_handler == SIG_DFL || earlier->sa_handler == SIG_IGN) {
         sigaction(signal, earlier, NULL);
         if (fault->si_code <= 0) /* sent, so returning would not bring it back */
@@ -46,23 +46,25 @@ static void on_fault(int signal, siginfo_t *fault, void *context)
     bool from_cpu = fault->si_code > 0;
     if (from_cpu && *pc == (greg_t)gp_host_can_read)
         *pc = (greg_t)cannot_read;
-    else if (!from_cpu || !current || !current->recover(current, fault, host))
+    else if ((!from_cpu && signal != SIGABRT) || !current ||
+             !current->recover(current, fault, host))
         pass_on(signal, fault, host);
 }
 
-static void take(int signal, struct sigaction *earlier)
+static void take(int signal)
 {
     struct sigaction ours = {.sa_sigaction = on_fault, .sa_flags = SA_SIGINFO | SA_ONSTACK}, found;
     sigaction(signal, NULL, &found);
     if (found.sa_sigaction != on_fault)
-        sigaction(signal, &ours, earlier);
+        sigaction(signal, &ours, &earlier_actions[signal]);
 }
 
 void gp_host_faults_install(void)
 {
     pthread_mutex_lock(&installing);
-    take(SIGSEGV, &earlier_segv);
-    take(SIGBUS, &earlier_bus);
+    take(SIGSEGV);
+    take(SIGBUS);
+    take(SIGABRT);
     pthread_mutex_unlock(&installing);
 }
 

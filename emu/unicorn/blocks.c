@@ -16,7 +16,7 @@ bool gp_blocks_create(struct gp_engine *engine)
 {
     struct gp_blocks *blocks = &engine->blocks;
     blocks->slots = calloc(GP_BLOCK_SLOTS, sizeof *blocks->slots);
-    blocks->decoder = gp_decoder_create(engine->unicorn.arch, false);
+    blocks->decoder = gp_decoder_create(engine->machine->arch, false);
     return blocks->slots && blocks->decoder;
 }
 

@@ -5,33 +5,6 @@
 #include <stdlib.h>
 #include <sys/mman.h>
 
-static bool open_unicorn(struct gp_engine *engine)
-{
-    const struct gp_unicorn_port *port = engine->port;
-    struct gp_unicorn *unicorn = &engine->unicorn;
-    if (uc_open(port->arch, port->mode | (unicorn->arch->big_endian ? UC_MODE_BIG_ENDIAN : 0),
-                &unicorn->uc))
-        return false;
-    /* ARM's default is 1 KiB. Others refuse, having no choice, and 2.0 would double it. */
-    if (GP_HAS_VIRTUAL_TLB)
-        uc_ctl_set_page_size(unicorn->uc, GP_PAGE_SIZE);
-    return !uc_ctl_set_cpu_model(unicorn->uc, port->cpu_model) &&
-           !uc_ctl_exits_enable(unicorn->uc) && !uc_context_alloc(unicorn->uc, &unicorn->scratch) &&
-           !uc_context_alloc(unicorn->uc, &engine->pristine);
-}
-
-static bool boot(struct gp_engine *engine)
-{
-    engine->unobserved = true;
-    bool booted = engine->port->set_up(&engine->unicorn);
-    engine->unobserved = false;
-    gp_view_forget_pages(engine, 0, UINT64_MAX);
-    uc_context_save(engine->unicorn.uc, engine->pristine);
-    struct gp_cpu *cpu = gp_engine_edit_cpu(engine, GP_CPU_ALL);
-    memset(cpu->reg, 0, engine->unicorn.arch->general_count * sizeof *cpu->reg);
-    return booted;
-}
-
 struct gp_engine *gp_engine_create(gp_machine *machine, gp_error *error)
 {
     struct gp_engine *engine = calloc(1, sizeof *engine);
@@ -41,21 +14,16 @@ struct gp_engine *gp_engine_create(gp_machine *machine, gp_error *error)
     }
     engine->machine = machine;
     engine->port = machine->arch->unicorn;
-    engine->unicorn = (struct gp_unicorn){.arch = machine->arch,
-                                          .page = calloc(1, GP_PAGE_SIZE),
-                                          .page_address = gp_memory_size(machine->memory)};
-    if (!engine->unicorn.page || !gp_blocks_create(engine)) {
-        gp_out_of_memory(error);
-    } else if (!open_unicorn(engine) || !gp_view_create(engine) || !gp_hooks_install(engine) ||
-               !boot(engine)) {
-        gp_fail(error, GP_ERROR_SYSTEM, "Unicorn cannot set up a CPU for %s", machine->arch->name);
-    } else {
-        gp_translation_open(engine);
-        gp_engine_observers_changed(engine);
-        return engine;
+    if (!(gp_blocks_create(engine) || gp_out_of_memory(error)) ||
+        !gp_instance_open(engine, error)) {
+        gp_engine_destroy(engine);
+        return NULL;
     }
-    gp_engine_destroy(engine);
-    return NULL;
+    struct gp_cpu *cpu = gp_engine_edit_cpu(engine, GP_CPU_ALL);
+    memset(cpu->reg, 0, machine->arch->general_count * sizeof *cpu->reg);
+    gp_translation_open(engine);
+    gp_engine_observers_changed(engine);
+    return engine;
 }
 
 void gp_engine_destroy(struct gp_engine *engine)
@@ -64,14 +32,7 @@ void gp_engine_destroy(struct gp_engine *engine)
         return;
     gp_translation_close(engine);
     gp_blocks_destroy(engine);
-    gp_view_destroy(engine);
-    if (engine->unicorn.scratch)
-        uc_context_free(engine->unicorn.scratch);
-    if (engine->pristine)
-        uc_context_free(engine->pristine);
-    if (engine->unicorn.uc)
-        uc_close(engine->unicorn.uc);
-    free(engine->unicorn.page);
+    gp_instance_close(engine);
     free(engine);
 }
 
@@ -127,10 +88,8 @@ void gp_engine_retire_trapped(struct gp_engine *engine)
 
 /* Another process has cut a file short under a page that was good when we checked it. The access
  * cannot be undone, so it finds zeros, and the guest gets its trap at the end of the block. */
-bool gp_engine_recover(struct gp_engine *engine, const siginfo_t *fault, ucontext_t *host)
+static bool lose_page(struct gp_engine *engine, const siginfo_t *fault)
 {
-    if (engine->in_translated_code && gp_aot_modules_recover(&engine->translation.modules, host))
-        return true;
     struct gp_memory *memory = engine->machine->memory;
     uint64_t address = (uint8_t *)fault->si_addr - gp_memory_base(memory);
     if (fault->si_signo != SIGBUS || address >= gp_memory_size(memory) ||
@@ -140,6 +99,15 @@ bool gp_engine_recover(struct gp_engine *engine, const siginfo_t *fault, ucontex
     engine->lost_page = address | 1;
     gp_machine_poke(engine->machine);
     return true;
+}
+
+bool gp_engine_recover(struct gp_engine *engine, const siginfo_t *fault, ucontext_t *host)
+{
+    if (fault->si_signo == SIGABRT)
+        return gp_instance_survive_abort(engine, fault, host);
+    return (engine->in_translated_code &&
+            gp_aot_modules_recover(&engine->translation.modules, host)) ||
+           lose_page(engine, fault);
 }
 
 static bool take_lost_page(struct gp_engine *engine)
@@ -166,10 +134,7 @@ static bool run_unicorn(struct gp_engine *engine)
     gp_view_refresh(engine);
     gp_registers_store(engine);
     gp_hooks_set_attention(engine);
-    engine->halt = GP_HALT_NONE;
-    engine->loaded = 0;
-    uc_err result = uc_emu_start(engine->unicorn.uc, engine->cpu.pc, 0, 0, 0);
-    engine->loaded = 0;
+    uc_err result = gp_instance_run(engine);
     if (engine->halt == GP_HALT_EXIT || engine->halt == GP_HALT_RESTART)
         return engine->halt == GP_HALT_RESTART;
     engine->exit = GP_EXIT_TRAP;

@@ -4,6 +4,8 @@
 #include "emu/machine.h"
 #include "emu/unicorn/translation.h"
 
+#include <setjmp.h>
+
 /* Unicorn 2.1's virtual TLB is the fast path. */
 #define GP_HAS_VIRTUAL_TLB (UC_API_MAJOR * 100 + UC_API_MINOR >= 201)
 
@@ -46,7 +48,7 @@ struct gp_engine {
     enum gp_halt halt;
     enum gp_exit exit;
     struct gp_trap trap;
-    _Atomic uint64_t lost_page; /* see gp_engine_recover(); with its lowest bit set */
+    _Atomic uint64_t lost_page; /* of a file that was cut short under us; with its lowest bit set */
 
     /* The instruction hook covers one range of addresses, which is empty until needed. */
     struct gp_watch {
@@ -60,7 +62,8 @@ struct gp_engine {
 
     struct gp_view *view;
     struct gp_translation translation;
-    bool in_translated_code;
+    bool in_translated_code, in_unicorn;
+    sigjmp_buf before_unicorn;
 };
 
 static inline uint64_t gp_engine_executed(const struct gp_engine *engine)
@@ -72,6 +75,14 @@ static inline void gp_engine_set_executed(struct gp_engine *engine, uint64_t cou
 {
     atomic_store_explicit(&engine->machine->executed, count, memory_order_relaxed);
 }
+
+/* instance.c */
+bool gp_instance_open(struct gp_engine *engine, gp_error *error);
+void gp_instance_close(struct gp_engine *engine);
+/* Runs Unicorn from pc, with the registers that it has, until it halts. */
+uc_err gp_instance_run(struct gp_engine *engine);
+/* In the handler for SIGABRT: turns Unicorn's own into an illegal instruction. */
+bool gp_instance_survive_abort(struct gp_engine *engine, const siginfo_t *signal, ucontext_t *host);
 
 /* hooks.c */
 bool gp_hooks_install(struct gp_engine *engine);
@@ -102,6 +113,8 @@ void gp_registers_scrub(struct gp_engine *engine);
 
 /* traps.c: makes gp_engine.trap whole, and pc and the count exact. False if it was no trap. */
 bool gp_traps_settle(struct gp_engine *engine, uc_err result);
+/* The current block ran to its end, and Unicorn knows where that led. */
+void gp_traps_finish_block(struct gp_engine *engine);
 
 /* view_tlb.c or view_windows.c: how Unicorn sees guest memory. */
 bool gp_view_create(struct gp_engine *engine);

@@ -6,8 +6,7 @@ static uint64_t unicorn_pc(struct gp_engine *engine)
     return gp_unicorn_get(&engine->unicorn, engine->port->pc_id);
 }
 
-/* The current block ran to its end, and Unicorn knows where that led. */
-static void finish_block(struct gp_engine *engine, uint64_t address)
+void gp_traps_finish_block(struct gp_engine *engine)
 {
     unsigned bound,
         mode = engine->port->block_mode ? engine->port->block_mode(&engine->unicorn, &bound) : 0;
@@ -15,7 +14,7 @@ static void finish_block(struct gp_engine *engine, uint64_t address)
         gp_hooks_step_to(engine, engine->current->block.count);
         gp_hooks_cut_short(engine, engine->current->block.count);
     }
-    engine->cpu.pc = address | mode;
+    engine->cpu.pc = unicorn_pc(engine) | mode;
 }
 
 static void finish_at_end(struct gp_engine *engine)
@@ -106,7 +105,7 @@ bool gp_traps_settle(struct gp_engine *engine, uc_err result)
         *trap = (struct gp_trap){.kind = result == UC_ERR_OK ? GP_TRAP_WAIT : GP_TRAP_ILLEGAL};
 
     if (engine->halt == GP_HALT_MEMORY && trap->access == GP_EXECUTE) {
-        finish_block(engine, unicorn_pc(engine));
+        gp_traps_finish_block(engine);
         trap->instruction = gp_code_location(engine->unicorn.arch, engine->cpu.pc);
     } else if (!known || !known->block.count) {
         trap->instruction = gp_code_location(engine->unicorn.arch, engine->cpu.pc);

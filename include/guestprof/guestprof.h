@@ -6,8 +6,8 @@
  * Threads. Machines are independent of each other. One machine is used by one thread at a time,
  * except through the calls marked "any thread".
  *
- * Signals. The first machine installs handlers for SIGBUS and SIGSEGV, which pass every fault
- * outside guest memory on to the handlers that were there before.
+ * Signals. Loading a guest installs handlers for SIGBUS, SIGSEGV and SIGABRT, which pass whatever
+ * the guest did not cause on to the handlers that were there before.
  */
 #ifndef GUESTPROF_H
 #define GUESTPROF_H

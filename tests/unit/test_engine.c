@@ -307,10 +307,29 @@ static void what_a_program_may_not_do_traps_where_it_is(void **state)
     }
 }
 
+static void a_word_that_aborts_unicorn_is_an_illegal_instruction(void **state)
+{
+    static const uint32_t code[] = {0x91000400 /* add x0,x0,#1 */, 0x14000001 /* b next */,
+                                    0x7e7979b3};
+    (void)state;
+    gp_machine *machine = rig_create("arm64", GP_ENGINE_UNICORN);
+    rig_write(machine, RIG_CODE, 4, code, GP_COUNT(code));
+    for (unsigned round = 1; round <= 2; round++) {
+        struct gp_trap trap;
+        assert_int_equal(rig_run(machine, RIG_CODE, UINT64_MAX, &trap), GP_EXIT_TRAP);
+        assert_int_equal(trap.kind, GP_TRAP_ILLEGAL);
+        assert_int_equal(trap.instruction, RIG_CODE + 8);
+        assert_int_equal(gp_engine_register(machine->engine, 0), round);
+        assert_int_equal(gp_machine_instructions(machine), 2 * round);
+    }
+    gp_machine_destroy(machine);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(counts_every_instruction),
+        cmocka_unit_test(a_word_that_aborts_unicorn_is_an_illegal_instruction),
         cmocka_unit_test(a_fault_is_exact_and_can_be_resumed),
         cmocka_unit_test(a_page_past_the_end_of_its_file_traps),
         cmocka_unit_test(a_slice_ends_at_the_next_taken_branch),
