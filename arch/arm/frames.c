@@ -46,7 +46,7 @@ static bool scan_a32(const struct gp_code_bytes *code, gp_start_found *found, vo
 
 static bool scan_thumb(const struct gp_code_bytes *code, gp_start_found *found, void *context)
 {
-    enum { FIRST_WIDE = 0xe800, BRANCH = 0x1e, LINKS = 3, NEGATIVE_NUMBER = 0xfff0 };
+    enum { FIRST_WIDE = 0xe800, BRANCH = 0x1e, LINKS = 3, NEGATIVE_NUMBER = 0xff80 };
     for (size_t at = 0; at + WORD <= code->size; at += HALF) {
         unsigned first = half_at(code, at);
         if (first < FIRST_WIDE)
@@ -56,7 +56,7 @@ static bool scan_thumb(const struct gp_code_bytes *code, gp_start_found *found, 
         unsigned second = half_at(code, at);
         /* Small negative numbers in literal pools look like calls too. */
         if (first >> 11 != BRANCH || second >> 14 != LINKS ||
-            (second >= NEGATIVE_NUMBER && pc % WORD == 0))
+            (second >= NEGATIVE_NUMBER && pc % WORD == 0) || is_among_a32(code, at / WORD))
             continue;
         unsigned sign = gp_bits(first, 10, 1);
         int32_t distance =

@@ -71,11 +71,18 @@ static bool starts_function(void *context, uint64_t address)
     return gp_is_boundary(module, address, !span || span->is_sized);
 }
 
+static const char *name_at(void *context, uint64_t address)
+{
+    const struct gp_symbol *symbol =
+        gp_symbols_find(((struct gp_module *)context)->symbols, address);
+    return symbol && symbol->start == address ? symbol->linkage_name : NULL;
+}
+
 bool gp_module_ready(struct gp_module *module, struct gp_steps *steps, struct gp_table *rules)
 {
     module->steps = steps;
     module->rules = rules;
     module->span = NULL;
     return gp_steps_restart(steps, module->arch,
-                            &(struct gp_code_source){module, read_code, starts_function});
+                            &(struct gp_code_source){module, read_code, starts_function, name_at});
 }

@@ -253,6 +253,13 @@ static bool starts_nothing(void *context, uint64_t address)
     return false;
 }
 
+static const char *names_nothing(void *context, uint64_t address)
+{
+    (void)context;
+    (void)address;
+    return NULL;
+}
+
 static struct gp_module *find_module(struct gp_walker *walker, const struct gp_arch *arch,
                                      const struct gp_code_mapping *mapping, uint64_t address)
 {
@@ -276,7 +283,7 @@ bool gp_consult_sources(struct gp_walker *walker, const struct gp_arch *arch,
     uint64_t bias = inquiry.module ? mapping->bias : 0;
     inquiry.pc = question.pc - bias;
     inquiry.address = address - bias;
-    struct gp_code_source generated = {&inquiry, read_generated, starts_nothing};
+    struct gp_code_source generated = {&inquiry, read_generated, starts_nothing, names_nothing};
     if (inquiry.module ? gp_module_ready(inquiry.module, &walker->steps, &walker->rules)
                        : gp_steps_restart(&walker->steps, arch, &generated)) {
         answer->flags = GP_SITE_CODE;

@@ -155,7 +155,8 @@ bool gp_is_boundary(struct gp_module *module, uint64_t address, bool from_sized)
 {
     struct gp_code_span span;
     if (from_sized)
-        return !find_sized(module, address, &span) || span.start == address;
+        return (find_sized(module, address, &span) && span.start == address) ||
+               (find_sized(module, address - 1, &span) && span.end == address);
     size_t count = count_up_to(module, address);
     return count && module->functions.boundaries.items[count - 1] >> SHIFT == address;
 }

@@ -164,6 +164,8 @@ static void store(const struct run *run, const struct gp_ir_op *op, struct gp_fa
 {
     /* Saved registers must always find room. */
     enum { SLOTS_FOR_ANYTHING = GP_STACK_SLOTS - 6 };
+    if (value.kind == GP_FACT_STALE)
+        run->evaluator->stale_store = value.number;
     if (!is_stack_address(run, address))
         return;
     struct gp_facts *facts = run->facts;
@@ -171,8 +173,7 @@ static void store(const struct run *run, const struct gp_ir_op *op, struct gp_fa
     forget_slots(run, address.origin, address.number, address.number + size);
     if (size != run->arch->word_size)
         return;
-    if (value.kind == GP_FACT_STALE)
-        run->evaluator->stale_store = value.number;
+
     bool is_useful = value.kind == GP_FACT_CONSTANT   ? looks_like_address(run, value.number)
                      : value.kind == GP_FACT_RELATIVE ? is_stack_address(run, value)
                                                       : value.kind == GP_FACT_ELEMENT;

@@ -126,7 +126,7 @@ static void call(void *context, const struct gp_step *step, uint64_t return_addr
     (void)step;
     if (popped > 0)
         gp_raise_sp(&search->tracer.evaluator, facts, popped);
-    if (!gp_call_ends_function(search->steps, return_address))
+    if (popped != GP_NEVER_RETURNS && !gp_call_ends_function(search->steps, return_address))
         add_path(search, &search->after_calls, return_address, facts);
 }
 

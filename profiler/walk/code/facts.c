@@ -32,11 +32,13 @@ bool gp_meet_facts(struct gp_facts *facts, const struct gp_facts *other)
     bool lost = other->realigned && !facts->realigned;
     facts->realigned |= other->realigned;
     for (unsigned reg = 0; reg < GP_WALK_REGISTERS; reg++) {
-        if (facts->registers[reg].kind != GP_FACT_UNKNOWN &&
-            !gp_same_fact(facts->registers[reg], other->registers[reg])) {
-            facts->registers[reg] = (struct gp_fact){0};
-            lost = true;
-        }
+        struct gp_fact *own = &facts->registers[reg], theirs = other->registers[reg];
+        if (own->kind == GP_FACT_UNKNOWN || gp_same_fact(*own, theirs) ||
+            (own->kind == GP_FACT_STALE && gp_is_from(theirs, reg)))
+            continue;
+        /* Should the link register be used after this, the call is to blame. */
+        *own = theirs.kind == GP_FACT_STALE && gp_is_from(*own, reg) ? theirs : (struct gp_fact){0};
+        lost = true;
     }
     unsigned kept = 0;
     for (unsigned i = 0; i < facts->slot_count; i++)

@@ -44,6 +44,8 @@ enum { GP_STACK_SLOTS = 28 };
 struct gp_facts {
     /* The last guess on the way here, such as that a call returns, and the steps taken since. */
     uint64_t guess_from, guess_to;
+    /* The return address of the call likeliest to have popped a word unnoticed, or 0. */
+    uint64_t unsure_call;
     uint32_t since_guess;
     uint32_t bound; /* of the last comparison */
     bool had_frame; /* sp has been lowered */

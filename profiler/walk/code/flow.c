@@ -1,3 +1,4 @@
+#include "arch/call_abi.h"
 #include "base/search.h"
 #include "profiler/walk/code/flow_state.h"
 
@@ -76,6 +77,36 @@ void gp_flow_guess(struct gp_analysis *flow, struct gp_guess guess, struct gp_fa
         gp_flow_to(flow, guess.to, facts);
 }
 
+bool gp_flow_pops(const struct gp_analysis *flow, uint64_t return_address)
+{
+    GP_ARRAY_EACH (other, &flow->popping)
+        if (*other == return_address)
+            return true;
+    return false;
+}
+
+bool gp_flow_blame_callee(struct gp_analysis *flow, const struct gp_facts *facts, int64_t missing)
+{
+    if (flow->must_restart || !facts->unsure_call || missing <= 0 ||
+        missing >= flow->arch->call_abi->stack_alignment || flow->popping.count == MOST_RESTARTS)
+        return false;
+    push(flow, &flow->popping, facts->unsure_call);
+    return flow->must_restart = true;
+}
+
+void gp_flow_blame_call_before(struct gp_analysis *flow, uint64_t pc, struct gp_fact sp)
+{
+    uint64_t nearest = 0;
+    GP_ARRAY_EACH (head, &flow->heads) {
+        uint64_t start = flow->steps->all.items[head->step].pc;
+        if (head->facts.guess_from == start && head->facts.guess_to == start &&
+            gp_same_fact(head->facts.registers[flow->arch->sp], sp) && pc - start < pc - nearest)
+            nearest = start;
+    }
+    if (nearest)
+        gp_flow_withdraw(flow, (struct gp_guess){nearest, nearest});
+}
+
 /* ---- Heads ---------------------------------------------------------------------------------- */
 
 static bool frames_differ(const struct gp_analysis *flow, const struct gp_facts *left,
@@ -89,7 +120,11 @@ static bool frames_differ(const struct gp_analysis *flow, const struct gp_facts 
 static bool settle_conflict(struct gp_analysis *flow, const struct gp_facts *old,
                             const struct gp_facts *facts)
 {
-    if (facts->since_guess == 0 && old->since_guess > 0)
+    int64_t gap = old->registers[flow->arch->sp].number - facts->registers[flow->arch->sp].number;
+    const struct gp_facts *lower = gap > 0 ? facts : old;
+    /* Straight after a call its arguments are still there, so that gap says nothing. */
+    if ((facts->since_guess == 0 && old->since_guess > 0) ||
+        (old->since_guess > 0 && gp_flow_blame_callee(flow, lower, labs(gap))))
         return false;
     const struct gp_facts *suspect = facts->since_guess < old->since_guess ? facts : old;
     struct gp_facts both;
@@ -219,9 +254,12 @@ static bool is_covered(struct gp_analysis *flow, uint64_t pc, const struct gp_fa
     if (!gp_flow_holds(flow, pc))
         return false;
     uint8_t cover = flow->request->cover[gp_code_location(flow->arch, pc) - flow->request->start];
-    if (flow->settled &&
-        cover == (is_frameless(flow, facts) ? GP_COVER_FRAMED : GP_COVER_FRAMELESS))
-        flow->result->is_stray = true;
+    if (cover == (is_frameless(flow, facts) ? GP_COVER_FRAMED : GP_COVER_FRAMELESS)) {
+        if (flow->settled)
+            flow->result->is_stray = true;
+        else if (facts->since_guess <= GP_RECENT_GUESS)
+            gp_flow_withdraw(flow, gp_last_guess(facts));
+    }
     return cover != GP_COVER_NOTHING;
 }
 
@@ -235,6 +273,12 @@ static bool arrive(void *context, uint32_t number, bool in_slot, const struct gp
     if (!node || flow->must_restart || !flow->budget || is_covered(flow, step->pc, facts))
         return false;
     flow->budget--;
+    /* Code may end without a jump: after a system call that exits, or a call linked away. */
+    uint64_t address = gp_code_location(flow->arch, step->pc);
+    if (!at_head && ((flow->request->alone && address == flow->request->end) ||
+                     (flow->after_padding && gp_flow_is_data(flow, address))))
+        return false;
+    flow->after_padding = step->is_padding;
     if (node->head && !at_head) {
         if (!in_slot)
             join(flow, node->head, facts);
@@ -283,7 +327,7 @@ static void settle(struct gp_analysis *flow)
         flow->must_restart = flow->result->is_unbalanced = false;
         struct gp_facts facts;
         gp_copy_facts(&facts, flow->request->facts);
-        facts.guess_from = facts.guess_to = 0;
+        facts.guess_from = facts.guess_to = facts.unsure_call = 0;
         facts.since_guess = GP_NO_GUESS;
         gp_flow_to(flow, flow->request->pc, &facts);
         while (flow->queue.count && !flow->must_restart && !flow->steps->out_of_memory)
@@ -315,6 +359,7 @@ bool gp_follow_flow(struct gp_steps *steps, struct gp_table *rules,
     gp_array_sort(&result->calls, gp_compare_keys);
 
     gp_array_free(&flow.withdrawn);
+    gp_array_free(&flow.popping);
     gp_array_free(&flow.nodes);
     gp_array_free(&flow.heads);
     gp_array_free(&flow.queue);

@@ -3,7 +3,7 @@
 #include "arch/frame_abi.h"
 #include "profiler/walk/code/flow_state.h"
 
-enum { LONGEST_TABLE = 4096, MOST_OPEN_ENDS = 16, LONGEST_PADDING = 3 };
+enum { LONGEST_TABLE = 4096, MOST_OPEN_ENDS = 16, LONGEST_FILLER = 32 };
 
 /* How far sp is above where the function found it; below, if that is not known. */
 static int64_t height(const struct gp_analysis *flow, const struct gp_facts *facts)
@@ -21,14 +21,23 @@ static void leave(struct gp_analysis *flow, const struct gp_facts *facts)
             flow->result->is_stray |= !gp_same_fact(facts->registers[reg], gp_relative(reg, 0));
 }
 
-static void return_to(struct gp_analysis *flow, struct gp_fact target, const struct gp_facts *facts)
+static void return_to(struct gp_analysis *flow, const struct gp_step *step, struct gp_fact target,
+                      const struct gp_facts *facts)
 {
     int64_t found = height(flow, facts), expected = gp_call_push_size(flow->arch);
     bool is_balanced = found == expected || found == INT64_MIN ||
                        (found > expected && flow->arch->frame_abi->callee_may_pop);
-    if (flow->settled && (!is_balanced || !gp_is_from(target, gp_return_origin(flow->arch))))
-        flow->result->is_unbalanced = true;
     leave(flow, facts);
+    if (is_balanced && gp_is_from(target, gp_return_origin(flow->arch)))
+        return;
+    struct gp_fact sp = facts->registers[flow->arch->sp];
+    sp.number -= expected;
+    if (flow->settled)
+        flow->result->is_unbalanced = true;
+    else if (expected && sp.kind == GP_FACT_RELATIVE && !flow->request->alone)
+        gp_flow_blame_call_before(flow, step->pc, sp);
+    if (!flow->settled && found != INT64_MIN)
+        gp_flow_blame_callee(flow, facts, expected - found);
 }
 
 static void jump_to_unknown(struct gp_analysis *flow, const struct gp_step *step,
@@ -136,25 +145,51 @@ static void jump_indirectly(struct gp_analysis *flow, const struct gp_step *step
 
 /* ---- Jumps and calls ------------------------------------------------------------------------ */
 
+/* Where the next instruction after some padding is; 0 if data comes first and `past_data` is not
+ * set. */
+static uint64_t skip_filler(struct gp_analysis *flow, uint64_t pc, bool past_data)
+{
+    for (uint64_t limit = pc + LONGEST_FILLER; pc < limit;) {
+        if (gp_flow_is_data(flow, gp_code_location(flow->arch, pc))) {
+            if (!past_data)
+                return 0;
+            pc += flow->arch->frame_abi->alignment;
+            continue;
+        }
+        uint32_t number = gp_step_at(flow->steps, pc, 0);
+        if (!number || !flow->steps->all.items[number].is_padding)
+            break;
+        pc += flow->steps->all.items[number].length;
+    }
+    return pc;
+}
+
+/* Whether a jump without a frame goes to a function that is not yet known. */
+static bool is_tail_call(struct gp_analysis *flow, const struct gp_step *step, uint64_t target,
+                         const struct gp_facts *facts)
+{
+    uint64_t next = step->pc + step->length * (1 + step->delay_slot);
+    return !step->condition &&
+           (facts->had_frame || !step->direct ||
+            (target - next < LONGEST_FILLER && skip_filler(flow, next, true) == target));
+}
+
 static void jump_to(struct gp_analysis *flow, const struct gp_step *step, uint64_t target,
                     const struct gp_facts *facts)
 {
     const struct gp_arch *arch = flow->arch;
     const struct gp_code_source *source = &flow->steps->source;
     bool is_outside = !gp_flow_holds(flow, target);
-    if (height(flow, facts) == 0 && (is_outside || (!flow->request->alone && !step->condition &&
-                                                    (facts->had_frame || !step->direct)))) {
+    if (height(flow, facts) == 0 &&
+        (is_outside || (!flow->request->alone && is_tail_call(flow, step, target, facts)))) {
         leave(flow, facts);
     } else if (is_outside && !step->direct) {
         jump_to_unknown(flow, step, facts);
-    } else if (is_outside && !step->condition && arch->lr != GP_NO_REGISTER &&
-               facts->registers[arch->lr].kind == GP_FACT_STALE &&
-               facts->since_guess <= GP_RECENT_GUESS && !flow->request->alone &&
-               source->starts_function(source->context, gp_code_location(arch, target))) {
-        /* This is the tail call of a short function that lies after a call that never returns. */
-        if (!flow->settled)
-            gp_flow_withdraw(flow, gp_last_guess(facts));
     } else {
+        /* It may be the tail call of a function that lies after a call that never returns. */
+        if (is_outside && !step->condition && !flow->request->alone && !flow->settled &&
+            source->starts_function(source->context, gp_code_location(arch, target)))
+            gp_flow_blame_call_before(flow, step->pc, facts->registers[arch->sp]);
         gp_flow_to(flow, target, facts);
     }
 }
@@ -168,22 +203,24 @@ void gp_flow_jump(void *context, const struct gp_step *step, struct gp_fact targ
     else if (target.kind == GP_FACT_CONSTANT)
         jump_to(flow, step, target.number, facts);
     else if (gp_is_from(target, gp_return_origin(flow->arch)) || step->flow == GP_FLOW_RETURN)
-        return_to(flow, target, facts);
+        return_to(flow, step, target, facts);
     else
         jump_indirectly(flow, step, target, facts);
 }
 
-static bool runs_into_data(struct gp_analysis *flow, uint64_t pc)
+/* The stack is aligned at calls, so once it seems not to be, the last aligned one is the suspect.
+ */
+static int guess_popped(const struct gp_analysis *flow, uint64_t return_address,
+                        struct gp_facts *facts)
 {
-    for (unsigned count = 0; flow->data.count && count < LONGEST_PADDING; count++) {
-        if (gp_flow_is_data(flow, gp_code_location(flow->arch, pc)))
-            return true;
-        uint32_t number = gp_step_at(flow->steps, pc, 0);
-        if (!number || !flow->steps->all.items[number].is_padding)
-            break;
-        pc += flow->steps->all.items[number].length;
-    }
-    return false;
+    const struct gp_arch *arch = flow->arch;
+    struct gp_fact sp = facts->registers[arch->sp];
+    int64_t from_aligned = sp.number - (sp.origin == arch->sp ? gp_call_push_size(arch) : 0);
+    if (gp_flow_pops(flow, return_address))
+        return arch->word_size;
+    if (!facts->unsure_call || from_aligned % arch->call_abi->stack_alignment == 0)
+        facts->unsure_call = return_address;
+    return 0;
 }
 
 void gp_flow_call(void *context, const struct gp_step *step, uint64_t return_address, int popped,
@@ -197,8 +234,12 @@ void gp_flow_call(void *context, const struct gp_step *step, uint64_t return_add
         result->is_unbalanced |= !site.rule;
         result->last_call.pc = step->pc;
         gp_copy_facts(&result->last_call.facts, facts);
-    } else if (!runs_into_data(flow, return_address) &&
+    } else if (popped == GP_HAS_RETURNED) {
+        gp_flow_to(flow, return_address, facts);
+    } else if (popped != GP_NEVER_RETURNS && skip_filler(flow, return_address, false) &&
                !gp_call_ends_function(flow->steps, return_address)) {
+        if (popped == GP_POPPED_UNKNOWN)
+            popped = guess_popped(flow, return_address, facts);
         if (popped > 0)
             gp_raise_sp(&flow->tracer.evaluator, facts, popped);
         gp_flow_guess(flow, (struct gp_guess){return_address, return_address}, facts);

@@ -35,6 +35,7 @@ struct gp_analysis {
     struct gp_flow_result *result;
 
     GP_ARRAY(struct gp_guess) withdrawn;
+    GP_ARRAY(uint64_t) popping; /* return addresses of unknown callees that must pop a word */
 
     /* Of one pass. */
     GP_ARRAY(struct gp_flow_node) nodes; /* by step */
@@ -43,7 +44,7 @@ struct gp_analysis {
     GP_ARRAY(struct gp_stretch) data; /* by address */
     uint32_t current;                 /* 1 + the head being traced */
     uint64_t budget;
-    bool at_head, must_restart;
+    bool at_head, after_padding, must_restart;
     bool settled; /* the last traces only write down the result */
     const struct gp_rule *rule;
 };
@@ -67,6 +68,13 @@ void gp_flow_to(struct gp_analysis *flow, uint64_t pc, const struct gp_facts *fa
 /* The same as a guess, unless that has been withdrawn. */
 void gp_flow_guess(struct gp_analysis *flow, struct gp_guess guess, struct gp_facts *facts);
 void gp_flow_withdraw(struct gp_analysis *flow, struct gp_guess guess);
+/* Given facts whose sp is too low by some bytes, blames a callee that returns a structure, and so
+ * pops its address. False if that cannot be the cause. */
+bool gp_flow_blame_callee(struct gp_analysis *flow, const struct gp_facts *facts, int64_t missing);
+bool gp_flow_pops(const struct gp_analysis *flow, uint64_t return_address);
+/* A return with this sp that is not the function's own may be that of another, which follows a call
+ * made with the same sp. */
+void gp_flow_blame_call_before(struct gp_analysis *flow, uint64_t pc, struct gp_fact sp);
 void gp_flow_add_data(struct gp_analysis *flow, uint64_t start, uint64_t end);
 bool gp_flow_is_data(const struct gp_analysis *flow, uint64_t address);
 bool gp_flow_is_head(struct gp_analysis *flow, uint64_t pc);

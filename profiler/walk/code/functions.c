@@ -109,7 +109,7 @@ static bool ask(struct gp_module *module, const struct question *question,
     if (span->is_sized && ask_hot_part(module, question, answer))
         return true;
     bool found = ask_span(module, span, question, answer);
-    if (found && !answer->is_doubtful && !span->parts.items[0].is_doubtful)
+    if (found && !answer->is_doubtful && !span->parts.items[0].is_stray)
         return true;
     struct gp_code_answer earlier;
     for (unsigned count = 0; count < MOST_FALSE_STARTS && !own->is_sized; count++) {

@@ -52,12 +52,14 @@ static bool is_constant(const struct gp_instruction *ir, gp_value value)
     return ir->ops[value].code == GP_IR_CONSTANT;
 }
 
-/* Whether a value is just what a register held, as in the many ways to write a long nop. */
-static bool is_register(const struct gp_instruction *ir, gp_value value, unsigned reg)
+/* Whether a register is set to itself, as in the many ways to write a long nop. */
+static bool changes_nothing(const struct gp_arch *arch, const struct gp_instruction *ir,
+                            const struct gp_ir_op *set)
 {
-    const struct gp_ir_op *op = &ir->ops[value];
-    return op->code == GP_IR_ZERO_EXTEND ? is_register(ir, op->a, reg)
-                                         : op->code == GP_IR_GET && op->number == reg;
+    const struct gp_ir_op *op = set;
+    while ((op == set || op->code == GP_IR_ZERO_EXTEND) && op->size == arch->word_size)
+        op = &ir->ops[op->a];
+    return op->code == GP_IR_GET && op->number == set->number;
 }
 
 static void note_comparison(const struct gp_instruction *ir, const struct gp_ir_op *op,
@@ -93,7 +95,7 @@ static gp_value survey(const struct gp_arch *arch, const struct gp_instruction *
     step->is_padding = ir->flow == GP_FLOW_NEXT && !ir->opaque && !ir->next_state;
     for (gp_value i = ir->op_count - 1; i > 0; i--) {
         const struct gp_ir_op *op = &ir->ops[i];
-        bool writes = op->code == GP_IR_SET && !is_register(ir, op->a, op->number);
+        bool writes = op->code == GP_IR_SET && !changes_nothing(arch, ir, op);
         if (writes || op->code == GP_IR_STORE || op->code == GP_IR_SET_BANK)
             step->is_padding = false;
         if (op->code == GP_IR_JUMP) {

@@ -105,18 +105,32 @@ static bool continues_function(struct gp_module *module, struct gp_code_span *sp
     return continues;
 }
 
-static unsigned guess_mode(struct gp_module *module, const struct gp_code_span *span,
-                           uint64_t address)
+static unsigned guess_mode(struct gp_module *module, uint64_t address)
 {
-    if (address == span->start && span->knows_mode)
-        return span->mode;
     struct gp_code_bytes code = {.arch = module->arch, .address = address};
     code.size = gp_contents_at(&module->contents, address, MODE_SAMPLE, &code.bytes);
     return module->arch->mode_mask ? module->arch->frame_abi->guess_mode(&code) : 0;
 }
 
-static void account_for(struct gp_module *module, struct gp_code_span *span, uint64_t address,
-                        unsigned mode)
+/* Tries the code as a function's entry, and returns its mode. Neighbours mostly share one. */
+static unsigned analyse_entry(struct gp_module *module, struct gp_code_span *span, uint64_t address,
+                              struct gp_flow_result *result)
+{
+    unsigned mode = span->sweep->mode, other_mode = mode ^ module->arch->mode_mask;
+    analyse(module, span, address | mode, NULL, result);
+    if (is_sound(result) || other_mode == mode ||
+        (address == span->start ? span->knows_mode : guess_mode(module, address) == mode))
+        return mode;
+    struct gp_flow_result other;
+    analyse(module, span, address | other_mode, NULL, &other);
+    bool is_better = is_sound(&other);
+    gp_flow_result_free(is_better ? result : &other);
+    if (is_better)
+        *result = other;
+    return is_better ? other_mode : mode;
+}
+
+static void account_for(struct gp_module *module, struct gp_code_span *span, uint64_t address)
 {
     const struct gp_sweep *sweep = span->sweep;
     bool is_first = address == span->start;
@@ -125,22 +139,11 @@ static void account_for(struct gp_module *module, struct gp_code_span *span, uin
     if (expects_more && continues_function(module, span, address))
         return;
 
-    struct gp_flow_result result, other;
-    analyse(module, span, address | mode, NULL, &result);
-    unsigned other_mode = mode ^ module->arch->mode_mask;
-    if (!is_sound(&result) && other_mode != mode && !(is_first && span->knows_mode) &&
-        address % module->arch->word_size == 0) {
-        analyse(module, span, address | other_mode, NULL, &other);
-        bool is_better = is_sound(&other) && guess_mode(module, span, address) != sweep->mode;
-        gp_flow_result_free(is_better ? &result : &other);
-        if (is_better) {
-            result = other;
-            mode = other_mode;
-        }
-    }
+    struct gp_flow_result result;
+    unsigned mode = analyse_entry(module, span, address, &result);
     if (is_sound(&result) || is_first ||
         ((expects_more || !continues_function(module, span, address)) && !result.is_garbled)) {
-        result.is_unbalanced |= !is_sound(&result) && !(is_first && span->is_sized);
+        result.is_unbalanced |= !is_sound(&result) && !is_first;
         module->steps->out_of_memory |= !add_function(span, address, mode, &result);
     }
     gp_flow_result_free(&result);
@@ -150,14 +153,12 @@ static void account_for(struct gp_module *module, struct gp_code_span *span, uin
 static unsigned measure_padding(struct gp_module *module, uint64_t address, unsigned mode)
 {
     unsigned unit = module->arch->frame_abi->alignment;
-    uint64_t value;
-    if (!gp_steps_get(module->steps, address, unit, &value) || value == 0)
-        return unit;
     uint32_t number = gp_step_at(module->steps, address | mode, 0);
-    if (!number)
+    const struct gp_step *step = number ? &module->steps->all.items[number] : NULL;
+    uint64_t value;
+    if (!step || !gp_steps_get(module->steps, address, unit == 1 ? 1 : step->length, &value))
         return unit;
-    const struct gp_step *step = &module->steps->all.items[number];
-    return step->is_padding ? step->length : 0;
+    return step->is_padding || value == 0 ? (value == 0 && unit == 1 ? 1 : step->length) : 0;
 }
 
 bool gp_sweep_on(struct gp_module *module, struct gp_code_span *span)
@@ -166,12 +167,12 @@ bool gp_sweep_on(struct gp_module *module, struct gp_code_span *span)
         return false;
     struct gp_sweep *sweep = span->sweep;
     uint64_t address = span->swept;
-    unsigned mode = guess_mode(module, span, address);
+    if (address == span->start)
+        sweep->mode = span->knows_mode ? span->mode : guess_mode(module, address);
     bool is_entry = address == span->start && (span->is_sized || span->knows_mode);
-    unsigned padding =
-        is_entry ? 0 : measure_padding(module, address, span->parts.count ? sweep->mode : mode);
+    unsigned padding = is_entry ? 0 : measure_padding(module, address, sweep->mode);
     if (!padding)
-        account_for(module, span, address, mode);
+        account_for(module, span, address);
 
     unsigned unit = module->arch->frame_abi->alignment;
     span->swept += padding ? padding : unit;

@@ -2,7 +2,7 @@
 
 #include "arch/frame_abi.h"
 
-enum { LONGEST_PADDING = 16, LONGEST_CALLEE_SEARCH = 400, LONGEST_PC_FETCH = 8 };
+enum { LONGEST_PC_FETCH = 8 };
 
 struct trace {
     struct gp_tracer *tracer;
@@ -30,45 +30,6 @@ static void end_conditional_run(struct trace *trace)
     trace->condition = 0;
 }
 
-/* ---- Callees, where they may pop their arguments -------------------------------------------- */
-
-/* The first return that can be reached from a function's entry, or 0. */
-static uint32_t find_return(struct gp_steps *steps, uint64_t pc)
-{
-    struct gp_evaluator evaluator = {.steps = steps};
-    struct gp_facts facts = {0};
-    for (unsigned count = 0; count < LONGEST_CALLEE_SEARCH; count++) {
-        uint32_t number = gp_step_at(steps, pc, 0);
-        struct gp_step step =
-            number ? steps->all.items[number] : (struct gp_step){.flow = GP_FLOW_TRAP};
-        if (step.flow == GP_FLOW_RETURN)
-            return number;
-        pc += step.length;
-        if (step.flow == GP_FLOW_TRAP || (step.flow == GP_FLOW_JUMP && !step.direct) ||
-            (step.flow == GP_FLOW_CALL && gp_call_ends_function(steps, pc)))
-            return 0;
-        if (step.flow == GP_FLOW_JUMP && !step.condition) {
-            gp_evaluate(&evaluator, &step, &facts);
-            pc = evaluator.target.number;
-        }
-    }
-    return 0;
-}
-
-static int count_popped(struct trace *trace, const struct gp_step *call, struct gp_fact callee)
-{
-    if (!trace->arch->frame_abi->callee_may_pop)
-        return 0;
-    uint32_t number = call->direct ? find_return(trace->steps, callee.number) : 0;
-    if (!number)
-        return GP_POPPED_UNKNOWN;
-    struct gp_facts facts;
-    gp_facts_at_entry(&facts, trace->arch, 0);
-    gp_evaluate(&(struct gp_evaluator){.steps = trace->steps}, &trace->steps->all.items[number],
-                &facts);
-    return (int)facts.registers[trace->arch->sp].number - trace->arch->word_size;
-}
-
 /* Runs a callee of one instruction and a return in place: that is how ia32 code learns its pc. */
 static bool run_thunk(struct trace *trace, uint64_t callee, struct gp_facts *facts)
 {
@@ -81,20 +42,6 @@ static bool run_thunk(struct trace *trace, uint64_t callee, struct gp_facts *fac
     gp_evaluate(&trace->tracer->evaluator, &steps->all.items[first], facts);
     gp_evaluate(&trace->tracer->evaluator, &steps->all.items[second], facts);
     return true;
-}
-
-bool gp_call_ends_function(struct gp_steps *steps, uint64_t return_address)
-{
-    uint64_t pc = return_address;
-    for (unsigned count = 0; count < LONGEST_PADDING; count++) {
-        if (steps->source.starts_function(steps->source.context, gp_code_location(steps->arch, pc)))
-            return true;
-        uint32_t number = gp_step_at(steps, pc, 0);
-        if (!number || !steps->all.items[number].is_padding)
-            return false;
-        pc += steps->all.items[number].length;
-    }
-    return false;
 }
 
 /* ---- Transfers ------------------------------------------------------------------------------ */
@@ -124,9 +71,12 @@ static void call(struct trace *trace, const struct gp_step *step, struct gp_fact
         if (arch->lr == GP_NO_REGISTER)
             gp_raise_sp(&tracer->evaluator, facts, arch->word_size);
         gp_facts_after_call(facts, arch, next);
-        tracer->call(tracer->context, step, next, count_popped(trace, step, callee), facts);
+        tracer->call(tracer->context, step, next,
+                     callee.kind == GP_FACT_CONSTANT ? gp_callee_return(trace->steps, callee.number)
+                                                     : gp_unknown_callee(arch),
+                     facts);
     } else {
-        tracer->call(tracer->context, step, next, 0, facts);
+        tracer->call(tracer->context, step, next, GP_HAS_RETURNED, facts);
     }
 }
 

@@ -2,6 +2,7 @@
  * conditional instructions, calls, and calls that only fetch the pc are all dealt with here. */
 #pragma once
 
+#include "profiler/walk/code/callee.h"
 #include "profiler/walk/code/facts.h"
 
 struct gp_tracer {
@@ -15,17 +16,11 @@ struct gp_tracer {
     /* A jump or a return, with the facts as it is taken. */
     void (*jump)(void *context, const struct gp_step *step, struct gp_fact target,
                  const struct gp_facts *facts);
-    /* A call, with the facts as its callee runs; they may be changed. `popped` is how many bytes of
-     * arguments the callee takes with it, or GP_POPPED_UNKNOWN. The trace does not go on past it.
-     */
+    /* A call, with the facts as its callee runs; they may be changed. `popped` is what
+     * gp_callee_return() says. The trace does not go on past it. */
     void (*call)(void *context, const struct gp_step *step, uint64_t return_address, int popped,
                  struct gp_facts *facts);
 };
 
-enum { GP_POPPED_UNKNOWN = -1 };
-
 /* Changes the facts as it goes. */
 void gp_trace(struct gp_tracer *tracer, uint64_t pc, struct gp_facts *facts);
-
-/* Whether a call must be one that never returns, since another function comes after it. */
-bool gp_call_ends_function(struct gp_steps *steps, uint64_t return_address);
