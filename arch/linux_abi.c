@@ -60,6 +60,12 @@ bool gp_call_name(const struct gp_arch *arch, uint32_t number, char *name, size_
            (arch->word_size == 4 && find_name(time64_call_names, number, name, capacity));
 }
 
+bool gp_call_has_wide_time(const struct gp_arch *arch, uint32_t number)
+{
+    return arch->word_size == 4 &&
+           find_name(time64_call_names, number - arch->linux_abi->call_base, NULL, 0);
+}
+
 static int32_t translate(const struct gp_arch *arch, enum gp_constant_kind kind, int32_t value,
                          bool to_host)
 {

@@ -169,6 +169,7 @@ struct gp_linux_abi {
     /* System calls. */
     const struct gp_call_names *call_names; /* ends in zeros; without those from 403 on */
     uint32_t call_base;                     /* added to all numbers */
+    bool has_indirect_call;                 /* the first number takes the real one as an argument */
     uint8_t number_register, result_register;
     uint8_t error_register;  /* a flag beside a positive errno; or GP_NO_REGISTER, for -errno */
     uint8_t second_register; /* for a call with two results */
@@ -198,6 +199,8 @@ struct gp_linux_abi {
 
 /* The name of a system call, cut to fit; false if the number has none. */
 bool gp_call_name(const struct gp_arch *arch, uint32_t number, char *name, size_t capacity);
+/* Whether it is the form with 64-bit times of an older call, whose name it has with a suffix. */
+bool gp_call_has_wide_time(const struct gp_arch *arch, uint32_t number);
 
 /* A value that the other side has no number for becomes -1; such a bit is dropped. */
 int32_t gp_constant_to_host(const struct gp_arch *arch, enum gp_constant_kind kind, int32_t value);

@@ -1,6 +1,7 @@
 /* Why a guest could not go on by itself. */
 #pragma once
 
+#include <stddef.h>
 #include <stdint.h>
 
 enum gp_access {
@@ -34,3 +35,6 @@ struct gp_trap {
     enum gp_access access; /* and how */
     uint32_t number;       /* the CPU's own exception number, if it raised one */
 };
+
+/* For gp_outcome.fault. */
+void gp_describe_trap(const struct gp_trap *trap, char *text, size_t capacity);

@@ -3,6 +3,8 @@
 
 #include "cli/cli.h"
 
+#include <sys/types.h>
+
 #define GUEST_USAGE "[--] PROGRAM [ARG...]"
 
 /* Starts as zeros. */
@@ -14,7 +16,8 @@ struct guest {
     double timeout; /* in seconds; 0 for none */
 
     gp_machine *machine; /* after load_guest() */
-    gp_outcome outcome;  /* after run_guest() */
+    pid_t first_process;
+    gp_outcome outcome; /* after run_guest() */
 };
 
 /* For a command's argp.children. On ARGP_KEY_INIT, set state->child_inputs[0] to the guest. */
@@ -25,4 +28,8 @@ void load_guest(struct guest *guest);
 /* Runs until the guest ends or a limit or signal stops it, and says so unless it simply exited.
  * Returns the status for the shell. */
 int run_guest(struct guest *guest);
+/* Whether this process is one that the guest has forked. */
+bool is_forked(const struct guest *guest);
+/* Call last: this is where the process becomes the host program that the guest asked for, or a
+ * forked one dies of its signal. */
 void close_guest(struct guest *guest);

@@ -3,7 +3,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-enum { KEY_DETERMINISTIC = 0x1000, KEY_ENGINE, KEY_MAX_INSTRUCTIONS, KEY_TIMEOUT };
+enum { KEY_DETERMINISTIC = 0x1000, KEY_ENGINE, KEY_MAX_INSTRUCTIONS, KEY_TIMEOUT, KEY_STRACE };
 
 static const struct argp_option options[] = {
     {"sysroot", 'L', "DIR", 0,
@@ -17,6 +17,7 @@ static const struct argp_option options[] = {
     {"max-instructions", KEY_MAX_INSTRUCTIONS, "N", 0, "Stop after N instructions, with status 124",
      0},
     {"timeout", KEY_TIMEOUT, "SECONDS", 0, "Stop after this long, with status 124", 0},
+    {"strace", KEY_STRACE, NULL, 0, "Show each system call and signal on stderr", 0},
     {0},
 };
 
@@ -27,6 +28,12 @@ static void add_setting(struct guest *guest, char *setting)
     guest->settings =
         allocated(reallocarray(guest->settings, guest->setting_count + 1, sizeof(char *)));
     guest->settings[guest->setting_count++] = setting;
+}
+
+static void show_system_call(void *context, const char *line)
+{
+    (void)context;
+    fprintf(stderr, "%s\n", line);
 }
 
 static error_t parse_option(int key, char *argument, struct argp_state *state)
@@ -54,6 +61,9 @@ static error_t parse_option(int key, char *argument, struct argp_state *state)
         guest->timeout = parse_real("--timeout", argument, "s");
         if (guest->timeout == 0)
             fail("--timeout must be more than 0");
+        return 0;
+    case KEY_STRACE:
+        guest->program.trace = show_system_call;
         return 0;
     case ARGP_KEY_ARG:
         guest->program.path = argument;

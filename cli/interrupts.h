@@ -1,4 +1,5 @@
-/* Host signals and the timeout, which end a run in good order so that its results are kept. */
+/* Host signals, which are passed on to the guest, and the timeout. Either way a run ends in good
+ * order, so that its results are kept. */
 #pragma once
 
 #include "cli/cli.h"
@@ -9,5 +10,8 @@
 
 /* `timeout` is in seconds, or 0. It holds for the processes that the guest forks too. */
 void catch_interrupts(gp_machine *machine, double timeout);
-/* Returns the signal that stopped the machine, or 0. */
-int end_interrupts(void);
+/* The signal that stopped the machine, or 0. */
+int last_interrupt(void);
+/* Call before the machine is destroyed. */
+void end_interrupts(void);
+void die_of(int number);

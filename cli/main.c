@@ -5,6 +5,7 @@
 #include <string.h>
 
 static const struct command *const commands[] = {
+    &run_command,
     NULL,
 };
 

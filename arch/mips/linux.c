@@ -225,6 +225,7 @@ const struct gp_linux_abi gp_mips_linux_abi = {
 
     .call_names = gp_mips_call_names,
     .call_base = 4000,
+    .has_indirect_call = true,
     .number_register = GP_MIPS_V0,
     .result_register = GP_MIPS_V0,
     .error_register = GP_MIPS_A3,

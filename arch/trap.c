@@ -1,0 +1,30 @@
+#include "arch/trap.h"
+
+#include <inttypes.h>
+#include <stdio.h>
+
+void gp_describe_trap(const struct gp_trap *trap, char *text, size_t capacity)
+{
+    static const char *const causes[] = {
+        [GP_TRAP_NONE] = "no fault",
+        [GP_TRAP_SYSCALL] = "system call",
+        [GP_TRAP_WAIT] = "wait for an interrupt",
+        [GP_TRAP_UNMAPPED] = "which is not mapped",
+        [GP_TRAP_PROTECTED] = "which its page does not allow",
+        [GP_TRAP_PAST_END_OF_FILE] = "which is past the end of its file",
+        [GP_TRAP_MISALIGNED] = "misaligned access",
+        [GP_TRAP_ILLEGAL] = "illegal instruction",
+        [GP_TRAP_PRIVILEGED] = "privileged instruction",
+        [GP_TRAP_BREAKPOINT] = "breakpoint or trap instruction",
+        [GP_TRAP_DIVIDE] = "integer division by zero, or its overflow",
+        [GP_TRAP_OVERFLOW] = "integer overflow",
+        [GP_TRAP_FLOAT] = "floating-point exception",
+    };
+    const char *action = trap->access == GP_EXECUTE ? "execution at"
+                         : trap->access == GP_WRITE ? "write to"
+                                                    : "read of";
+    if (trap->kind >= GP_TRAP_UNMAPPED && trap->kind <= GP_TRAP_PAST_END_OF_FILE)
+        snprintf(text, capacity, "%s 0x%" PRIx64 ", %s", action, trap->address, causes[trap->kind]);
+    else
+        snprintf(text, capacity, "%s", causes[trap->kind]);
+}

@@ -1,0 +1,134 @@
+#include "cli/guest.h"
+
+#include "cli/interrupts.h"
+
+#include <inttypes.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/resource.h>
+#include <unistd.h>
+
+/* Ours, unless the run is deterministic, with each --env in place of any variable of its name. */
+static char **make_environment(const struct guest *guest)
+{
+    size_t count = 0;
+    while (!guest->options.deterministic && environ[count])
+        count++;
+    char **variables = allocated(calloc(count + guest->setting_count + 1, sizeof(char *)));
+    memcpy(variables, environ, count * sizeof(char *));
+    for (size_t i = 0; i < guest->setting_count; i++) {
+        char *setting = guest->settings[i], **slot = variables;
+        while (*slot && strncmp(*slot, setting, strcspn(setting, "=") + 1) != 0)
+            slot++;
+        *slot = setting;
+    }
+    return variables;
+}
+
+__attribute__((noreturn)) static void fail_to_load(const gp_error *error)
+{
+    /* Commands with a verdict of their own have one status for all bad input. */
+    if (argp_err_exit_status == STATUS_FAILED && error->code == GP_ERROR_NOT_FOUND)
+        argp_err_exit_status = STATUS_NOT_FOUND;
+    if (argp_err_exit_status == STATUS_FAILED && error->code == GP_ERROR_BAD_FILE)
+        argp_err_exit_status = STATUS_CANNOT_RUN;
+    fail("%s", error->message);
+}
+
+void load_guest(struct guest *guest)
+{
+    gp_error error;
+    guest->machine = gp_machine_create(&guest->options, &error);
+    if (!guest->machine)
+        fail("%s", error.message);
+
+    char **environment = make_environment(guest);
+    const char *prefix = getenv("QEMU_LD_PREFIX");
+    gp_program program = guest->program;
+    program.environment = environment;
+    program.inherit_descriptors = program.allow_fork = program.allow_exec = true;
+    if (!program.sysroot && prefix && *prefix)
+        program.sysroot = prefix;
+    bool loaded = gp_machine_load_program(guest->machine, &program, &error);
+    free(environment);
+    if (!loaded)
+        fail_to_load(&error);
+    guest->first_process = getpid();
+
+    /* The guest keeps the limit that it was given, and our own descriptors come on top. */
+    struct rlimit descriptors;
+    if (getrlimit(RLIMIT_NOFILE, &descriptors) == 0)
+        setrlimit(RLIMIT_NOFILE, &(struct rlimit){descriptors.rlim_max, descriptors.rlim_max});
+}
+
+bool is_forked(const struct guest *guest)
+{
+    return getpid() != guest->first_process;
+}
+
+static int report_kill(const struct guest *guest)
+{
+    const gp_outcome *outcome = &guest->outcome;
+    /* A reader that has seen enough, as in `| head`, is no news; nor is a signal to a child, which
+     * its parent hears of. */
+    if (*outcome->fault || (outcome->signal != SIGPIPE && !is_forked(guest)))
+        say("the guest was killed by signal %d (%s)%s%s", outcome->signal,
+            strsignal(outcome->signal), *outcome->fault ? ": " : "", outcome->fault);
+    return STATUS_SIGNAL_BASE + outcome->signal;
+}
+
+static int report_stop(const struct guest *guest, int interrupt)
+{
+    uint64_t count = gp_machine_instructions(guest->machine);
+    if (interrupt == TIMEOUT_SIGNAL) {
+        say("stopped by --timeout after %g s and %" PRIu64 " instructions", guest->timeout, count);
+        return STATUS_LIMIT;
+    }
+    if (!interrupt)
+        return STATUS_OK; /* the command itself had seen enough */
+    say("stopped by SIG%s after %" PRIu64 " instructions", sigabbrev_np(interrupt), count);
+    return STATUS_SIGNAL_BASE + interrupt;
+}
+
+int run_guest(struct guest *guest)
+{
+    gp_error error;
+    catch_interrupts(guest->machine, guest->timeout);
+    bool ran = gp_machine_run(guest->machine, &guest->outcome, &error);
+    int interrupt = last_interrupt();
+    if (!ran) {
+        say("%s", error.message);
+        return argp_err_exit_status;
+    }
+    char unknown[512];
+    if (gp_machine_unknown_calls(guest->machine, unknown, sizeof unknown))
+        say("these system calls are not supported, and returned ENOSYS: %s", unknown);
+    switch (guest->outcome.end) {
+    case GP_END_KILLED:
+        return report_kill(guest);
+    case GP_END_STOPPED:
+        return report_stop(guest, interrupt);
+    case GP_END_LIMIT:
+        say("stopped by --max-instructions after %" PRIu64 " instructions",
+            gp_machine_instructions(guest->machine));
+        return STATUS_LIMIT;
+    default:
+        return guest->outcome.status;
+    }
+}
+
+void close_guest(struct guest *guest)
+{
+    if (guest->outcome.end == GP_END_EXEC) {
+        gp_error error;
+        fflush(NULL);
+        gp_machine_exec(guest->machine, &error);
+        say("%s", error.message);
+        _exit(STATUS_CANNOT_RUN);
+    }
+    end_interrupts();
+    if (guest->outcome.end == GP_END_KILLED && is_forked(guest))
+        die_of(guest->outcome.signal);
+    gp_machine_destroy(guest->machine);
+    free(guest->settings);
+}
