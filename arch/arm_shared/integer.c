@@ -82,6 +82,8 @@ void gp_arm_open_monitor(struct gp_instruction *ir, unsigned monitor, gp_value a
         loaded[i] = gp_ir_load(ir, size, displace(ir, DOUBLE, address, i * size));
         gp_ir_set(ir, size, monitor + 1 + i, loaded[i]);
     }
+    /* If the store would fault, Unicorn must have the monitor by then: so fault now. */
+    gp_ir_store(ir, size, address, loaded[0]);
 }
 
 void gp_arm_store_exclusive(struct gp_instruction *ir, unsigned monitor, gp_value address,
