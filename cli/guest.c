@@ -100,6 +100,8 @@ int run_guest(struct guest *guest)
         say("%s", error.message);
         return argp_err_exit_status;
     }
+    if (guest->engine_stats)
+        show_engine_statistics(guest->machine);
     char unknown[512];
     if (gp_machine_unknown_calls(guest->machine, unknown, sizeof unknown))
         say("these system calls are not supported, and returned ENOSYS: %s", unknown);

@@ -13,6 +13,7 @@ struct guest {
     gp_program program;
     char **settings; /* of --env */
     size_t setting_count;
+    bool engine_stats;
     double timeout; /* in seconds; 0 for none */
 
     gp_machine *machine; /* after load_guest() */
@@ -32,4 +33,5 @@ int run_guest(struct guest *guest);
 bool is_forked(const struct guest *guest);
 /* Call last: this is where the process becomes the host program that the guest asked for, or a
  * forked one dies of its signal. */
+void show_engine_statistics(gp_machine *machine);
 void close_guest(struct guest *guest);

@@ -3,7 +3,14 @@
 #include <stdlib.h>
 #include <string.h>
 
-enum { KEY_DETERMINISTIC = 0x1000, KEY_ENGINE, KEY_MAX_INSTRUCTIONS, KEY_TIMEOUT, KEY_STRACE };
+enum {
+    KEY_DETERMINISTIC = 0x1000,
+    KEY_ENGINE,
+    KEY_ENGINE_STATS,
+    KEY_MAX_INSTRUCTIONS,
+    KEY_TIMEOUT,
+    KEY_STRACE
+};
 
 static const struct argp_option options[] = {
     {"sysroot", 'L', "DIR", 0,
@@ -14,6 +21,8 @@ static const struct argp_option options[] = {
      0},
     {"engine", KEY_ENGINE, "ENGINE", 0,
      "auto (default), which also uses translated code, or unicorn", 0},
+    {"engine-stats", KEY_ENGINE_STATS, NULL, 0,
+     "At the end, show the share that ran as translated code, and where that left for Unicorn", 0},
     {"max-instructions", KEY_MAX_INSTRUCTIONS, "N", 0, "Stop after N instructions, with status 124",
      0},
     {"timeout", KEY_TIMEOUT, "SECONDS", 0, "Stop after this long, with status 124", 0},
@@ -53,6 +62,9 @@ static error_t parse_option(int key, char *argument, struct argp_state *state)
         return 0;
     case KEY_ENGINE:
         guest->options.engine = parse_choice("--engine", argument, engines);
+        return 0;
+    case KEY_ENGINE_STATS:
+        guest->engine_stats = true;
         return 0;
     case KEY_MAX_INSTRUCTIONS:
         guest->options.max_instructions = parse_count("--max-instructions", argument);

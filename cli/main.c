@@ -6,6 +6,7 @@
 
 static const struct command *const commands[] = {
     &run_command,
+    &translate_command,
     NULL,
 };
 

@@ -40,6 +40,9 @@ void gp_engine_retire_trapped(struct gp_engine *engine);
 /* Says whether the guest has a handler that would see its registers after a memory fault. */
 void gp_engine_expect_faults(struct gp_engine *engine, bool expected);
 void gp_engine_observers_changed(struct gp_engine *engine);
+/* Writes the C for the blocks in a range that have run on Unicorn. */
+bool gp_engine_write_translation(struct gp_engine *engine, uint64_t start, uint64_t end, FILE *out,
+                                 gp_error *error);
 
 /* ---- For the machine ----------------------------------------------------------------------- */
 

@@ -40,6 +40,9 @@ struct gp_observer {
     void (*alarm)(void *context, uint64_t pc);
     /* A block is about to run, and has been counted. */
     void (*block)(void *context, struct gp_block *block);
+    /* `block` never stops the machine, reads no count or pc from it and does no floating-point
+     * arithmetic. Only then can translated code run. */
+    bool block_is_quiet;
     /* The last block ran only this many instructions: it faulted or was stopped. */
     void (*block_cut_short)(void *context, struct gp_block *block, unsigned executed);
     /* A block with a note is being freed: its code has changed or gone. */

@@ -14,6 +14,7 @@ enum { GP_AOT_ENTRY_SLOTS = 1 << 17 };
 enum gp_aot_site_kind {
     GP_SITE_RUN,           /* the budget does not cover the run that starts here */
     GP_SITE_EXCLUSIVE_RUN, /* the same, between a load-exclusive and its store */
+    GP_SITE_FIRST_TRACE,   /* the run that starts here has no block to report yet */
     GP_SITE_FLOAT_FLAGS,   /* the next instruction uses the sticky floating-point flags */
     GP_SITE_UNLIFTED,      /* from here on, these leave an instruction to Unicorn */
     GP_SITE_DEFERRED,
@@ -36,8 +37,16 @@ struct gp_aot_entry {
     uint64_t (*function)(void); /* NULL in an empty slot */
 };
 
+struct gp_block;
+struct gp_aot_tracer {
+    void (*report)(void *context, struct gp_block *block);
+    void *context;
+    struct gp_block *block; /* the last that was reported */
+};
+
 struct gp_aot_link {
     void (*call_out)(void);
+    struct gp_aot_tracer tracer;
     struct gp_aot_entry entries[GP_AOT_ENTRY_SLOTS];
 };
 
@@ -60,6 +69,7 @@ struct gp_aot_header {
     uint64_t bias;         /* the guest address of its module; the loader fills it in */
     uint64_t only_bias;    /* if not 0, it holds only where the bias is one less */
     uint32_t runs, fixups; /* offsets of the two tables, which end the image */
+    uint32_t memory_size;  /* with the pages of zeros that follow it */
 };
 
 struct gp_aot_run_record {

@@ -128,8 +128,9 @@ uint64_t gp_aot_live(struct gp_aot_code *code, uint64_t pc, unsigned state)
     if (!start->live_known) {
         unsigned flag_steps = 0, monitor_steps = SEARCH_STEPS * 3 / 4;
         code->search++;
-        start->live =
-            code->precise ? lifter->flags : search(code, pc, state, lifter->flags, &flag_steps);
+        start->live = code->variant & GP_AOT_PRECISE
+                          ? lifter->flags
+                          : search(code, pc, state, lifter->flags, &flag_steps);
         start->live |= search(code, pc, state, lifter->monitor, &monitor_steps);
         start->live_known = true;
     }

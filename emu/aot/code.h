@@ -4,12 +4,18 @@
 #include "arch/lifter.h"
 #include "base/table.h"
 
+/* Each set of these is a translation of its own. */
+enum gp_aot_variant {
+    GP_AOT_PRECISE =
+        1, /* every flag is right at every instruction, since a fault handler may look */
+    GP_AOT_TRACED = 2, /* each run is reported to an observer */
+};
+
 struct gp_aot_code {
     const struct gp_arch *arch;
     uint64_t base, size;
     const uint8_t *bytes;
-    /* Keep every flag right at every instruction, since a fault handler may look. */
-    bool precise;
+    unsigned variant;
 
     struct gp_decoder *decoder;
     struct gp_table instructions;

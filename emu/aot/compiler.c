@@ -15,7 +15,8 @@
 
 static const char script[] = "SECTIONS { .image 0 : { KEEP(*(.header)) *(.text .text.*) *(.aside)"
                              " *(.rodata .rodata.*) . = ALIGN(4); runs = .; KEEP(*(.runs))"
-                             " fixups = .; KEEP(*(.fixups)) } /DISCARD/ : { *(*) } }\n";
+                             " fixups = .; KEEP(*(.fixups)) } .bss ALIGN(4096) : { *(.bss .bss.*) }"
+                             " end = .; /DISCARD/ : { *(*) } }\n";
 
 static const char *const command[] = {
     "gcc", "unit.c", "-o", "unit", "-pipe", "-w", "-O2", "-march=x86-64-v3", "-fwrapv",

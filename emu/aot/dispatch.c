@@ -8,7 +8,10 @@
 
 /* Past STACK_IN_USE the stack is unwound, which loses nothing but the prediction of returns. Beyond
  * that, each instruction of one budget could push a frame of the largest size that we compile. */
-enum { STACK_IN_USE = 1 << 20, STACK_SIZE = STACK_IN_USE + GP_AOT_LARGEST_BUDGET / 16 * 16 * 2112 };
+enum {
+    STACK_IN_USE = 1 << 20,
+    STACK_SIZE = 2 * STACK_IN_USE + GP_AOT_LARGEST_BUDGET / 16 * 16 * 2112
+};
 enum { MXCSR_PLAIN = 0x1f80, MXCSR_FIRST_MERGED = 2, MXCSR_MERGED = 4 };
 
 struct gp_aot_dispatcher {
@@ -179,6 +182,11 @@ void gp_aot_dispatcher_destroy(struct gp_aot_dispatcher *dispatcher)
 {
     if (dispatcher)
         munmap(dispatcher, sizeof *dispatcher);
+}
+
+struct gp_aot_tracer *gp_aot_tracer(struct gp_aot_dispatcher *dispatcher)
+{
+    return &dispatcher->link.tracer;
 }
 
 bool gp_aot_add_entry(struct gp_aot_dispatcher *dispatcher, uint64_t pc, const void *function)

@@ -11,13 +11,17 @@ struct gp_aot_stop {
 };
 
 /* Asked when the budget does not cover the run at cpu->pc. It may raise the budget and let the run
- * go on, which then costs its count. */
+ * go on, which then costs its count. At GP_SITE_FIRST_TRACE it sets the tracer's block, and reports
+ * it. */
 typedef bool gp_aot_admit(void *context, const struct gp_aot_stop *run, int64_t *budget);
 
 struct gp_aot_dispatcher;
 
 struct gp_aot_dispatcher *gp_aot_dispatcher_create(const struct gp_arch *arch, uint8_t *memory);
 void gp_aot_dispatcher_destroy(struct gp_aot_dispatcher *dispatcher);
+
+/* For GP_AOT_TRACED code. `report` runs on our stack, and must do no floating-point arithmetic. */
+struct gp_aot_tracer *gp_aot_tracer(struct gp_aot_dispatcher *dispatcher);
 
 /* False if the address has an entry already, or the table is full. */
 bool gp_aot_add_entry(struct gp_aot_dispatcher *dispatcher, uint64_t pc, const void *function);

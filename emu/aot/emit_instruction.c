@@ -262,7 +262,7 @@ struct gp_aot_jump gp_emit_instruction(struct gp_aot_emitter *emitter,
         const struct gp_ir_op *op = &ir->ops[i];
         gp_node a = nodes[op->a], b = nodes[op->b];
         bool may_fault = op->code == GP_IR_LOAD || op->code == GP_IR_STORE;
-        if (may_defer(op->code) || (may_fault && emitter->code->precise))
+        if (may_defer(op->code) || (may_fault && emitter->code->variant & GP_AOT_PRECISE))
             prepare_to_leave(emitter, restart);
         switch (op->code) {
         case GP_IR_GET:

@@ -182,6 +182,8 @@ static void emit_run(struct gp_aot_emitter *emitter, const struct gp_aot_run *ru
     set_place(emitter, run->pc, run->count, 0);
     SAY(emitter, "CHARGE(%d, %" PRIu64 ", %u, $@);",
         run->is_exclusive ? GP_SITE_EXCLUSIVE_RUN : GP_SITE_RUN, run->end - run->pc, run->count);
+    if (emitter->code->variant & GP_AOT_TRACED)
+        SAY(emitter, "TRACE(%d, %" PRIu64 ", $@);", GP_SITE_FIRST_TRACE, run->end - run->pc);
     const struct gp_instruction *ir = gp_aot_lift(emitter->code, run->pc, 0);
     for (unsigned unrun = run->count; unrun && ir != run->stop; unrun--) {
         set_place(emitter, ir->pc, unrun, ir->state);
@@ -221,7 +223,8 @@ static void emit_tables(const struct gp_aot_emitter *emitter, unsigned unit)
     FILE *out = emitter->out;
     fprintf(out,
             "\n__asm__(\".pushsection .header, \\\"a\\\"; bias: .quad 0, %" PRIu64 ";\"\n"
-            "  \".long runs - bias, fixups - bias; .popsection; .pushsection .runs, \\\"a\\\";\"\n",
+            "  \".long runs - bias, fixups - bias, end - bias; .popsection; .pushsection .runs, "
+            "\\\"a\\\";\"\n",
             emitter->fixed_place ? emitter->code->base + 1 : 0);
     GP_ARRAY_EACH (item, &emitter->plan->runs) {
         const struct gp_aot_run *run = *item;

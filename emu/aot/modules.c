@@ -71,17 +71,17 @@ struct loading {
 static bool load(void *context, const void *image, size_t size)
 {
     struct gp_aot_module *module = ((struct loading *)context)->module;
-    uint64_t bias = module->range.start,
-             only_bias = ((const struct gp_aot_header *)image)->only_bias;
-    if (only_bias && only_bias != bias + 1)
+    const struct gp_aot_header *header = image;
+    uint64_t bias = module->range.start;
+    if (header->only_bias && header->only_bias != bias + 1)
         return true;
     if (!module->covered)
         module->covered = calloc((module->range.end - bias) / 8 + 1, 1);
     if (!module->covered || !gp_array_reserve(&module->units, module->units.count + 1))
         return true;
-    struct gp_aot_unit unit = {
-        mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_POPULATE, -1, 0),
-        size};
+    struct gp_aot_unit unit = {mmap(NULL, header->memory_size, PROT_READ | PROT_WRITE,
+                                    MAP_PRIVATE | MAP_ANONYMOUS | MAP_POPULATE, -1, 0),
+                               size};
     if (unit.header == MAP_FAILED)
         return true;
     memcpy(unit.header, image, size);
@@ -91,7 +91,7 @@ static bool load(void *context, const void *image, size_t size)
         module->units.items[module->units.count++] = unit;
         return true;
     }
-    munmap(unit.header, size);
+    munmap(unit.header, header->memory_size);
     return !runnable;
 }
 
@@ -104,7 +104,7 @@ struct gp_aot_request gp_aot_request_for(const struct gp_aot_modules *modules,
                  .base = module->range.start,
                  .size = module->range.end - module->range.start,
                  .bytes = gp_memory_base(modules->memory) + module->range.start,
-                 .precise = modules->precise}};
+                 .variant = module->variant}};
 }
 
 struct gp_aot_module *gp_aot_module_for(struct gp_aot_modules *modules, uint64_t address)
@@ -121,6 +121,7 @@ struct gp_aot_module *gp_aot_module_for(struct gp_aot_modules *modules, uint64_t
     size = size > LARGEST_MODULE ? 0 : gp_memory_extent(modules->memory, start, size, GP_READ);
     if (address >= start + size || !(module = calloc(1, sizeof *module)))
         return NULL;
+    module->variant = modules->variant;
     module->range = (struct gp_range){.start = start, .end = start + size};
     struct gp_aot_request request = gp_aot_request_for(modules, module);
     module->key = gp_aot_key_of(&request.code);
@@ -137,7 +138,7 @@ void gp_aot_modules_forget(struct gp_aot_modules *modules, uint64_t start, uint6
         gp_ranges_remove(&modules->all, module);
         had_units |= module->units.count > 0;
         GP_ARRAY_EACH (unit, &module->units)
-            munmap(unit->header, unit->size);
+            munmap(unit->header, unit->header->memory_size);
         gp_array_free(&module->units);
         free(module->covered);
         free(module);

@@ -15,6 +15,7 @@ struct gp_aot_unit {
 /* A region that is executable and cannot be written, as it was when first run. */
 struct gp_aot_module {
     struct gp_range range;
+    unsigned variant;
     struct gp_aot_key key;
     GP_ARRAY(struct gp_aot_unit) units;
     uint8_t *covered; /* a bit for each address: a loaded run starts there */
@@ -24,7 +25,7 @@ struct gp_aot_modules {
     const struct gp_memory *memory;
     struct gp_aot_dispatcher *dispatcher;
     char *cache;
-    bool precise; /* see gp_aot_code; forget all modules before changing it */
+    unsigned variant; /* that new modules get */
     struct gp_ranges all;
     unsigned changes; /* to the entries */
 };

@@ -61,6 +61,16 @@ extern const u64 bias __attribute__((visibility("hidden")));
     __asm__ volatile("sub $" #count ", %%r15; js 9f; 8:" ASIDE(OUT(kind, size, at) "jmp 8b;")      \
                      :                                                                             \
                      : "m"(CPU))
+#define TRACE(kind, size, at)                                                                      \
+    do {                                                                                           \
+        static struct gp_block *block;                                                             \
+        if (RARELY(!block)) {                                                                      \
+            __asm__ volatile(OUT(kind, size, at) : : : "memory");                                  \
+            block = link->tracer.block;                                                            \
+        } else {                                                                                   \
+            link->tracer.report(link->tracer.context, link->tracer.block = block);                 \
+        }                                                                                          \
+    } while (0)
 #define LEAVE(kind, size, at)                                                                      \
     do {                                                                                           \
         __asm__ volatile(OUT(kind, size, at) : : "m"(CPU));                                        \

@@ -69,12 +69,7 @@ void gp_engine_forked(struct gp_engine *engine)
 
 void gp_engine_expect_faults(struct gp_engine *engine, bool expected)
 {
-    struct gp_aot_modules *modules = &engine->translation.modules;
-    if (!expected || modules->precise)
-        return;
-    /* All code is met afresh, and gets the translations that keep every flag. */
-    gp_engine_forget_code(engine, 0, UINT64_MAX);
-    modules->precise = true;
+    engine->translation.expects_faults |= expected;
 }
 
 void gp_engine_retire_trapped(struct gp_engine *engine)
@@ -126,7 +121,7 @@ static bool take_lost_page(struct gp_engine *engine)
 static bool run_unicorn(struct gp_engine *engine)
 {
     if (engine->stale.end)
-        gp_blocks_forget(engine, engine->stale.start, engine->stale.end);
+        gp_engine_forget_code(engine, engine->stale.start, engine->stale.end);
     engine->stale = (struct gp_watch){0};
     engine->exit = GP_EXIT_FAILED;
     if (!gp_hooks_rewatch(engine))

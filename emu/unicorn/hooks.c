@@ -259,7 +259,7 @@ bool gp_hooks_admit(struct gp_engine *engine, uint32_t size, unsigned count, boo
              first = gp_engine_executed(engine);
     gp_machine_safepoint(engine->machine);
     if (must_leave(engine, address, !exclusive) || first + count > engine->limit ||
-        engine->tracer || engine->stepping)
+        !gp_translation_is_usable(engine))
         return false;
     if (first + count > gp_hooks_next_event(engine)) {
         const struct gp_known_block *known = gp_blocks_learn(engine, address, size);

@@ -35,7 +35,7 @@ static bool needs_translation(struct gp_translation *translation,
 }
 
 static bool gather_seeds(struct gp_engine *engine, const struct gp_range *range,
-                         uint64_t least_runs, seed_list *seeds)
+                         uint64_t least_runs, bool hurry, seed_list *seeds)
 {
     struct gp_translation *translation = &engine->translation;
     GP_TABLE_EACH (struct gp_known_block, known, &engine->blocks.all) {
@@ -44,7 +44,7 @@ static bool gather_seeds(struct gp_engine *engine, const struct gp_range *range,
             gp_aot_has_entry(translation->modules.dispatcher, known->block.pc))
             continue;
         bool wanted = known->runs >= least_runs && needs_translation(translation, known);
-        known->given_up |= wanted; /* it is asked for once, whatever comes of that */
+        known->given_up |= wanted && !hurry; /* it is asked for once, whatever comes of that */
         if (!gp_array_push(seeds, seed_of(known, wanted)))
             return false;
     }
@@ -58,7 +58,7 @@ static struct gp_aot_job *start_job(struct gp_engine *engine, const struct gp_ao
     struct gp_aot_request request = gp_aot_request_for(&translation->modules, module);
     struct gp_aot_job *job = NULL;
     seed_list seeds = {0};
-    if (!gather_seeds(engine, &module->range, least_runs, &seeds)) {
+    if (!gather_seeds(engine, &module->range, least_runs, hurry, &seeds)) {
         gp_out_of_memory(&translation->failure);
     } else if (seeds.count) {
         request.seeds = seeds.items;
@@ -112,7 +112,7 @@ void gp_hot_code_review(struct gp_engine *engine)
     if (translation->job && gp_aot_job_is_done(translation->job))
         finish_job(translation);
     if (translation->job || translation->failure.code || engine->in_translated_code ||
-        engine->tracer || engine->stepping || engine->machine->options.engine == GP_ENGINE_UP_FRONT)
+        !gp_translation_is_usable(engine))
         return;
     uint64_t work = executed - translation->instructions + translation->trips * GP_TRIP_COST;
     if (work - translation->work_reviewed <
@@ -122,15 +122,33 @@ void gp_hot_code_review(struct gp_engine *engine)
     start_on_hottest(engine);
 }
 
-static void translate_up_front(struct gp_engine *engine, uint64_t start, uint64_t end)
+static void translate_variant(struct gp_engine *engine, uint64_t start, uint64_t end)
 {
     struct gp_translation *translation = &engine->translation;
     finish_job(translation);
+    GP_TABLE_EACH (struct gp_known_block, known, &engine->blocks.all)
+        if (known->runs >= UP_FRONT_RUNS && gp_block_address(known) >= start &&
+            gp_block_address(known) < end)
+            gp_aot_module_for(&translation->modules, gp_block_address(known));
     for (const struct gp_aot_module *module = gp_ranges_from(&translation->modules.all, start);
          module && module->range.start < end && !translation->failure.code;
          module = gp_ranges_next(module)) {
         translation->job = start_job(engine, module, UP_FRONT_RUNS, true);
         finish_job(translation);
+    }
+}
+
+static void translate_up_front(struct gp_engine *engine, uint64_t start, uint64_t end)
+{
+    struct gp_aot_modules *modules = &engine->translation.modules;
+    const struct gp_range *fetched = gp_ranges_from(&engine->blocks.pages, start);
+    if (!engine->translation.enabled || !fetched || fetched->start >= end)
+        return;
+    /* Nothing of this has run as translated code, so the counts hold for either variant. */
+    for (int turn = 0; turn < 2; turn++, modules->variant ^= GP_AOT_TRACED) {
+        if (!turn || !engine->machine->options.one_translation)
+            translate_variant(engine, start, end);
+        gp_aot_modules_forget(modules, start, end);
     }
 }
 
@@ -157,20 +175,21 @@ bool gp_machine_translate(gp_machine *machine, gp_error *error)
         return false;
     struct gp_engine *engine = machine->engine;
     struct gp_translation *translation = &engine->translation;
-    GP_TABLE_EACH (struct gp_known_block, known, &engine->blocks.all)
-        if (known->runs >= UP_FRONT_RUNS)
-            gp_aot_module_for(&translation->modules, gp_block_address(known));
-    translate_up_front(engine, 0, UINT64_MAX);
+
+    if (machine->options.engine == GP_ENGINE_UP_FRONT)
+        gp_engine_forget_code(engine, 0, UINT64_MAX);
+    else
+        translate_variant(engine, 0, UINT64_MAX);
     if (translation->failure.code && error)
         *error = translation->failure;
     return !translation->failure.code;
 }
 
-bool gp_machine_write_translation(gp_machine *machine, uint64_t start, uint64_t end, FILE *out,
-                                  gp_error *error)
+bool gp_engine_write_translation(struct gp_engine *engine, uint64_t start, uint64_t end, FILE *out,
+                                 gp_error *error)
 {
-    const struct gp_region *region =
-        machine->memory ? gp_memory_region(machine->memory, start) : NULL;
+    gp_machine *machine = engine->machine;
+    const struct gp_region *region = gp_memory_region(machine->memory, start);
     if (!region)
         return gp_fail(error, GP_ERROR_NOT_FOUND, "there is no code at %#" PRIx64, start);
     uint64_t base = region->range.start;
@@ -182,7 +201,7 @@ bool gp_machine_write_translation(gp_machine *machine, uint64_t start, uint64_t 
     seed_list seeds = {0};
     struct gp_aot_plan plan = {0};
     bool worked = true;
-    GP_TABLE_EACH (struct gp_known_block, known, &machine->engine->blocks.all)
+    GP_TABLE_EACH (struct gp_known_block, known, &engine->blocks.all)
         if (known->runs && gp_block_address(known) >= start && gp_block_address(known) < end)
             worked &= gp_array_push(&seeds, seed_of(known, true));
     worked =

@@ -30,11 +30,24 @@ void gp_translation_close(struct gp_engine *engine)
     gp_table_clear(&translation->trip_sites, free);
 }
 
+static unsigned wanted_variant(const struct gp_engine *engine)
+{
+    return (engine->translation.expects_faults ? GP_AOT_PRECISE : 0) |
+           (engine->tracer ? GP_AOT_TRACED : 0);
+}
+
+bool gp_translation_is_usable(const struct gp_engine *engine)
+{
+    const struct gp_translation *translation = &engine->translation;
+    return translation->enabled && engine->machine->options.engine == GP_ENGINE_AUTO &&
+           !engine->stepping && (!engine->tracer || engine->tracer->block_is_quiet) &&
+           translation->modules.variant == wanted_variant(engine);
+}
+
 static bool has_entry(struct gp_engine *engine, uint64_t pc)
 {
-    struct gp_translation *translation = &engine->translation;
-    return translation->enabled && !engine->tracer && !engine->stepping &&
-           gp_aot_has_entry(translation->modules.dispatcher, pc);
+    return gp_translation_is_usable(engine) &&
+           gp_aot_has_entry(engine->translation.modules.dispatcher, pc);
 }
 
 /* Blocks that Unicorn has been counting the quick way may have gained an entry. */
@@ -49,10 +62,11 @@ static void notice_changes(struct gp_engine *engine)
 bool gp_translation_takes(struct gp_engine *engine, struct gp_known_block *known)
 {
     struct gp_translation *translation = &engine->translation;
-    if (!translation->enabled)
-        return false;
     if (gp_engine_executed(engine) >= translation->review_at)
         gp_hot_code_review(engine);
+    known->has_entry = false;
+    if (!gp_translation_is_usable(engine))
+        return false;
     /* Code from no file may be a JIT's, and gone in a moment: it waits until it is hot. */
     const struct gp_region *region =
         known->runs || known->may_change
@@ -74,6 +88,10 @@ bool gp_translation_takes(struct gp_engine *engine, struct gp_known_block *known
 bool gp_translation_is_next(struct gp_engine *engine)
 {
     struct gp_translation *translation = &engine->translation;
+    if (translation->enabled && translation->modules.variant != wanted_variant(engine)) {
+        gp_engine_forget_code(engine, 0, UINT64_MAX); /* so that all of it is met afresh */
+        translation->modules.variant = wanted_variant(engine);
+    }
     if (translation->unicorn_first || !has_entry(engine, engine->cpu.pc))
         return false;
     const struct gp_arch *arch = engine->unicorn.arch;
@@ -102,10 +120,22 @@ static int64_t grant(struct stint *stint)
     return budget;
 }
 
+static bool trace_first(struct gp_engine *engine, const struct gp_aot_stop *run)
+{
+    struct gp_aot_tracer *tracer = gp_aot_tracer(engine->translation.modules.dispatcher);
+    struct gp_known_block *known =
+        gp_blocks_learn(engine, gp_code_location(engine->unicorn.arch, engine->cpu.pc), run->size);
+    if (known)
+        tracer->report(tracer->context, tracer->block = &known->block);
+    return known;
+}
+
 static bool admit(void *context, const struct gp_aot_stop *run, int64_t *budget)
 {
     struct stint *stint = context;
     struct gp_engine *engine = stint->engine;
+    if (run->kind == GP_SITE_FIRST_TRACE)
+        return trace_first(engine, run);
     settle(stint, *budget);
     if (!gp_hooks_admit(engine, run->size, run->count, run->kind == GP_SITE_EXCLUSIVE_RUN))
         return false;
@@ -143,6 +173,10 @@ static void leave_to_unicorn(struct gp_engine *engine, const struct gp_aot_stop 
     if (entry)
         entry->credit =
             MIN(entry->credit + (int64_t)MIN(gained, MOST_CREDIT) - GP_TRIP_COST, MOST_CREDIT);
+    if (engine->tracer && stop->kind >= GP_SITE_DEFERRED) {
+        struct gp_block *block = gp_aot_tracer(translation->modules.dispatcher)->block;
+        GP_NOTIFY(engine->machine, block_cut_short, block, block->count - stop->count);
+    }
     translation->unicorn_first = true;
     translation->missed = stop->kind == GP_SITE_RUN;
     if (!translation->missed)
@@ -157,6 +191,9 @@ bool gp_translation_run(struct gp_engine *engine)
     struct gp_cpu *cpu = gp_engine_edit_cpu(engine, GP_CPU_ALL);
     if (engine->port->derive)
         engine->port->derive(cpu);
+    if (engine->tracer)
+        *gp_aot_tracer(translation->modules.dispatcher) =
+            (struct gp_aot_tracer){engine->tracer->block, engine->tracer->context, NULL};
     uint64_t first = gp_engine_executed(engine);
     struct stint stint = {.engine = engine};
     int64_t budget = grant(&stint);

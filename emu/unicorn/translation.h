@@ -13,6 +13,7 @@ struct gp_translation {
     bool enabled; /* nothing else is set if not */
     struct gp_aot_modules modules;
     unsigned changes_seen;
+    bool expects_faults;
 
     struct gp_known_block *came_from; /* the block at which Unicorn stopped for translated code */
     bool unicorn_first;               /* the code at pc has just been left to Unicorn */
@@ -40,6 +41,8 @@ void gp_translation_open(struct gp_engine *engine);
 void gp_translation_close(struct gp_engine *engine);
 /* Whether Unicorn should stop before this block, since translated code is to run it. */
 bool gp_translation_takes(struct gp_engine *engine, struct gp_known_block *known);
+/* Whether observers allow translated code, and what is loaded is of the variant that they need. */
+bool gp_translation_is_usable(const struct gp_engine *engine);
 /* Whether the next step from pc is for translated code. */
 bool gp_translation_is_next(struct gp_engine *engine);
 /* Like one run of Unicorn: returns whether the guest can simply go on. */

@@ -63,14 +63,14 @@ typedef struct gp_machine gp_machine;
 typedef enum gp_engine_choice {
     GP_ENGINE_AUTO,     /* Unicorn, and translated code where there is some */
     GP_ENGINE_UNICORN,  /* Unicorn alone */
-    GP_ENGINE_UP_FRONT, /* like auto, but translates in the foreground: see gp_machine_translate()
-                         */
+    GP_ENGINE_UP_FRONT, /* Unicorn alone, to find what gp_machine_translate() should take */
 } gp_engine_choice;
 
 /* Zero is the default of every field. */
 typedef struct gp_machine_options {
     gp_engine_choice engine;
     bool deterministic;        /* virtual clock, seeded entropy, fixed process ids */
+    bool one_translation;      /* GP_ENGINE_UP_FRONT leaves out the one for exact counts */
     uint64_t max_instructions; /* runs end with GP_END_LIMIT at this count; 0 for no limit */
 } gp_machine_options;
 
@@ -108,9 +108,10 @@ const char *gp_machine_target(const gp_machine *machine);
 /* ---- Translation --------------------------------------------------------------------------- */
 
 /* Translates the code that has been hot so far into the cache, and waits for that. With
- * GP_ENGINE_UP_FRONT the machine does the same for code that is about to be unmapped. With
- * GP_ENGINE_AUTO it happens unasked, on another thread. Either way the process gets a child for a
- * while, gcc, which the library waits for itself. */
+ * GP_ENGINE_UP_FRONT it is translated twice, to be run with and without exact counts, and so is
+ * code that is about to be unmapped. With GP_ENGINE_AUTO it also happens unasked, on another
+ * thread. Either way the process gets a child for a while, gcc, which the library waits for itself.
+ */
 bool gp_machine_translate(gp_machine *machine, gp_error *error);
 
 /* Why translated code left an instruction to Unicorn. */
@@ -122,8 +123,10 @@ typedef enum gp_trip_cause {
 } gp_trip_cause;
 
 typedef struct gp_trip {
-    uint64_t address, count;
+    uint64_t count;
     gp_trip_cause cause;
+    const char *module;    /* a file name, or empty; good until the guest runs on */
+    uint64_t offset;       /* in that file, or else the address */
     char instruction[200]; /* empty if the code has gone */
 } gp_trip;
 
@@ -136,8 +139,8 @@ typedef struct gp_engine_statistics {
 
 void gp_machine_statistics(gp_machine *machine, gp_engine_statistics *statistics);
 
-/* Writes the C for what has run on Unicorn in a range of addresses. */
-bool gp_machine_write_translation(gp_machine *machine, uint64_t start, uint64_t end, FILE *out,
+/* Writes the C for as much of a function as has run on Unicorn. */
+bool gp_machine_write_translation(gp_machine *machine, const char *function, FILE *out,
                                   gp_error *error);
 
 /* ---- Linux programs ------------------------------------------------------------------------ */

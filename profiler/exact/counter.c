@@ -300,6 +300,7 @@ gp_counter *gp_counter_start(gp_machine *machine, const char *region, gp_error *
     gp_shadow_listen(shadow, &counter->listener);
     shadow->counter = counter;
     shadow->observer.block = count_block;
+    shadow->observer.block_is_quiet = shadow->listeners == shadow->last_listener;
     gp_machine_observe(machine, &counter->observer);
     return counter;
 }

@@ -310,6 +310,7 @@ struct gp_shadow *gp_machine_shadow(gp_machine *machine, gp_error *error)
                                  .observer = {.context = shadow,
                                               .alarm_at = UINT64_MAX,
                                               .block = gp_shadow_block,
+                                              .block_is_quiet = true,
                                               .block_cut_short = block_cut_short,
                                               .block_dropped = block_dropped,
                                               .thread_switching = thread_switching,
@@ -328,6 +329,7 @@ void gp_shadow_listen(struct gp_shadow *shadow, struct gp_shadow_listener *liste
     listener->previous = shadow->last_listener;
     *(listener->previous ? &listener->previous->next : &shadow->listeners) = listener;
     shadow->last_listener = listener;
+    shadow->observer.block_is_quiet = false; /* a listener may do anything */
     shadow->watches_sp |= listener->sp_lowered != NULL;
 }
 

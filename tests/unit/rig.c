@@ -82,6 +82,7 @@ void rig_translate(gp_machine *machine, const struct gp_aot_seed *seeds, size_t 
         skip();
     char cache[] = P_tmpdir "/guestprof-test-XXXXXX";
     gp_error error = {0};
+    gp_translation_is_next(machine->engine); /* settles the variant */
     assert_non_null(mkdtemp(cache));
     struct gp_aot_request request = gp_aot_request_for(
         &translation->modules, gp_aot_module_for(&translation->modules, seeds->pc));

@@ -1,0 +1,71 @@
+#include "cli/guest.h"
+
+struct translate {
+    struct guest guest;
+    const char *function;
+};
+
+enum { KEY_PRINT_C = 0x100, KEY_SAMPLED_ONLY };
+
+static error_t parse_option(int key, char *argument, struct argp_state *state)
+{
+    struct translate *translate = state->input;
+    switch (key) {
+    case ARGP_KEY_INIT:
+        state->child_inputs[0] = &translate->guest;
+        return 0;
+    case KEY_PRINT_C:
+        translate->function = argument;
+        return 0;
+    case KEY_SAMPLED_ONLY:
+        translate->guest.options.one_translation = true;
+        return 0;
+    default:
+        return ARGP_ERR_UNKNOWN;
+    }
+}
+
+static const struct argp translate_argp = {
+    .options =
+        (const struct argp_option[]){
+            {"sampled-only", KEY_SAMPLED_ONLY, NULL, 0,
+             "Leave out the translation for record --exact, which halves the time", 0},
+            {"print-c", KEY_PRINT_C, "FUNCTION", 0,
+             "After the run, print the C for what ran of this function, and compile nothing", 0},
+            {0}},
+    .parser = parse_option,
+    .args_doc = GUEST_USAGE,
+    .doc = "Runs a guest once, and translates its hot code into the cache, so that later runs are "
+           "fast from their start. Other commands do the same in the background.\v"
+           "Examples:\n"
+           "  guestprof translate ./program typical-input.txt\n"
+           "  guestprof translate --print-c checksum ./program > checksum.c\n\n"
+           "The status is as for 'guestprof run'.",
+    .children = guest_children,
+};
+
+static int translate_main(int argc, char **argv)
+{
+    struct translate translate = {0};
+    struct guest *guest = &translate.guest;
+    parse_arguments(&translate_argp, argc, argv, &translate);
+    if (guest->options.engine == GP_ENGINE_UNICORN)
+        fail("--engine unicorn uses no translated code");
+    guest->options.engine = translate.function ? GP_ENGINE_UNICORN : GP_ENGINE_UP_FRONT;
+    load_guest(guest);
+    int status = run_guest(guest);
+
+    gp_error error;
+    bool worked = !translate.function
+                      ? gp_machine_translate(guest->machine, &error)
+                      : is_forked(guest) || gp_machine_write_translation(
+                                                guest->machine, translate.function, stdout, &error);
+    if (!worked)
+        say("%s", error.message);
+    close_guest(guest);
+    return worked ? status : STATUS_FAILED;
+}
+
+const struct command translate_command = {"translate",
+                                          "Run a guest once, and fill the cache of translated code",
+                                          translate_main, STATUS_FAILED};
