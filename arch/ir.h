@@ -102,8 +102,11 @@ enum gp_ir_code {
     GP_IR_FABS,
     GP_IR_FCONVERT, /* float a of `number` bytes to a float of size */
     GP_IR_FROM_INT, /* a, all 64 bits of it and signed, to a float of size */
-    GP_IR_FROUND,   /* to a whole number by gp_ir_rounding `number`; raises no flag */
-    GP_IR_TO_INT,   /* float a of size, towards zero, to a gp_ir_integer `number` */
+    /* x87 assembly in `text`, which finds extended a and b in st(0) and st(1), and leaves one
+     * number in their place. That is the result, or else %%ax is if size is 2. */
+    GP_IR_HOST_X87,
+    GP_IR_FROUND, /* to a whole number by gp_ir_rounding `number`; raises no flag */
+    GP_IR_TO_INT, /* float a of size, towards zero, to a gp_ir_integer `number` */
 
     /* Control. */
     GP_IR_GUARD, /* skips the rest of the instruction unless a; comes before any effect */

@@ -2,7 +2,7 @@
 
 enum { PREFIX_OPERAND_SIZE = 0x66, PREFIX_ADDRESS_SIZE = 0x67, PREFIX_LOCK = 0xf0 };
 enum { CET_HINT_LENGTH = 4 };
-enum { FIRST_X87_OPCODE = 0xd8, LAST_X87_OPCODE = 0xdf, SSE_COMPARE = 0xc2 };
+enum { FIRST_X87_OPCODE = 0xd8, LAST_X87_OPCODE = 0xdf };
 
 /* Capstone reports only some of the prefixes, and its versions differ in which. */
 static void read_prefixes(struct gp_ia32_lifting *in)
@@ -62,15 +62,23 @@ static const struct gp_ia32_form *find_form(const struct gp_ia32_lifting *in, x8
     return NULL;
 }
 
+/* Capstone gives some far transfers the near ones' names, and has many names for one comparison. */
+static x86_insn true_name(const struct gp_ia32_lifting *in, x86_insn id)
+{
+    enum { SSE_COMPARE = 0xc2, GROUP_5 = 0xff, FAR_CALL = 3, FAR_JUMP = 5 };
+    if (in->opcode[0] == TWO_BYTE_ESCAPE && in->opcode[1] == SSE_COMPARE)
+        return X86_INS_CMPPS;
+    unsigned member = in->opcode[0] == GROUP_5 ? gp_bits(in->opcode[1], 3, 3) : 0;
+    return member == FAR_CALL ? X86_INS_LCALL : member == FAR_JUMP ? X86_INS_LJMP : id;
+}
+
 static void lift_decoded(struct gp_ia32_lifting *in, x86_insn id)
 {
     if (*in->opcode >= FIRST_X87_OPCODE && *in->opcode <= LAST_X87_OPCODE) {
         gp_ia32_lift_x87(in);
         return;
     }
-    if (in->opcode[0] == TWO_BYTE_ESCAPE && in->opcode[1] == SSE_COMPARE)
-        id = X86_INS_CMPPS;
-    const struct gp_ia32_form *form = find_form(in, id);
+    const struct gp_ia32_form *form = find_form(in, true_name(in, id));
     if (form) {
         form->lift(in, form);
         return;

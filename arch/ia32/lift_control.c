@@ -15,8 +15,7 @@ static gp_value target(struct gp_ia32_lifting *in)
         return gp_ir_unknown(in->ir);
     if (in->operands[0].type == X86_OP_IMM)
         return gp_ir_address(in->ir, (uint32_t)in->operands[0].imm);
-    /* Capstone gives some far forms the near ones' names. */
-    return in->size == DWORD ? gp_ia32_read(in, 0) : gp_ir_unknown(in->ir);
+    return gp_ia32_read(in, 0);
 }
 
 static void jump(struct gp_ia32_lifting *in, const struct gp_ia32_form *form)
@@ -56,7 +55,8 @@ static void return_to_caller(struct gp_ia32_lifting *in, const struct gp_ia32_fo
 {
     unsigned arguments = in->operand_count ? (uint16_t)in->operands[0].imm : 0;
     gp_value address = gp_ia32_pop(in, form->variant * in->word_size + arguments);
-    if (form->variant || in->word_size != DWORD)
+    /* Unicorn takes the count of bytes to be signed. */
+    if (form->variant || in->word_size != DWORD || arguments > INT16_MAX)
         gp_ir_unknown(in->ir);
     gp_ir_jump(in->ir, GP_FLOW_RETURN, address, GP_IR_NONE);
 }

@@ -109,7 +109,8 @@ static void enter(struct gp_ia32_lifting *in, const struct gp_ia32_form *form)
     enum { LEVEL_MASK = 31 };
     unsigned size = gp_get_integer(in->opcode + 1, 2, false), level = in->opcode[3] & LEVEL_MASK;
     gp_ia32_push(in, gp_ir_get(in->ir, GP_IA32_EBP));
-    gp_ia32_set(in, in->word_size, GP_IA32_EBP, in->written[GP_IA32_ESP]);
+    gp_ia32_set(in, DWORD, GP_IA32_EBP,
+                in->word_size == DWORD ? in->written[GP_IA32_ESP] : gp_ir_unknown(in->ir));
     for (unsigned outer = 0; outer < level; outer++)
         gp_ia32_push(in, gp_ir_unknown(in->ir));
     gp_ia32_set(in, DWORD, GP_IA32_ESP,

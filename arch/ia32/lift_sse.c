@@ -174,11 +174,13 @@ static void test(struct gp_ia32_lifting *in, const struct gp_ia32_form *form)
 /* With a form's `host`, it gives a mask in xmm0 rather than an index in ecx. */
 static void compare_strings(struct gp_ia32_lifting *in, const struct gp_ia32_form *form)
 {
-    enum { INDEX, CARRY, ZERO, SIGN, LESS };
+    enum { INDEX, CARRY, ZERO, SIGN, LESS, SUBSTRING_SEARCH = 0x0c };
     static const char summarise[] = "pcmpistri %2, %1, %0; setc %%ch; setz %%al; sets %%ah; "
                                     "setl %%dl; movd %%ecx, %0; pinsrw $1, %%eax, %0; "
                                     "pinsrb $4, %%edx, %0";
     gp_value left = vector(in, 0), right = vector(in, 1);
+    if ((immediate(in) & SUBSTRING_SEARCH) == SUBSTRING_SEARCH)
+        gp_ir_unknown(in->ir); /* Unicorn misses a match that runs off the end */
     gp_value summary = on_host(in, summarise, left, right);
     struct gp_ia32_flags flags = gp_ia32_order_flags(in, gp_ia32_lane(in, summary, 1, ZERO),
                                                      gp_ia32_lane(in, summary, 1, CARRY));

@@ -1,5 +1,6 @@
 /* The x87's loads, stores, comparisons and arithmetic. Trigonometry is left to Unicorn. */
 #include "arch/ia32/lift_x87.h"
+#include "arch/ia32/stand_in.h"
 
 enum { MODE_BITS = 0x0f3f, PLAIN_MODE = 0x033f, ROUNDING_SHIFT = 10, MXCSR_FLUSH = 0x8000 };
 
@@ -173,6 +174,31 @@ static void round_to_whole(const struct gp_x87 *x, unsigned last_mode)
                        gp_ir_convert(x->ir, GP_IR_FROUND, EXTENDED, gp_x87_get(x, 0), last_mode)));
 }
 
+#define ASSEMBLY(name, modrm, pops, sets_codes)                                                    \
+    [(modrm) % 16] = GP_X87_ASSEMBLY(name, pops, sets_codes),
+#define HOSTED_FORM(name, modrm, pops, sets_codes)                                                 \
+    {GP_X87_HOSTED_OPCODE, modrm, modrm, (pops)*POP | (sets_codes), on_host},
+
+/* The variant's number says whether it sets the condition codes. */
+static void on_host(const struct gp_x87 *x, unsigned variant)
+{
+    static const char *const texts[] = {GP_X87_HOSTED(ASSEMBLY)};
+    struct gp_instruction *ir = x->ir;
+    require_plain_mode(x);
+    struct gp_ir_op op = {
+        .code = GP_IR_HOST_X87, .size = EXTENDED, .text = texts[x->in->last_byte % 16]};
+    op.a = gp_x87_get(x, 0);
+    op.b = gp_x87_get(x, 1);
+    gp_x87_set(x, variant & POP ? 1 : 0, gp_ir_add(ir, op));
+    op.size = 2;
+    if (variant & NUMBER)
+        gp_x87_set_condition_codes(x, GP_X87_CODES,
+                                   gp_ir_with(ir, GP_IR_AND, 2, gp_ir_add(ir, op), GP_X87_CODES));
+    gp_x87_pop(x, variant);
+    if (ir->length != 2) /* with a prefix, it is Unicorn's */
+        gp_ir_unknown(ir);
+}
+
 const struct gp_x87_form gp_x87_number_forms[] = {
     {0xd8, 0, 7, DWORD, arithmetic},
     {0xdc, 0, 7, QWORD, arithmetic},
@@ -218,5 +244,5 @@ const struct gp_x87_form gp_x87_number_forms[] = {
     {0xd9, 0xe4, 0xe4, 0, compare_with_number}, /* ftst */
     {0xd9, 0xfa, 0xfa, GP_IR_FSQRT, square_root},
     {0xd9, 0xfc, 0xfc, GP_ROUND_ZERO, round_to_whole},
-    {.lift = NULL},
+    GP_X87_HOSTED(HOSTED_FORM){.lift = NULL},
 };

@@ -1,5 +1,5 @@
 #include "arch/ia32/registers.h"
-#include "arch/ia32/x87_host.h"
+#include "arch/ia32/stand_in.h"
 #include "arch/unicorn_port.h"
 #include "base/bytes.h"
 
@@ -179,7 +179,7 @@ static bool refuses(const struct gp_arch *arch, const uint8_t *bytes, unsigned l
                                            0xe6, 0xe7, 0xec, 0xed, 0xee, 0xef};
     enum { MOVE_BYTE = 0xc6, MOVE_WORD = 0xc7 };
     (void)arch;
-    if (gp_ia32_run_on_host(NULL, bytes, length))
+    if (gp_ia32_stand_in(NULL, bytes, length))
         return true;
     while (length > 1 && memchr(prefixes, bytes[0], sizeof prefixes))
         bytes++, length--;
@@ -208,5 +208,5 @@ const struct gp_unicorn_port gp_ia32_unicorn = {
     .classify = classify,
     .derive = find_segment_bases,
     .refuses = refuses,
-    .stand_in = gp_ia32_run_on_host,
+    .stand_in = gp_ia32_stand_in,
 };

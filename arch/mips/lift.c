@@ -53,5 +53,6 @@ const struct gp_lifter gp_mips_lifter = {
     .lift = lift,
     .flags = ((UINT64_C(1) << GP_MIPS_FCC_COUNT) - 1) << GP_MIPS_FCC,
     .monitor = UINT64_C(1) << GP_MIPS_LINKED_ADDRESS | UINT64_C(1) << GP_MIPS_LINKED_VALUE,
+    .float_status = UINT64_C(1) << GP_MIPS_FLOAT_STATUS,
     .raise_float_flags = gp_mips_raise_float_flags,
 };

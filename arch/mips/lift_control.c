@@ -112,24 +112,24 @@ const struct gp_mips_form gp_mips_control_forms[] = {
     {REGISTER_JUMP(0x08), jump_to_register, false}, /* jr */
     {REGISTER_JUMP(0x09), jump_to_register, true},  /* jalr */
 
-    {OPCODE(0x04), branch, GP_IR_EQ},             /* beq */
-    {OPCODE(0x05), branch, GP_IR_NE},             /* bne */
-    {OPCODE(0x06), branch, LEZ},                  /* blez */
-    {OPCODE(0x07), branch, GTZ},                  /* bgtz */
-    {OPCODE(0x14), branch, GP_IR_EQ | LIKELY},    /* beql */
-    {OPCODE(0x15), branch, GP_IR_NE | LIKELY},    /* bnel */
-    {OPCODE(0x16), branch, LEZ | LIKELY},         /* blezl */
-    {OPCODE(0x17), branch, GTZ | LIKELY},         /* bgtzl */
-    {REGIMM(0x00), branch, LTZ},                  /* bltz */
-    {REGIMM(0x01), branch, GEZ},                  /* bgez */
-    {REGIMM(0x02), branch, LTZ | LIKELY},         /* bltzl */
-    {REGIMM(0x03), branch, GEZ | LIKELY},         /* bgezl */
-    {REGIMM(0x10), branch, LTZ | LINKS},          /* bltzal */
-    {REGIMM(0x11), branch, GEZ | LINKS},          /* bgezal */
-    {REGIMM(0x12), branch, LTZ | LINKS | LIKELY}, /* bltzall */
-    {REGIMM(0x13), branch, GEZ | LINKS | LIKELY}, /* bgezall */
-    {BC1(0), float_branch, 0},                    /* bc1f, bc1t */
-    {BC1(1), float_branch, LIKELY},               /* bc1fl, bc1tl */
+    {OPCODE(0x04), branch, GP_IR_EQ},                  /* beq */
+    {OPCODE(0x05), branch, GP_IR_NE},                  /* bne */
+    {ENCODING(RT(31), 0x06, 0), branch, LEZ},          /* blez */
+    {ENCODING(RT(31), 0x07, 0), branch, GTZ},          /* bgtz */
+    {OPCODE(0x14), branch, GP_IR_EQ | LIKELY},         /* beql */
+    {OPCODE(0x15), branch, GP_IR_NE | LIKELY},         /* bnel */
+    {ENCODING(RT(31), 0x16, 0), branch, LEZ | LIKELY}, /* blezl */
+    {ENCODING(RT(31), 0x17, 0), branch, GTZ | LIKELY}, /* bgtzl */
+    {REGIMM(0x00), branch, LTZ},                       /* bltz */
+    {REGIMM(0x01), branch, GEZ},                       /* bgez */
+    {REGIMM(0x02), branch, LTZ | LIKELY},              /* bltzl */
+    {REGIMM(0x03), branch, GEZ | LIKELY},              /* bgezl */
+    {REGIMM(0x10), branch, LTZ | LINKS},               /* bltzal */
+    {REGIMM(0x11), branch, GEZ | LINKS},               /* bgezal */
+    {REGIMM(0x12), branch, LTZ | LINKS | LIKELY},      /* bltzall */
+    {REGIMM(0x13), branch, GEZ | LINKS | LIKELY},      /* bgezall */
+    {BC1(0), float_branch, 0},                         /* bc1f, bc1t */
+    {BC1(1), float_branch, LIKELY},                    /* bc1fl, bc1tl */
 
     {SPECIAL(0x30), trap_if, GP_IR_LES | SWAPPED},                 /* tge */
     {SPECIAL(0x31), trap_if, GP_IR_LEU | SWAPPED},                 /* tgeu */

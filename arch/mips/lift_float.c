@@ -11,6 +11,7 @@ enum { ENABLES_SHIFT = 7, CAUSE_SHIFT = 12, CAUSE_UNIMPLEMENTED = 0x20 };
 void gp_mips_raise_float_flags(struct gp_cpu *cpu, unsigned flags)
 {
     enum { INEXACT = 0x04, UNDERFLOW = 0x08, OVERFLOW = 0x10, DIVIDE_BY_ZERO = 0x20 };
+    cpu->reg[GP_MIPS_FLOAT_STATUS] &= ~GP_MIPS_FCSR_CAUSE; /* it is out of date */
     cpu->reg[GP_MIPS_FLOAT_STATUS] |= (flags & GP_FLOAT_INEXACT ? INEXACT : 0) |
                                       (flags & GP_FLOAT_UNDERFLOW ? UNDERFLOW : 0) |
                                       (flags & GP_FLOAT_OVERFLOW ? OVERFLOW : 0) |

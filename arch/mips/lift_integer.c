@@ -228,17 +228,17 @@ const struct gp_mips_form gp_mips_integer_forms[] = {
     {BSHFL(0x10), sign_extend, 1},         /* seb */
     {BSHFL(0x18), sign_extend, 2},         /* seh */
 
-    {SPECIAL_WITH(RS(31), 0x10), move_from, GP_MIPS_HI},            /* mfhi */
-    {SPECIAL_WITH(RD(31), 0x11), move_to, GP_MIPS_HI},              /* mthi */
-    {SPECIAL_WITH(RS(31), 0x12), move_from, GP_MIPS_LO},            /* mflo */
-    {SPECIAL_WITH(RD(31), 0x13), move_to, GP_MIPS_LO},              /* mtlo */
-    {SPECIAL_WITH(RD(31), 0x18), multiply_signed, GP_IR_NOTHING},   /* mult */
-    {SPECIAL_WITH(RD(31), 0x19), multiply_unsigned, GP_IR_NOTHING}, /* multu */
-    {SPECIAL(0x1a), divide, true},                                  /* div */
-    {SPECIAL(0x1b), divide, false},                                 /* divu */
-    {ACCUMULATE(0x00), multiply_signed, GP_IR_ADD},                 /* madd */
-    {ACCUMULATE(0x01), multiply_unsigned, GP_IR_ADD},               /* maddu */
-    {ACCUMULATE(0x04), multiply_signed, GP_IR_SUB},                 /* msub */
-    {ACCUMULATE(0x05), multiply_unsigned, GP_IR_SUB},               /* msubu */
+    {SPECIAL_WITH(RS(31), 0x10), move_from, GP_MIPS_HI},                     /* mfhi */
+    {SPECIAL_WITH(RD(31), 0x11), move_to, GP_MIPS_HI},                       /* mthi */
+    {SPECIAL_WITH(RS(31), 0x12), move_from, GP_MIPS_LO},                     /* mflo */
+    {SPECIAL_WITH(RD(31), 0x13), move_to, GP_MIPS_LO},                       /* mtlo */
+    {SPECIAL_WITH(RD(31) | SA(31), 0x18), multiply_signed, GP_IR_NOTHING},   /* mult */
+    {SPECIAL_WITH(RD(31) | SA(31), 0x19), multiply_unsigned, GP_IR_NOTHING}, /* multu */
+    {SPECIAL(0x1a), divide, true},                                           /* div */
+    {SPECIAL(0x1b), divide, false},                                          /* divu */
+    {ACCUMULATE(0x00), multiply_signed, GP_IR_ADD},                          /* madd */
+    {ACCUMULATE(0x01), multiply_unsigned, GP_IR_ADD},                        /* maddu */
+    {ACCUMULATE(0x04), multiply_signed, GP_IR_SUB},                          /* msub */
+    {ACCUMULATE(0x05), multiply_unsigned, GP_IR_SUB},                        /* msubu */
     {.lift = NULL},
 };

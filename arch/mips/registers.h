@@ -37,6 +37,7 @@ enum gp_mips_register {
 enum { GP_MIPS_WIDE_FPRS = 1 };
 
 enum { GP_MIPS_FCC_COUNT = 8, GP_MIPS_FCSR_CONTROL = 0x01000f83, GP_MIPS_FCSR_STATUS = 0x007ff07c };
+enum { GP_MIPS_FCSR_CAUSE = 0x0003f000 };
 
 /* Where the FCSR keeps a condition code. */
 static inline unsigned gp_mips_fcc_bit(unsigned code)

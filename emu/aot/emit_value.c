@@ -61,6 +61,8 @@ static const char *const float_forms[][2] = {
     [GP_IR_FABS] = {"VALUE_$w(__builtin_fabsf$w(NUMBER_$w($a)))", "__builtin_fabsl($a)"},
     [GP_IR_FCONVERT] = {"RESIZE($w, $f, TINY, $a, $@)", "VALUE_$w(NOT_NAN(NUMBER_$f($a), $@))"},
     [GP_IR_FROM_INT] = {"FROM_INT($w, $a)", "(s64)$a"},
+    [GP_IR_HOST_X87] = {"HOST_X87(ax, \"$t\", $a, $b)",
+                        "NOT_NAN(HOST_X87(top, \"$t\", $a, $b), $@)"},
     [GP_IR_FROUND] = {"VALUE_$w(round_$w(NOT_NAN(NUMBER_$w($a), $@), $n))"},
     [GP_IR_TO_INT] = {"TO_INT($w, $r, $a, $@)"},
 };

@@ -297,3 +297,11 @@ static inline f80 sqrt_80(f80 number)
     __asm__("fsqrt" : "+t"(number));
     return number;
 }
+
+#define HOST_X87(result, code, a, b)                                                               \
+    ({                                                                                             \
+        f80 top = a;                                                                               \
+        u16 ax;                                                                                    \
+        __asm__(code : "+t"(top), "=a"(ax) : "u"(b) : "st(1)");                                    \
+        result;                                                                                    \
+    })

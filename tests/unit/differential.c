@@ -272,3 +272,9 @@ struct differential_result differential_check(const struct differential *test)
     assert_int_equal(failures, 0);
     return result;
 }
+
+unsigned differential_rounds(void)
+{
+    const char *rounds = getenv("GUESTPROF_ROUNDS");
+    return rounds ? strtoul(rounds, NULL, 10) : 1;
+}

@@ -40,3 +40,6 @@ struct differential_result {
 /* Compiling takes about a millisecond a case, and a trial some ten microseconds. With
  * GUESTPROF_KEEP_GOING set it lists the first difference of each case before it fails. */
 struct differential_result differential_check(const struct differential *test);
+
+/* How many seeds a test should try: 1, or GUESTPROF_ROUNDS for a long sweep. */
+unsigned differential_rounds(void);

@@ -1,5 +1,4 @@
-/* x87 instructions that the host's own x87 carries out, for both engines. Unicorn computes them in
- * doubles, which makes fmod() wrong and costs log(), exp() and pow() their last digits. */
+/* Instructions that we carry out in Unicorn's stead, since it gets them wrong. */
 #pragma once
 
 #include "arch/cpu.h"
@@ -8,7 +7,10 @@
 
 enum { GP_X87_HOSTED_OPCODE = 0xd9 };
 
-/* Each takes st(0) and st(1) and gives one result. The columns are the name, the byte after the
+/* Both engines give these to the host's x87. Unicorn computes them in doubles, which makes fmod()
+ * wrong and costs log(), exp() and pow() their last digits.
+ *
+ * Each takes st(0) and st(1) and gives one result. The columns are the name, the byte after the
  * opcode, whether it pops, and whether it sets the condition codes. */
 #define GP_X87_HOSTED(ROW)                                                                         \
     ROW(f2xm1, 0xf0, 0, 0)                                                                         \
@@ -26,5 +28,6 @@ enum { GP_X87_HOSTED_OPCODE = 0xd9 };
 #define GP_X87_POP_0 "; fstp %%st(1)"
 #define GP_X87_POP_1 ""
 
-/* Whether these bytes are one of them. If so, and there is a cpu, runs it; pc stays as it is. */
-bool gp_ia32_run_on_host(struct gp_cpu *cpu, const uint8_t *bytes, unsigned length);
+/* Whether these bytes are such an instruction. If so, and there is a cpu, runs it; pc stays as it
+ * is. */
+bool gp_ia32_stand_in(struct gp_cpu *cpu, const uint8_t *bytes, unsigned length);

@@ -1,10 +1,12 @@
-#include "arch/ia32/x87_host.h"
+#include "arch/ia32/stand_in.h"
 
 #include "arch/ia32/registers.h"
+#include "base/bytes.h"
 
 #include <fpu_control.h>
 #include <stddef.h>
 #include <string.h>
+#include <sys/param.h>
 
 enum { REGISTER_COUNT = 8, EXTENDED_SIZE = 10, ALL_TRAPS_MASKED = 0x3f };
 
@@ -48,6 +50,8 @@ static void run(struct gp_cpu *cpu, const struct hosted *instruction)
     long double result = instruction->function(top, next, &status);
     _FPU_SETCW(ours);
 
+    if (__builtin_isnan(result))
+        status = 0; /* the codes would be whatever the host had before */
     memcpy(stack_register(cpu, instruction->pops), &result, EXTENDED_SIZE);
     if (instruction->sets_codes)
         reg[GP_IA32_X87_STATUS] =
@@ -58,7 +62,7 @@ static void run(struct gp_cpu *cpu, const struct hosted *instruction)
     }
 }
 
-bool gp_ia32_run_on_host(struct gp_cpu *cpu, const uint8_t *bytes, unsigned length)
+static bool stand_in_x87(struct gp_cpu *cpu, const uint8_t *bytes, unsigned length)
 {
     if (length != 2 || bytes[0] != GP_X87_HOSTED_OPCODE)
         return false;
@@ -70,4 +74,42 @@ bool gp_ia32_run_on_host(struct gp_cpu *cpu, const uint8_t *bytes, unsigned leng
         return true;
     }
     return false;
+}
+
+/* The last opcode byte of phaddw, phaddd and phaddsw is 1 to 3, and 4 more for phsub. */
+enum { OF_WORDS = 1, OF_DOUBLEWORDS, SATURATED, SUBTRACTS };
+
+static void join_neighbours(uint8_t *xmm, unsigned opcode)
+{
+    enum { HALF = GP_IA32_BANK_STRIDE / 2 };
+    unsigned size = opcode % SUBTRACTS == OF_DOUBLEWORDS ? 4 : 2;
+    for (unsigned at = 0; at < HALF; at += size) {
+        int64_t left = gp_sign_extend(gp_get_integer(xmm + 2 * at, size, false), 8 * size);
+        int64_t right = gp_sign_extend(gp_get_integer(xmm + 2 * at + size, size, false), 8 * size);
+        int64_t sum = opcode & SUBTRACTS ? left - right : left + right;
+        if (opcode % SUBTRACTS == SATURATED)
+            sum = MAX(MIN(sum, INT16_MAX), INT16_MIN);
+        gp_put_integer(xmm + at, size, false, sum);
+    }
+    memcpy(xmm + HALF, xmm, HALF);
+}
+
+/* With the same register twice, Unicorn reads lanes that it has already overwritten. */
+static bool stand_in_horizontal(struct gp_cpu *cpu, const uint8_t *bytes, unsigned length)
+{
+    enum { LEAD = 3, OPCODE = LEAD, MODRM, LENGTH, REGISTER_FORM = 0xc0 };
+    if (length != LENGTH || memcmp(bytes, "\x66\x0f\x38", LEAD) != 0)
+        return false;
+    unsigned opcode = bytes[OPCODE], reg = bytes[MODRM] % REGISTER_COUNT;
+    if (opcode >= 2 * SUBTRACTS || opcode % SUBTRACTS == 0 ||
+        bytes[MODRM] != (REGISTER_FORM | reg << 3 | reg))
+        return false;
+    if (cpu)
+        join_neighbours(cpu->bank + GP_IA32_BANK_XMM + reg * GP_IA32_BANK_STRIDE, opcode);
+    return true;
+}
+
+bool gp_ia32_stand_in(struct gp_cpu *cpu, const uint8_t *bytes, unsigned length)
+{
+    return stand_in_x87(cpu, bytes, length) || stand_in_horizontal(cpu, bytes, length);
 }
