@@ -72,6 +72,22 @@ static x86_insn true_name(const struct gp_ia32_lifting *in, x86_insn id)
     return member == FAR_CALL ? X86_INS_LCALL : member == FAR_JUMP ? X86_INS_LJMP : id;
 }
 
+/* Capstone 4 drops a repeat prefix that makes an SSE instruction invalid, and an operand-size
+ * prefix that comes before a repeat prefix. */
+static bool may_be_misread(const struct gp_ia32_lifting *in)
+{
+    static const char after_rep[] =
+        "\x10\x11\x12\x16\x2a\x2c\x2d\x51\x58\x59\x5a\x5b\x5c\x5d\x5e\x5f\x6f\x70\x7e\x7f\xc2\xe6";
+    static const char after_repne[] =
+        "\x10\x11\x12\x2a\x2c\x2d\x51\x58\x59\x5a\x5c\x5d\x5e\x5f\x70\x7c\x7d\xc2\xd0\xe6\xf0";
+    if (!in->repeat)
+        return false;
+    if (in->word_size != DWORD)
+        return in->ir->flow == GP_FLOW_NEXT; /* a string instruction finds its own size */
+    return names_register_in(in, X86_REG_XMM0, X86_REG_XMM7) &&
+           !strchr(in->repeat == PREFIX_REP ? after_rep : after_repne, in->opcode[1]);
+}
+
 static void lift_decoded(struct gp_ia32_lifting *in, x86_insn id)
 {
     if (*in->opcode >= FIRST_X87_OPCODE && *in->opcode <= LAST_X87_OPCODE) {
@@ -127,7 +143,8 @@ static void lift(struct gp_decoder *decoder, const uint8_t *bytes, struct gp_ins
     read_prefixes(&in);
     lift_decoded(&in, decoded->id);
     /* Threads take turns, so a lock changes nothing where it is allowed at all. */
-    if (in.short_addresses || (in.locked && x86->operands[0].type != X86_OP_MEM))
+    if (in.short_addresses || may_be_misread(&in) ||
+        (in.locked && x86->operands[0].type != X86_OP_MEM))
         gp_ir_unknown(ir);
     for (unsigned reg = 0; reg <= GP_IA32_EDI; reg++)
         if (in.written[reg])

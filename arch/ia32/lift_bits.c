@@ -1,7 +1,13 @@
 /* Shifts, rotations, and testing, finding and counting bits. */
 #include "arch/ia32/lift.h"
 
+#include <unicorn/unicorn.h>
+
 enum { COUNT_MASK = 31 };
+
+/* Our processor has popcnt, and takes tzcnt and lzcnt for bsf and bsr. Unicorn 2.0 ignores the
+ * model that it is asked for, and has it the other way round. */
+enum { COUNTS_ZEROS = UC_API_MAJOR == 2 && UC_API_MINOR == 0 };
 
 /* A count of 0 leaves the flags as they are. Capstone omits a count of 1 from some forms. */
 static gp_value shift_count(struct gp_ia32_lifting *in, unsigned place)
@@ -130,8 +136,25 @@ static void scan(struct gp_ia32_lifting *in, const struct gp_ia32_form *form)
     gp_ia32_set_flags(in, flags);
 }
 
+static void count_zeros(struct gp_ia32_lifting *in, const struct gp_ia32_form *form)
+{
+    if (!COUNTS_ZEROS) {
+        scan(in, form);
+        return;
+    }
+    gp_value value = gp_ia32_read(in, 1);
+    gp_value count = gp_ir_unary(in->ir, form->variant, in->size, value);
+    struct gp_ia32_flags flags = gp_ia32_logic_flags(in, in->size, count);
+    flags.carry = gp_ir_with(in->ir, GP_IR_EQ, in->size, value, 0);
+    flags.parity = gp_ir_constant(in->ir, 1);
+    gp_ia32_write(in, 0, count);
+    gp_ia32_set_flags(in, flags);
+}
+
 static void count_ones(struct gp_ia32_lifting *in, const struct gp_ia32_form *form)
 {
+    if (COUNTS_ZEROS)
+        gp_ir_unknown(in->ir);
     gp_value value = gp_ia32_read(in, 1), zero = gp_ir_with(in->ir, GP_IR_EQ, in->size, value, 0);
     gp_ia32_write(in, 0, gp_ir_unary(in->ir, form->variant, in->size, value));
     gp_ia32_set_flags(in, gp_ia32_order_flags(in, zero, gp_ir_constant(in->ir, 0)));
@@ -152,9 +175,8 @@ const struct gp_ia32_form gp_ia32_bit_forms[] = {
     FORM(BTC, test_bit, GP_IR_XOR),
     FORM(BSF, scan, GP_IR_CTZ),
     FORM(BSR, scan, GP_IR_CLZ),
-    /* Our processor predates these two, and so ignores their prefix. */
-    FORM(TZCNT, scan, GP_IR_CTZ),
-    FORM(LZCNT, scan, GP_IR_CLZ),
+    FORM(TZCNT, count_zeros, GP_IR_CTZ),
+    FORM(LZCNT, count_zeros, GP_IR_CLZ),
     FORM(POPCNT, count_ones, GP_IR_POPCOUNT),
     {.lift = NULL},
 };

@@ -15,7 +15,7 @@ struct cases {
     uint64_t random;
     size_t count;
     struct differential_case items[MOST_CASES];
-    enum role { ALONE, PLAIN, MAY_FAULT, LAST_TO_FAULT } roles[MOST_CASES]; /* in sequences */
+    bool in_sequences[MOST_CASES];
 };
 
 /* Often small, or at the edge of a byte. */
@@ -49,24 +49,18 @@ static bool is_prefix_or_escape(uint8_t byte)
 }
 
 /* On Unicorn, the flags that a bit test or cmpxchg8b should leave alone depend on where the block
- * began, fnstenv stores the last instruction's address, and a fault can lose a shift's flags. */
-static enum role role_of(const struct gp_instruction *ir, unsigned id)
+ * began, fnstenv stores the last instruction's address, and an instruction that reads the flags and
+ * then faults can spoil them. */
+static bool suits_sequences(const struct gp_instruction *ir, unsigned id)
 {
-    switch (ir->flow == GP_FLOW_NEXT ? id : X86_INS_INVALID) {
-    // clang-format off
-    case X86_INS_INVALID: case X86_INS_CMPXCHG8B: case X86_INS_FNSTENV:
-    case X86_INS_BT: case X86_INS_BTS: case X86_INS_BTR: case X86_INS_BTC:
-        return ALONE;
-    case X86_INS_SHL: case X86_INS_SAL: case X86_INS_SHR: case X86_INS_SAR:
-    case X86_INS_ROL: case X86_INS_ROR: case X86_INS_SHLD: case X86_INS_SHRD:
-        return LAST_TO_FAULT;
-    // clang-format on
-    default:
-        for (const struct gp_ir_op *op = ir->ops; op < ir->ops + ir->op_count; op++)
-            if (op->code == GP_IR_LOAD || op->code == GP_IR_STORE)
-                return MAY_FAULT;
-        return PLAIN;
+    bool reads_flags = false, may_fault = false;
+    for (const struct gp_ir_op *op = ir->ops; op < ir->ops + ir->op_count; op++) {
+        reads_flags |= op->code == GP_IR_GET && op->number >= GP_IA32_CF && op->number < GP_IA32_DF;
+        may_fault |= op->code == GP_IR_LOAD || op->code == GP_IR_STORE;
     }
+    return ir->flow == GP_FLOW_NEXT && !(reads_flags && may_fault) && id != X86_INS_BT &&
+           id != X86_INS_BTS && id != X86_INS_BTR && id != X86_INS_BTC && id != X86_INS_CMPXCHG8B &&
+           id != X86_INS_FNSTENV;
 }
 
 /* Adds the instruction if it is modelled and is not the one named `last`. Returns its name. */
@@ -83,7 +77,7 @@ static unsigned add(struct cases *cases, struct differential_case which, unsigne
         gp_put_integer(which.bytes + ir.length - size, size, false, 8);
     }
     assert_true(cases->count < MOST_CASES);
-    cases->roles[cases->count] = role_of(&ir, decoded->id);
+    cases->in_sequences[cases->count] = suits_sequences(&ir, decoded->id);
     cases->items[cases->count++] = which;
     return decoded->id;
 }
@@ -136,13 +130,11 @@ static void add_sequences(struct cases *cases, unsigned count)
     for (unsigned i = 0; i < count; i++) {
         struct differential_case *which = &cases->items[cases->count++];
         *which = (struct differential_case){0};
-        bool only_plain = false;
         while (which->length + GP_LONGEST_INSTRUCTION <= sizeof which->bytes) {
             size_t index = gp_random(&cases->random) % singles;
             const struct differential_case *part = &cases->items[index];
-            if (cases->roles[index] == ALONE || (only_plain && cases->roles[index] != PLAIN))
+            if (!cases->in_sequences[index])
                 continue;
-            only_plain |= cases->roles[index] == LAST_TO_FAULT;
             memcpy(which->bytes + which->length, part->bytes, part->length);
             which->length += part->length;
         }
@@ -211,6 +203,13 @@ static void prepare(const struct differential_case *which, struct gp_cpu *cpu, u
     }
 }
 
+static void clear_padding(struct gp_cpu *cpu)
+{
+    for (unsigned i = 0; i < 8; i++)
+        memset(cpu->bank + GP_IA32_BANK_X87 + i * GP_IA32_BANK_STRIDE + GP_IR_EXTENDED, 0,
+               GP_IA32_BANK_STRIDE - GP_IR_EXTENDED);
+}
+
 struct map {
     const char *lead;
     unsigned first, last;
@@ -230,7 +229,7 @@ static void test_maps(void **state)
             add_map(&cases, map->lead, map->first, map->last);
         add_sequences(&cases, SEQUENCES);
         struct differential_result result = differential_check(&(struct differential){
-            "ia32", cases.items, cases.count, TRIALS, cases.random, prepare, NULL});
+            "ia32", cases.items, cases.count, TRIALS, cases.random, prepare, clear_padding});
         print_message("%zu of %zu cases and %zu of %zu trials ran translated\n",
                       result.translated_cases, cases.count, result.translated_trials,
                       result.trials);
