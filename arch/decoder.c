@@ -2,10 +2,12 @@
 
 #include <stdio.h>
 #include <stdlib.h>
+#include <string.h>
 
 struct handle {
     csh capstone;
     cs_insn *instruction;
+    bool is_valid;
 };
 
 struct gp_decoder {
@@ -57,7 +59,12 @@ const cs_insn *gp_decode(struct gp_decoder *decoder, uint64_t pc, const uint8_t 
     struct handle *handle = &decoder->handles[mode];
     uint64_t address = pc - mode;
     cs_insn *instruction = handle->instruction;
-    if (!cs_disasm_iter(handle->capstone, &bytes, &available, &address, instruction))
+    /* Where only decoding tells an instruction's length, it is asked for twice in a row. */
+    if (handle->is_valid && instruction->address == address && instruction->size <= available &&
+        memcmp(instruction->bytes, bytes, instruction->size) == 0)
+        return instruction;
+    handle->is_valid = cs_disasm_iter(handle->capstone, &bytes, &available, &address, instruction);
+    if (!handle->is_valid)
         return NULL;
     if (mode && instruction->id == ARM_INS_IT) {
         /* Capstone would apply it to whatever comes next. cs_disasm() starts by forgetting it. */
