@@ -35,15 +35,14 @@ bool gp_call_ends_function(struct gp_steps *steps, uint64_t return_address)
     return false;
 }
 
-/* Runs a step by itself, for where it goes and what it pops. */
-static uint64_t run_alone(struct gp_steps *steps, const struct gp_step *step, int *popped)
+static int count_popped(struct gp_steps *steps, const struct gp_step *step)
 {
     struct gp_evaluator evaluator = {.steps = steps};
     struct gp_facts facts;
     gp_facts_at_entry(&facts, steps->arch, 0);
     gp_evaluate(&evaluator, step, &facts);
-    *popped = (int)facts.registers[steps->arch->sp].number - steps->arch->word_size;
-    return evaluator.target.number;
+    int64_t popped = facts.registers[steps->arch->sp].number - steps->arch->word_size;
+    return popped < 0 ? GP_POPPED_UNKNOWN : (int)popped;
 }
 
 /* Looks for any return, taking each branch that has not been taken before. */
@@ -51,15 +50,15 @@ static int search_for_return(struct gp_steps *steps, uint64_t pc)
 {
     uint64_t starts[MOST_BRANCHES] = {pc};
     unsigned count = 1, next = 1;
-    int popped, otherwise = GP_NEVER_RETURNS;
+    int otherwise = GP_NEVER_RETURNS;
     for (unsigned budget = LONGEST_SEARCH; budget > 0; budget--) {
         uint32_t number = gp_step_at(steps, pc, 0);
         if (!number)
             break;
         struct gp_step step = steps->all.items[number];
-        uint64_t target = step.target ? run_alone(steps, &step, &popped) : 0;
+        uint64_t target = step.destination;
         if (step.flow == GP_FLOW_RETURN && step.target)
-            return popped;
+            return count_popped(steps, &step);
         pc += step.length;
         if (step.flow == GP_FLOW_JUMP) {
             unsigned known = 0;
@@ -93,5 +92,13 @@ int gp_callee_return(struct gp_steps *steps, uint64_t pc)
 {
     if (is_known_not_to_return(steps, pc))
         return GP_NEVER_RETURNS;
-    return steps->arch->frame_abi->callee_may_pop ? search_for_return(steps, pc) : 0;
+    uint32_t entry = steps->arch->frame_abi->callee_may_pop ? gp_step_at(steps, pc, 0) : 0;
+    if (!entry)
+        return 0;
+    if (steps->all.items[entry].analysis != steps->analysis) {
+        int found = search_for_return(steps, pc);
+        steps->all.items[entry].callee_return = found;
+        steps->all.items[entry].analysis = steps->analysis;
+    }
+    return steps->all.items[entry].callee_return;
 }

@@ -141,6 +141,7 @@ enum gp_exit_found gp_search_for_exit(struct gp_steps *steps, uint64_t pc, bool 
         .budget = MOST_STEPS,
         .rule = rule,
     };
+    steps->analysis++;
     struct gp_facts facts = {0};
     for (unsigned reg = 0; reg < search.arch->general_count; reg++)
         facts.registers[reg] = gp_relative(reg, 0);

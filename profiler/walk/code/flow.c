@@ -2,7 +2,7 @@
 #include "base/search.h"
 #include "profiler/walk/code/flow_state.h"
 
-enum { MOST_RESTARTS = 100, MOST_STEPS = 1 << 22, MOST_HEADS = 1 << 16 };
+enum { MOST_RESTARTS = 100, MOST_HEADS = 1 << 16 };
 
 // NOLINTBEGIN(bugprone-macro-parentheses)
 #define push(flow, array, ...) ((flow)->steps->out_of_memory |= !gp_array_push(array, __VA_ARGS__))
@@ -270,9 +270,9 @@ static bool arrive(void *context, uint32_t number, bool in_slot, const struct gp
     struct gp_flow_node *node = node_of(flow, number);
     bool at_head = flow->at_head;
     flow->at_head = false;
-    if (!node || flow->must_restart || !flow->budget || is_covered(flow, step->pc, facts))
+    if (!node || flow->must_restart || !*flow->request->budget || is_covered(flow, step->pc, facts))
         return false;
-    flow->budget--;
+    --*flow->request->budget;
     /* Code may end without a jump: after a system call that exits, or a call linked away. */
     uint64_t address = gp_code_location(flow->arch, step->pc);
     if (!at_head && ((flow->request->alone && address == flow->request->end) ||
@@ -346,13 +346,14 @@ bool gp_follow_flow(struct gp_steps *steps, struct gp_table *rules,
         .rules = rules,
         .request = request,
         .result = result,
-        .budget = MOST_STEPS,
+
     };
+    steps->analysis++;
     settle(&flow);
     flow.settled = true;
     for (uint32_t head = 1; head <= flow.heads.count; head++)
         trace_head(&flow, head);
-    result->is_unbalanced |= !flow.budget;
+    result->is_unbalanced |= !*request->budget;
     GP_ARRAY_EACH (data, &flow.data)
         push(&flow, &result->stretches, *data);
     gp_array_sort(&result->stretches, gp_compare_keys);

@@ -36,6 +36,7 @@ struct gp_flow_request {
     uint64_t start, end;
     bool alone;           /* and no other does */
     const uint8_t *cover; /* of each of those bytes */
+    uint64_t *budget;     /* how many more steps may be taken */
 };
 
 struct gp_flow_result {

@@ -43,7 +43,7 @@ struct gp_analysis {
     GP_ARRAY(struct gp_flow_wait) queue;
     GP_ARRAY(struct gp_stretch) data; /* by address */
     uint32_t current;                 /* 1 + the head being traced */
-    uint64_t budget;
+
     bool at_head, after_padding, must_restart;
     bool settled; /* the last traces only write down the result */
     const struct gp_rule *rule;

@@ -164,6 +164,7 @@ uint32_t gp_step_at(struct gp_steps *steps, uint64_t pc, unsigned state)
     gp_lift(steps->decoder, pc, state, bytes, available, &ir);
     struct gp_step *step = &steps->all.items[number];
     *step = (struct gp_step){.pc = pc,
+                             .destination = ir.target,
                              .length = ir.length,
                              .state = state,
                              .next_state = ir.next_state,

@@ -16,7 +16,11 @@ struct gp_code_source {
 };
 
 struct gp_step {
-    uint64_t pc; /* the key, with mode bits */
+    uint64_t pc;          /* the key, with mode bits */
+    uint64_t destination; /* of a direct jump or call */
+    /* At a function's entry: what gp_callee_return() said during this analysis. */
+    uint32_t analysis;
+    int32_t callee_return;
     uint32_t first_op;
     uint32_t condition; /* the same for instructions on one condition; 0 if it always runs */
     uint32_t bound;     /* if it compares: how many numbers pass its unsigned test, or 0 */
@@ -37,6 +41,7 @@ struct gp_steps {
     struct gp_code_source source;
     GP_SET(struct gp_step) all;
     GP_ARRAY(struct gp_ir_op) ops; /* a step's start with a placeholder, as in the IR */
+    uint32_t analysis;             /* counts them */
     bool out_of_memory;
 };
 

@@ -5,10 +5,12 @@
 
 #include <sys/param.h>
 
-enum { MOST_ATTEMPTS = 4000, MODE_SAMPLE = 16 };
+/* Data or hostile code must not take long: these are counts of steps. */
+enum { SPAN_BUDGET = 20000, BYTE_BUDGET = 50, ATTEMPT_COST = 20 };
+enum { MODE_SAMPLE = 16 };
 
 struct gp_sweep {
-    unsigned attempts;
+    uint64_t budget;
     /* The last function: its start and mode, the end of what it reaches, and where else it may go.
      */
     uint64_t function, reach;
@@ -35,10 +37,15 @@ static void analyse(struct gp_module *module, const struct gp_code_span *span, u
     struct gp_facts at_entry;
     if (!facts)
         gp_facts_at_entry(&at_entry, module->arch, pc);
-    struct gp_flow_request request = {
-        pc, facts ? facts : &at_entry, span->start, span->end, span->is_sized, span->sweep->cover};
+    struct gp_flow_request request = {pc,
+                                      facts ? facts : &at_entry,
+                                      span->start,
+                                      span->end,
+                                      span->is_sized,
+                                      span->sweep->cover,
+                                      &span->sweep->budget};
     memset(result, 0, sizeof *result);
-    span->sweep->attempts++;
+    span->sweep->budget -= MIN(span->sweep->budget, ATTEMPT_COST);
     gp_follow_flow(module->steps, module->rules, &request, result);
 }
 
@@ -167,8 +174,10 @@ bool gp_sweep_on(struct gp_module *module, struct gp_code_span *span)
         return false;
     struct gp_sweep *sweep = span->sweep;
     uint64_t address = span->swept;
-    if (address == span->start)
+    if (address == span->start) {
         sweep->mode = span->knows_mode ? span->mode : guess_mode(module, address);
+        sweep->budget = SPAN_BUDGET + BYTE_BUDGET * (span->end - span->start);
+    }
     bool is_entry = address == span->start && (span->is_sized || span->knows_mode);
     unsigned padding = is_entry ? 0 : measure_padding(module, address, sweep->mode);
     if (!padding)
@@ -178,7 +187,7 @@ bool gp_sweep_on(struct gp_module *module, struct gp_code_span *span)
     span->swept += padding ? padding : unit;
     while (span->swept < span->end && sweep->cover[span->swept - span->start])
         span->swept += unit;
-    if (span->swept >= span->end || sweep->attempts > MOST_ATTEMPTS) {
+    if (span->swept >= span->end || !sweep->budget) {
         span->swept = span->end;
         gp_sweep_free(sweep);
         span->sweep = NULL;
