@@ -6,6 +6,8 @@
 
 static const struct command *const commands[] = {
     &run_command,
+    &verify_command,
+    &trace_command,
     &translate_command,
     NULL,
 };

@@ -347,6 +347,7 @@ void gp_hook_destroy(gp_hook *hook);
 /* Its pointers are good during the callback. */
 typedef struct gp_probe_hit {
     const char *place; /* the probe's SYMBOL[+OFFSET] */
+    uint64_t pc;       /* of the instruction that runs next */
     gp_call call;
     bool is_result;         /* the function has returned, and the one value is its result */
     const uint64_t *values; /* zero-extended; a float or a double is its bit pattern */
@@ -362,6 +363,9 @@ typedef struct gp_probe gp_probe;
  * that is loaded later. A machine takes 64 probes. */
 gp_probe *gp_probe_create(gp_machine *machine, const char *specification,
                           gp_probe_callback *callback, void *context, gp_error *error);
+/* The same for SYMBOL[+OFFSET] alone, with no arguments and no result. */
+gp_probe *gp_probe_create_plain(gp_machine *machine, const char *place, gp_probe_callback *callback,
+                                void *context, gp_error *error);
 void gp_probe_destroy(gp_probe *probe);
 /* False if the guest has had no such symbol so far. */
 bool gp_probe_found_code(const gp_probe *probe, gp_error *error);
@@ -377,6 +381,7 @@ typedef enum gp_trace_format {
 typedef struct gp_trace_options {
     gp_trace_format format;
     bool calls;
+    bool transitions;             /* of VM states and objects, as the guest reports them */
     const char *const *functions; /* shell patterns: show only these calls, and those in them */
     const char *const *hidden;    /* leave these out, and the calls in them */
     size_t depth;                 /* show only so many levels */
@@ -402,8 +407,9 @@ bool gp_tracer_stop(gp_tracer *tracer, gp_error *error);
 typedef struct gp_counter gp_counter;
 
 /* Counts every instruction and call by calling context, and each thread's peak use of its stack.
- * With a `region`, which names a function, only while that is on the stack. A machine has one
- * counter at a time. In the child of a guest's fork it starts afresh. Start and stop it between
+ * With a `region`, only while a function of that name is on the stack, or a region of that name
+ * from guest.h is open. A machine has one counter at a time.
+ * In the child of a guest's fork it starts afresh. Start and stop it between
  * runs; stopping frees it and gives a profile, which the caller destroys. */
 gp_counter *gp_counter_start(gp_machine *machine, const char *region, gp_error *error);
 gp_profile *gp_counter_stop(gp_counter *counter, gp_error *error);
@@ -434,6 +440,7 @@ typedef struct gp_verify_totals {
     uint64_t right, incomplete, wrong; /* they add up to checked */
     uint64_t accepted;                 /* incomplete or wrong, at an accepted site */
     uint64_t newly_wrong;              /* wrong, at any other */
+    uint64_t backtraces;               /* of the checked, those from gp_guest_backtrace() */
 } gp_verify_totals;
 
 typedef enum gp_verify_format {

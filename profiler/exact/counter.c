@@ -2,6 +2,7 @@
 #include "profiler/exact/counter.h"
 
 #include "base/error.h"
+#include "emu/guest_reports.h"
 
 #include <string.h>
 #include <sys/param.h>
@@ -144,31 +145,42 @@ static inline struct gp_entrance *look_up(struct gp_counter *counter, gp_id path
     return &counter->entrances.items[cached->entrance];
 }
 
+static struct gp_counted_thread *current_thread(struct gp_counter *counter)
+{
+    struct gp_counted_thread key = {.number = counter->shadow->machine->thread->number};
+    gp_id id = gp_set_add(&counter->threads, &key, number);
+    if (!id)
+        gp_shadow_out_of_memory(counter->shadow);
+    return id ? &counter->threads.items[id] : NULL;
+}
+
 /* Gives an activation its path, from its caller's. NULL if memory is short. */
 static inline struct gp_entrance *place(struct gp_counter *counter,
                                         struct gp_activation *activation, bool is_tail_call)
 {
+    struct gp_stack *stack = counter->shadow->stack;
     struct gp_entrance *entrance;
+    bool inherited;
     if (is_tail_call) {
         entrance = look_up(counter, activation->path, no_call, activation->entry);
-    } else if (activation == counter->shadow->stack->frames.items) {
+        inherited = activation->is_counted;
+    } else if (activation == stack->frames.items) {
+        const struct gp_counted_thread *thread = current_thread(counter);
         entrance = look_up(counter, gp_counter_root(counter), no_call, activation->entry);
-        activation->is_counted = false;
+        inherited = thread && thread->open_regions;
     } else {
         entrance = look_up(counter, activation[-1].path, activation->call, activation->entry);
-        activation->is_counted = activation[-1].is_counted;
+        inherited = activation[-1].is_counted;
         activation->caller_tally = counter->tally;
     }
-    if (!entrance) {
-        activation->is_counted = false;
+    activation->is_counted = false;
+    if (!entrance)
         return NULL;
-    }
     activation->path = entrance->path;
-    if (!activation->is_counted && entrance->starts_region) {
-        activation->is_counted = true;
-        struct gp_stack *stack = counter->shadow->stack;
+    activation->starts_region |= entrance->starts_region;
+    activation->is_counted = inherited || activation->starts_region;
+    if (!inherited && activation->is_counted) /* what came before is not the region's peak */
         stack->lowest = MIN(activation->caller.sp, stack->base);
-    }
     return entrance;
 }
 
@@ -192,32 +204,54 @@ static void leaving(void *context, struct gp_activation *top, gp_exit_kind how)
     ((struct gp_counter *)context)->tally = top->caller_tally;
 }
 
-/* A stack may have activations from before the counter started. */
+/* A stack's paths are out of date if they are from before the counter started, or from another
+ * thread, VM state or region. */
 static void switched(void *context)
 {
     struct gp_counter *counter = context;
     struct gp_stack *stack = counter->shadow->stack;
+    const struct gp_counted_thread *thread = stack ? current_thread(counter) : NULL;
     counter->tally = &counter->nowhere;
-    if (!stack || stack->counted_by == counter->unit_base)
+    if (!thread)
+        return;
+    const struct gp_activation *first = stack->frames.items;
+    bool is_ours = stack->counted_by == counter->unit_base;
+    if (is_ours && first->path == gp_counter_root(counter) &&
+        first->is_counted == (first->starts_region || thread->open_regions))
         return;
     stack->counted_by = counter->unit_base;
-    GP_ARRAY_EACH (activation, &stack->frames)
+    GP_ARRAY_EACH (activation, &stack->frames) {
+        activation->starts_region &= is_ours;
         place(counter, activation, false);
+    }
+}
+
+static void guest_reported(void *context, const struct gp_guest_report *report)
+{
+    struct gp_counter *counter = context;
+    struct gp_counted_thread *thread = current_thread(counter);
+    struct gp_stack *stack = counter->shadow->stack;
+    const char *region = counter->region.name;
+    if (thread && stack && region && report->region && strcmp(report->region, region) == 0) {
+        counter->region.ever_found = true;
+        if (report->verb == GP_GUEST_REGION_STOP)
+            thread->open_regions -= thread->open_regions > 0;
+        else if (!thread->open_regions++)
+            stack->lowest = stack->base;
+    }
+    switched(counter);
 }
 
 static void sp_lowered(void *context, uint64_t pc, uint64_t bytes_used)
 {
     struct gp_counter *counter = context;
     const struct gp_activation *top = gp_stack_top(counter->shadow->stack);
-    if (!top->is_counted)
-        return;
-    struct gp_peak peak = {.thread = counter->shadow->machine->thread->number};
-    gp_id id = gp_set_add(&counter->peaks, &peak, thread);
-    if (!id)
-        gp_shadow_out_of_memory(counter->shadow);
-    else if (bytes_used > counter->peaks.items[id].bytes)
-        counter->peaks.items[id] =
-            (struct gp_peak){peak.thread, top->path, gp_counter_site(counter, pc), bytes_used};
+    struct gp_counted_thread *thread = top->is_counted ? current_thread(counter) : NULL;
+    if (thread && bytes_used > thread->peak) {
+        thread->peak = bytes_used;
+        thread->peak_path = top->path;
+        thread->peak_site = gp_counter_site(counter, pc);
+    }
 }
 
 /* ---- Starting and stopping ------------------------------------------------------------------ */
@@ -296,6 +330,7 @@ gp_counter *gp_counter_start(gp_machine *machine, const char *region, gp_error *
     counter->observer = (struct gp_observer){.context = counter,
                                              .code_changed = code_changed,
                                              .thread_renamed = thread_renamed,
+                                             .guest_reported = guest_reported,
                                              .forked = forked};
     gp_shadow_listen(shadow, &counter->listener);
     shadow->counter = counter;

@@ -31,7 +31,8 @@ struct gp_tally {
 
 struct gp_path {
     gp_id parent; /* 0 at a thread's root */
-    gp_id site;   /* at a root, the thread's id in the profile */
+    gp_id
+        site; /* at a root, the thread's id in the profile, times GP_STATE_COUNT, plus its state */
     gp_id unit;
     gp_id alias;       /* the path that it is counted on: another, if recursion has been folded */
     uint64_t unit_set; /* a hash of the distinct units from the root to here */
@@ -59,11 +60,11 @@ struct gp_placed_tally {
     struct gp_tally *tally;
 };
 
-/* A thread's greatest use of its stack. */
-struct gp_peak {
-    uint32_t thread;
-    gp_id path, site;
-    uint64_t bytes;
+struct gp_counted_thread {
+    uint32_t number;
+    uint32_t open_regions; /* of the guest's own making */
+    uint64_t peak;         /* its greatest use of a stack, in bytes */
+    gp_id peak_path, peak_site;
 };
 
 enum { GP_CALL_CACHE_SIZE = 1 << 13 };
@@ -82,7 +83,7 @@ struct gp_counter {
     GP_SET(struct gp_entrance) entrances;
     GP_SET(struct gp_fold) folds;
     GP_SET(struct gp_placed_tally) tallies;
-    GP_SET(struct gp_peak) peaks;
+    GP_SET(struct gp_counted_thread) threads;
 
     struct gp_selection region;
     struct gp_shadow_listener listener;

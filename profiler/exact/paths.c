@@ -64,9 +64,9 @@ struct gp_tally *gp_counter_tally(struct gp_counter *counter, gp_id path, gp_id 
 gp_id gp_counter_root(struct gp_counter *counter)
 {
     const struct gp_thread *thread = counter->shadow->machine->thread;
-    struct gp_path root = {
-        .site = gp_profile_add_thread(counter->tree.profile, thread->number, thread->name)};
-    return root.site ? gp_set_add(&counter->paths, &root, site) : 0;
+    gp_id id = gp_profile_add_thread(counter->tree.profile, thread->number, thread->name);
+    struct gp_path root = {.site = id * GP_STATE_COUNT + thread->state};
+    return id ? gp_set_add(&counter->paths, &root, site) : 0;
 }
 
 /* Recursion would make a path for every sequence of calls. So a call from a recursive function is

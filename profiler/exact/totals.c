@@ -22,7 +22,8 @@ static void add_path_nodes(struct gp_counter *counter)
         if (path->node && path->parent)
             path->node = gp_profile_add_child(profile, paths[path->parent].node, path->site);
         else if (path->node)
-            path->node = gp_profile_add_root(profile, path->site, GP_STATE_GUEST, false);
+            path->node = gp_profile_add_root(profile, path->site / GP_STATE_COUNT,
+                                             path->site % GP_STATE_COUNT, false);
     }
 }
 
@@ -56,10 +57,10 @@ void gp_counter_fill_tree(struct gp_counter *counter)
         if (entrance->calls)
             gp_profile_add_counts(profile, node_of(counter, entrance->path, entrance->site), 0,
                                   entrance->calls);
-    GP_ARRAY_EACH (peak, &counter->peaks)
-        if (peak->bytes && counter->paths.items[peak->path].node)
-            gp_profile_add_stack_peak(profile, node_of(counter, peak->path, peak->site),
-                                      peak->bytes);
+    GP_ARRAY_EACH (thread, &counter->threads)
+        if (thread->peak && counter->paths.items[thread->peak_path].node)
+            gp_profile_add_stack_peak(
+                profile, node_of(counter, thread->peak_path, thread->peak_site), thread->peak);
     profile->run.region = gp_profile_text(profile, counter->region.name);
 }
 
@@ -79,5 +80,5 @@ void gp_counter_clear(struct gp_counter *counter)
     gp_set_free(&counter->entrances);
     gp_set_free(&counter->folds);
     gp_set_free(&counter->tallies);
-    gp_set_free(&counter->peaks);
+    gp_set_free(&counter->threads);
 }

@@ -26,6 +26,14 @@ void gp_shadow_unwind(struct gp_shadow *shadow, size_t kept, gp_exit_kind how)
         notify_leaving(shadow, how);
 }
 
+size_t gp_stack_depth_of(const struct gp_stack *stack, uint64_t address)
+{
+    size_t depth = 0;
+    while (depth + 1 < stack->frames.count && gp_true_frame(stack, 0, depth + 1).sp <= address)
+        depth++;
+    return depth;
+}
+
 bool gp_shadow_tail_call(struct gp_shadow *shadow, struct gp_point *target, uint64_t sp)
 {
     struct gp_activation *top = gp_stack_top(shadow->stack);

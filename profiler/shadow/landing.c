@@ -41,6 +41,8 @@ static size_t find_by_sp(const struct gp_shadow *shadow, const struct landing *l
 {
     const struct gp_stack *stack = shadow->stack;
     size_t found = 0;
+    if (landing->target->is_entry && landing->target->function->symbol)
+        return 0; /* a coroutine, whose stack is at the very top of a frame */
     for (size_t i = stack->frames.count - 1; i > 0; i--) {
         const struct gp_activation *activation = &stack->frames.items[i];
         if (activation->caller.sp > landing->sp && found)
@@ -70,15 +72,15 @@ void gp_stack_free(void *stack)
 
 static void suspend(struct gp_shadow *shadow, struct gp_stack *stack)
 {
-    const struct gp_frame *caller = &gp_stack_top(stack)->caller;
-    stack->resumes_at = (struct gp_stack_key){caller->pc, caller->sp};
+    stack->suspended_sp = gp_stack_top(stack)->caller.sp;
     /* One with the same key is a finished coroutine, whose memory has been used again. */
     struct gp_stack *dead =
-        gp_table_find(&shadow->suspended, &stack->resumes_at, sizeof stack->resumes_at);
+        gp_table_find(&shadow->suspended, &stack->suspended_sp, sizeof stack->suspended_sp);
     if (dead)
         gp_table_remove(&shadow->suspended, dead);
     gp_stack_free(dead);
-    if (!gp_table_add(&shadow->suspended, stack, &stack->resumes_at, sizeof stack->resumes_at)) {
+    if (!gp_table_add(&shadow->suspended, stack, &stack->suspended_sp,
+                      sizeof stack->suspended_sp)) {
         gp_stack_free(stack);
         gp_shadow_out_of_memory(shadow);
     }
@@ -93,38 +95,39 @@ static void switch_to(struct gp_shadow *shadow, struct gp_stack *stack)
     GP_SHADOW_NOTIFY(shadow, switched);
 }
 
-static void resume(struct gp_shadow *shadow, struct gp_stack *stack, size_t kept, gp_exit_kind how)
+/* A return from the call that suspended the stack, a longjmp into it, or a jump to a label in the
+ * function that made the switch. */
+static bool resume(struct gp_shadow *shadow, struct gp_stack *stack, const struct landing *landing)
 {
+    const struct gp_activation *top = gp_stack_top(stack);
+    size_t count = stack->frames.count, kept = find_by_return(stack, landing);
+    bool returns = kept && kept + 1 == count;
+    if (!kept && landing->target->function == top->entry->function)
+        kept = count;
+    else if (!kept && landing->target->function == top->call_function)
+        kept = count - 1;
+    if (!kept)
+        return false;
     gp_table_remove(&shadow->suspended, stack);
     switch_to(shadow, stack);
-    gp_shadow_unwind(shadow, kept, how);
-}
-
-/* The usual switch: another stack's last call returns. */
-static bool resume_by_return(struct gp_shadow *shadow, const struct landing *landing)
-{
-    struct gp_stack_key key = {landing->target->pc, landing->sp - landing->transfer->popped};
-    struct gp_stack *stack = gp_table_find(&shadow->suspended, &key, sizeof key);
-    if (!stack || stack->frames.count == 1)
-        return false;
-    resume(shadow, stack, stack->frames.count - 1, GP_LEFT_BY_RETURN);
+    gp_shadow_unwind(shadow, kept, returns ? GP_LEFT_BY_RETURN : GP_LEFT_BY_UNWINDING);
     return true;
 }
 
-/* A longjmp to another stack, or a jump into the middle of the function that suspended it. */
+/* The usual switch comes back with the sp of the last call. */
+static bool resume_by_sp(struct gp_shadow *shadow, const struct landing *landing)
+{
+    struct gp_stack *stack = gp_table_find(&shadow->suspended, &landing->sp, sizeof landing->sp);
+    return stack && resume(shadow, stack, landing);
+}
+
 static bool resume_by_search(struct gp_shadow *shadow, const struct landing *landing)
 {
-    GP_TABLE_EACH (struct gp_stack, stack, &shadow->suspended) {
-        if (landing->sp > stack->base || landing->sp + MOST_ARGUMENT_BYTES < stack->resumes_at.sp)
-            continue;
-        size_t kept = find_by_return(stack, landing);
-        if (!kept && landing->target->function == gp_stack_top(stack)->entry->function)
-            kept = stack->frames.count;
-        if (kept) {
-            resume(shadow, stack, kept, GP_LEFT_BY_UNWINDING);
+    GP_TABLE_EACH (struct gp_stack, stack, &shadow->suspended)
+        if (landing->sp <= stack->base &&
+            landing->sp + MOST_ARGUMENT_BYTES >= stack->suspended_sp &&
+            resume(shadow, stack, landing))
             return true;
-        }
-    }
     return false;
 }
 
@@ -182,7 +185,7 @@ static bool leaves_function(const struct gp_shadow *shadow, const struct landing
 
 static bool land_elsewhere(struct gp_shadow *shadow, const struct landing *landing)
 {
-    if (resume_by_return(shadow, landing))
+    if (resume_by_sp(shadow, landing))
         return true;
     const struct gp_stack *stack = shadow->stack;
     size_t count = stack->frames.count, kept = find_by_return(stack, landing);

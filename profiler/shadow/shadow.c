@@ -295,8 +295,8 @@ struct gp_shadow *gp_machine_shadow(gp_machine *machine, gp_error *error)
     struct gp_shadow *shadow = find_shadow(machine);
     if (shadow)
         return shadow;
-    if (!machine->arch) {
-        gp_fail(error, GP_ERROR_USAGE, "nothing is loaded");
+    if (!machine->engine) {
+        gp_fail(error, GP_ERROR_USAGE, "the true stack needs a guest that we have loaded");
         return NULL;
     }
     shadow = malloc(sizeof *shadow);

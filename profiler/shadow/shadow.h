@@ -15,7 +15,7 @@ struct gp_activation {
     bool is_trampoline;                /* nothing has entered it: it is only returned to */
 
     /* For listeners. */
-    bool is_counted; /* these three are for exact counting */
+    bool starts_region, is_counted; /* these four are for exact counting */
     uint32_t path;
     struct gp_tally *caller_tally;
     uint64_t probes; /* a bit for each probe that awaits its result */
@@ -26,9 +26,7 @@ struct gp_shadow_thread;
 /* A thread starts with one stack; swapcontext and its like make more. */
 struct gp_stack {
     struct gp_table_entry entry; /* while suspended */
-    struct gp_stack_key {
-        uint64_t pc, sp;
-    } resumes_at;
+    uint64_t suspended_sp;       /* its key then: the sp of its last call */
     GP_ARRAY(struct gp_activation) frames;
     uint32_t number;     /* from 1, over all threads */
     uint32_t counted_by; /* the counter whose paths its activations hold */
@@ -117,6 +115,16 @@ static inline struct gp_activation *gp_stack_top(const struct gp_stack *stack)
 {
     return &stack->frames.items[stack->frames.count - 1];
 }
+
+/* The true stack's frame at a depth; the leaf is at `pc`. */
+static inline struct gp_frame gp_true_frame(const struct gp_stack *stack, uint64_t pc, size_t depth)
+{
+    return depth ? stack->frames.items[stack->frames.count - depth].caller
+                 : (struct gp_frame){.pc = pc, .kind = GP_FRAME_INTERRUPTED};
+}
+
+/* The depth of the frame that holds an address on the stack. */
+size_t gp_stack_depth_of(const struct gp_stack *stack, uint64_t address);
 
 /* ---- Driving it. These ask the engine nothing, so translated code can call them. ------------ */
 

@@ -55,10 +55,9 @@ static bool write_event(struct gp_trace_writer *writer, const struct gp_event *e
         char phase;
         const char *key;
     } kinds[] = {
-        [GP_EVENT_ENTRY] = {'B', "entered"},
-        [GP_EVENT_EXIT] = {'E', "left"},
-        [GP_EVENT_PROBE] = {'i', "arguments"},
-        [GP_EVENT_RESULT] = {'i', "result"},
+        [GP_EVENT_ENTRY] = {'B', "entered"},    [GP_EVENT_EXIT] = {'E', "left"},
+        [GP_EVENT_PROBE] = {'i', "arguments"},  [GP_EVENT_RESULT] = {'i', "result"},
+        [GP_EVENT_TRANSITION] = {'i', "stack"},
     };
     return write_record(writer, event->call, kinds[event->kind].phase, event->name,
                         kinds[event->kind].key, event->values ? event->values : event->remark);

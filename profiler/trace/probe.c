@@ -61,6 +61,7 @@ static void report(gp_probe *probe, gp_probe_hit *hit)
         return;
     }
     hit->place = probe->place;
+    hit->pc = gp_engine_pc(probe->shadow->machine->engine);
     hit->text = probe->text;
     probe->callback(probe->context, hit);
 }
@@ -163,6 +164,19 @@ gp_probe *gp_probe_create(gp_machine *machine, const char *specification,
         return probe;
     gp_probe_destroy(probe);
     return NULL;
+}
+
+gp_probe *gp_probe_create_plain(gp_machine *machine, const char *place, gp_probe_callback *callback,
+                                void *context, gp_error *error)
+{
+    char *specification;
+    if (asprintf(&specification, "%s()->void", place) < 0) {
+        gp_out_of_memory(error);
+        return NULL;
+    }
+    gp_probe *probe = gp_probe_create(machine, specification, callback, context, error);
+    free(specification);
+    return probe;
 }
 
 bool gp_probe_found_code(const gp_probe *probe, gp_error *error)

@@ -48,6 +48,8 @@ static bool write_event(struct gp_trace_writer *writer, const struct gp_event *e
         fprintf(stream, "(%s)", event->values);
     } else if (event->kind == GP_EVENT_RESULT) {
         fprintf(stream, " = %s", event->values);
+    } else if (event->kind == GP_EVENT_TRANSITION) {
+        fprintf(stream, "  in %s", event->values);
     } else {
         uint64_t length = event->call->instructions - event->entered_at;
         fprintf(stream, "  %" PRIu64 " instruction%s", length, length == 1 ? "" : "s");

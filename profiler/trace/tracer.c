@@ -3,6 +3,7 @@
 #include "emu/code_events.h"
 #include "profiler/spot.h"
 #include "profiler/trace/hooks.h"
+#include "profiler/trace/transitions.h"
 #include "profiler/trace/writer.h"
 
 #include <errno.h>
@@ -42,6 +43,7 @@ struct traced_probe {
 
 struct gp_tracer {
     gp_machine *machine;
+    struct gp_shadow *shadow;
     gp_trace_options options;
     const struct gp_trace_syntax *syntax;
     struct gp_trace_writer writer;
@@ -180,6 +182,13 @@ static void left(void *context, const gp_call *call, gp_exit_kind how)
     emit_call(tracer, lane, GP_EVENT_EXIT, open, call, remarks[how]);
 }
 
+/* Of an event inside the innermost call that is shown. */
+static size_t level_within(const gp_tracer *tracer, const struct lane *lane)
+{
+    size_t level = innermost(tracer, lane).levels, deepest = tracer->options.depth;
+    return deepest && level > deepest ? deepest : level;
+}
+
 static void probed(void *context, const gp_probe_hit *hit)
 {
     struct traced_probe *traced = context;
@@ -187,15 +196,35 @@ static void probed(void *context, const gp_probe_hit *hit)
     struct lane *lane = find_lane(tracer, &hit->call);
     if (!lane)
         return;
-    size_t level = innermost(tracer, lane).levels, deepest = tracer->options.depth;
     if (!*traced->place)
         gp_escape(traced->place, sizeof traced->place, hit->place);
     emit(tracer, lane,
          &(struct gp_event){.kind = hit->is_result ? GP_EVENT_RESULT : GP_EVENT_PROBE,
                             .call = &hit->call,
-                            .level = deepest && level > deepest ? deepest : level,
+                            .level = level_within(tracer, lane),
                             .name = traced->place,
                             .values = hit->text});
+}
+
+static void guest_reported(void *context, const struct gp_guest_report *report)
+{
+    gp_tracer *tracer = context;
+    if (!tracer->options.transitions || !tracer->shadow->stack || !gp_is_transition(report))
+        return;
+    gp_call call = gp_describe_call(tracer->shadow, gp_stack_top(tracer->shadow->stack)->entry->pc);
+    call.instructions = gp_machine_instructions(tracer->machine);
+    struct lane *lane = find_lane(tracer, &call);
+    char *text = lane ? gp_describe_transition(tracer->shadow, report) : NULL;
+    if (text)
+        emit(tracer, lane,
+             &(struct gp_event){.kind = GP_EVENT_TRANSITION,
+                                .call = &call,
+                                .level = level_within(tracer, lane),
+                                .name = text,
+                                .values = text + strlen(text) + 1});
+    else
+        out_of_memory(tracer, NULL);
+    free(text);
 }
 
 static void close_lane(gp_tracer *tracer, struct lane *lane)
@@ -254,6 +283,8 @@ static bool attach(gp_tracer *tracer, gp_error *error)
 {
     gp_machine *machine = tracer->machine;
     gp_hook_options hooks = {entered, left, tracer};
+    if (!(tracer->shadow = gp_machine_shadow(machine, error)))
+        return false;
     if (tracer->options.calls && !(tracer->hook = gp_hook_create(machine, &hooks, error)))
         return false;
     for (size_t i = 0; i < tracer->probe_count; i++) {
@@ -302,8 +333,11 @@ gp_tracer *gp_tracer_start(gp_machine *machine, const gp_trace_options *options,
         destroy(tracer);
         return NULL;
     }
-    tracer->observer = (struct gp_observer){
-        .context = tracer, .thread_ended = thread_ended, .forking = forking, .forked = forked};
+    tracer->observer = (struct gp_observer){.context = tracer,
+                                            .guest_reported = guest_reported,
+                                            .thread_ended = thread_ended,
+                                            .forking = forking,
+                                            .forked = forked};
     gp_machine_observe(machine, &tracer->observer);
     return tracer;
 }

@@ -3,7 +3,13 @@
 
 #include <guestprof/guestprof.h>
 
-enum gp_event_kind { GP_EVENT_ENTRY, GP_EVENT_EXIT, GP_EVENT_PROBE, GP_EVENT_RESULT };
+enum gp_event_kind {
+    GP_EVENT_ENTRY,
+    GP_EVENT_EXIT,
+    GP_EVENT_PROBE,
+    GP_EVENT_RESULT,
+    GP_EVENT_TRANSITION
+};
 
 /* Texts are escaped, and so are valid UTF-8. */
 struct gp_event {
@@ -11,7 +17,7 @@ struct gp_event {
     const gp_call *call;
     size_t level; /* of nesting, among the calls that are shown */
     const char *name;
-    const char *values;  /* of a probe or a result */
+    const char *values;  /* of a probe or a result; of a transition, its stack */
     const char *remark;  /* of an entry or an exit that is not a plain call or return, or NULL */
     uint64_t entered_at; /* of an exit */
 };

@@ -10,12 +10,10 @@
 #include <string.h>
 #include <sys/param.h>
 
-static struct gp_found_frame keep_frame(const gp_machine *machine, struct gp_frame frame)
+static struct gp_found_frame find_frame(const gp_machine *machine, struct gp_frame frame)
 {
     uint64_t address = gp_frame_address(machine->arch, &frame);
-    struct gp_found_frame kept = {gp_machine_code_at(machine, address), frame.pc - address};
-    gp_code_retain(kept.point.code);
-    return kept;
+    return (struct gp_found_frame){gp_machine_code_at(machine, address), frame.pc - address};
 }
 
 static void release_finding(void *item)
@@ -27,6 +25,28 @@ static void release_finding(void *item)
     free(finding);
 }
 
+static size_t finding_size(size_t frames)
+{
+    return sizeof(struct gp_finding) + frames * sizeof(struct gp_found_frame);
+}
+
+/* Takes a new finding, or NULL, into the table. */
+static struct gp_finding *keep(struct gp_verifier *verifier, struct gp_finding *finding,
+                               struct gp_finding_key key)
+{
+    if (!finding)
+        return NULL;
+    finding->key = key;
+    finding->count = 0;
+    gp_code_retain(key.point.code);
+    for (unsigned i = 0; i < finding->expected_count + finding->walked_count; i++)
+        gp_code_retain(finding->frames[i].point.code);
+    if (gp_table_add(&verifier->findings, finding, &finding->key, sizeof key))
+        return finding;
+    release_finding(finding);
+    return NULL;
+}
+
 static struct gp_finding *make_finding(struct gp_verifier *verifier,
                                        const struct gp_failure *failure, uint64_t site)
 {
@@ -34,12 +54,11 @@ static struct gp_finding *make_finding(struct gp_verifier *verifier,
     size_t depth = failure->depth;
     size_t expected = MIN(stack->frames.count - depth, (size_t)GP_FINDING_FRAMES);
     size_t walked = MIN(verifier->walked.count - depth, (size_t)GP_FINDING_FRAMES);
-    struct gp_finding *finding =
-        malloc(sizeof *finding + (expected + walked) * sizeof *finding->frames);
+    struct gp_finding *finding = malloc(finding_size(expected + walked));
     if (!finding)
         return NULL;
     *finding = (struct gp_finding){.depth = depth,
-                                   .end = failure->end,
+
                                    .function = gp_stack_top(stack)->entry->function,
                                    .expected_count = expected,
                                    .walked_count = walked};
@@ -47,10 +66,10 @@ static struct gp_finding *make_finding(struct gp_verifier *verifier,
                         finding->instruction);
     uint64_t pc = verifier->walked.items[0].pc;
     for (size_t i = 0; i < expected; i++)
-        finding->frames[i] = keep_frame(verifier->machine, gp_true_frame(stack, pc, depth + i));
+        finding->frames[i] = find_frame(verifier->machine, gp_true_frame(stack, pc, depth + i));
     for (size_t i = 0; i < walked; i++)
         finding->frames[expected + i] =
-            keep_frame(verifier->machine, verifier->walked.items[depth + i]);
+            find_frame(verifier->machine, verifier->walked.items[depth + i]);
     return finding;
 }
 
@@ -60,20 +79,29 @@ struct gp_finding *gp_add_finding(struct gp_verifier *verifier, const struct gp_
     uint64_t site = failure->depth ? stack->frames.items[stack->frames.count - failure->depth].call
                                    : verifier->walked.items[0].pc;
     struct gp_finding_key key = {gp_machine_code_at(verifier->machine, site), failure->problem,
-                                 failure->registers};
+                                 failure->author, failure->registers};
     struct gp_finding *finding = gp_table_find(&verifier->findings, &key, sizeof key);
-    if (!finding) {
-        if (!(finding = make_finding(verifier, failure, site)))
-            return NULL;
-        finding->key = key;
-        gp_code_retain(key.point.code);
-        if (!gp_table_add(&verifier->findings, finding, &finding->key, sizeof key)) {
-            release_finding(finding);
-            return NULL;
-        }
-    }
+    if (!finding && !(finding = keep(verifier, make_finding(verifier, failure, site), key)))
+        return NULL;
     finding->count++;
     return finding;
+}
+
+bool gp_downgrade_finding(struct gp_verifier *verifier, struct gp_finding *finding)
+{
+    struct gp_finding_key key = finding->key;
+    key.problem = GP_PROBLEM_TRUNCATED;
+    struct gp_finding *lesser = gp_table_find(&verifier->findings, &key, sizeof key);
+    if (!lesser) {
+        size_t size = finding_size(finding->expected_count + finding->walked_count);
+        if ((lesser = malloc(size)))
+            memcpy(lesser, finding, size);
+        if (!(lesser = keep(verifier, lesser, key)))
+            return false;
+    }
+    finding->count--;
+    lesser->count++;
+    return true;
 }
 
 void gp_clear_findings(struct gp_verifier *verifier)
@@ -94,7 +122,9 @@ uint64_t gp_finding_count(const struct gp_verifier *verifier, const struct gp_fi
 
 gp_verify_totals gp_verifier_totals(const gp_verifier *verifier)
 {
-    gp_verify_totals totals = {.checked = verifier->checked, .right = verifier->checked};
+    gp_verify_totals totals = {.checked = verifier->checked,
+                               .right = verifier->checked,
+                               .backtraces = verifier->backtraces};
     GP_TABLE_EACH (struct gp_finding, finding, &verifier->findings) {
         uint64_t count = gp_finding_count(verifier, finding);
         bool is_wrong = finding->key.problem != GP_PROBLEM_TRUNCATED;

@@ -85,9 +85,11 @@ static void find_frame(const struct report *report, const struct gp_found_frame 
     gp_spot_at_point(report->verifier->walker, frame->point, frame->beyond, spot);
 }
 
-static const char *source_of(const struct report *report, const struct gp_finding *finding)
+static const char *source_of(const struct gp_finding *finding)
 {
-    return report->verifier->options.walk ? "custom" : gp_rule_source_name(finding->rule);
+    if (finding->key.author == GP_BY_US)
+        return gp_rule_source_name(finding->rule);
+    return finding->key.author == GP_BY_GUEST ? "guest" : "embedder";
 }
 
 static void describe_rule(const struct gp_finding *finding, char text[GP_RULE_TEXT_SIZE])
@@ -137,8 +139,7 @@ static void write_details(const struct report *report, const struct ranked *site
     char rule[GP_RULE_TEXT_SIZE];
     describe_rule(finding, rule);
     fprintf(stream, "\n    %-12s%s\n", finding->depth ? "during" : "before", finding->instruction);
-    fprintf(stream, "    %-12s%s%s%s\n", "rule", source_of(report, finding), *rule ? ": " : "",
-            rule);
+    fprintf(stream, "    %-12s%s%s%s\n", "rule", source_of(finding), *rule ? ": " : "", rule);
     write_stack(report, stream, "expected", finding->frames, finding->expected_count);
     write_stack(report, stream, "walked", finding->frames + finding->expected_count,
                 finding->walked_count);
@@ -168,8 +169,10 @@ static bool write_text(struct report *report)
             " incomplete, %" PRIu64 " wrong",
             totals->checked, totals->right, 100.0 * (double)parts / SCALE, totals->incomplete,
             totals->wrong);
+    if (totals->backtraces)
+        fprintf(stream, "; %" PRIu64 " were the guest's own backtraces", totals->backtraces);
     if (totals->accepted)
-        fprintf(stream, "; %" PRIu64 " of those are at accepted sites", totals->accepted);
+        fprintf(stream, "; %" PRIu64 " failed at accepted sites", totals->accepted);
     fputc('\n', stream);
     return true;
 }
@@ -228,8 +231,8 @@ static json_t *json_site(const struct report *report, const struct ranked *site)
         (json_int_t)spot.address, "file", *spot.file ? spot.file : NULL, "line", (int)spot.line,
         "instruction", finding->instruction, "verdict", verdict(site), "problem",
         problems[finding->key.problem].key, "count", (json_int_t)site->count, "accepted",
-        site->accepted, "walker", source_of(report, finding), "rule", rule, "registers", registers,
-        "depth", (json_int_t)finding->depth, "expected",
+        site->accepted, "walker", source_of(finding), "rule", rule, "registers", registers, "depth",
+        (json_int_t)finding->depth, "expected",
         json_stack(report, finding->frames, finding->expected_count), "walked",
         json_stack(report, finding->frames + finding->expected_count, finding->walked_count));
 }
@@ -240,8 +243,10 @@ static bool write_json(struct report *report)
     const gp_verify_totals *totals = &report->totals;
     fprintf(report->stream,
             "{\"checked\": %" PRIu64 ", \"right\": %" PRIu64 ", \"incomplete\": %" PRIu64
-            ", \"wrong\": %" PRIu64 ", \"accepted\": %" PRIu64 ", \"sites\": [",
-            totals->checked, totals->right, totals->incomplete, totals->wrong, totals->accepted);
+            ", \"wrong\": %" PRIu64 ", \"accepted\": %" PRIu64 ", \"backtraces\": %" PRIu64
+            ", \"sites\": [",
+            totals->checked, totals->right, totals->incomplete, totals->wrong, totals->accepted,
+            totals->backtraces);
     GP_ARRAY_EACH (site, &report->sites) {
         json_t *object = json_site(report, site);
         if (!object)

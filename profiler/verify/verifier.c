@@ -3,6 +3,7 @@
 
 #include "base/error.h"
 #include "base/random.h"
+#include "emu/guest_reports.h"
 
 #include <sys/param.h>
 
@@ -98,8 +99,7 @@ static size_t count_agreeing(const struct gp_verifier *verifier)
 static size_t find_culprit(const struct gp_verifier *verifier, size_t agreeing)
 {
     size_t depth = agreeing - 1;
-    while (depth && !verifier->options.walk &&
-           verifier->walked.items[depth].kind != GP_FRAME_TRAMPOLINE &&
+    while (depth && verifier->walked.items[depth].kind != GP_FRAME_TRAMPOLINE &&
            verifier->walked.items[depth].sp != gp_true_frame(verifier->shadow->stack, 0, depth).sp)
         depth--;
     return depth;
@@ -120,7 +120,7 @@ static bool classify(const struct gp_verifier *verifier, size_t agreeing,
         failure->problem = GP_PROBLEM_REGISTERS;
         return failure->registers;
     }
-    failure->depth = find_culprit(verifier, agreeing);
+    failure->depth = failure->author == GP_BY_US ? find_culprit(verifier, agreeing) : agreeing - 1;
     /* Registers restored wrongly for the leaf's caller are the cause of whatever follows. */
     if (failure->registers && agreeing > 1 && failure->problem != GP_PROBLEM_TRUNCATED &&
         failure->registers &
@@ -130,12 +130,23 @@ static bool classify(const struct gp_verifier *verifier, size_t agreeing,
     return true;
 }
 
-static void doubt(struct gp_verifier *verifier, struct gp_finding *finding, size_t agreeing)
+/* Returns how many frames a walk may have; 0 if memory is short. */
+static size_t make_room(struct gp_verifier *verifier)
 {
-    uint64_t hash = 0;
+    size_t limit = verifier->shadow->stack->frames.count + SPARE_FRAMES;
+    if (gp_array_reserve(&verifier->walked, limit) && gp_array_reserve(&verifier->addresses, limit))
+        return limit;
+    gp_shadow_out_of_memory(verifier->shadow);
+    return 0;
+}
+
+static void doubt(struct gp_verifier *verifier, struct gp_finding *finding, size_t agreeing,
+                  bool is_whole)
+{
+    struct gp_doubt *doubt = &verifier->doubts[verifier->doubt_count++ % GP_DOUBT_COUNT];
+    *doubt = (struct gp_doubt){finding, 0, verifier->walked.count - agreeing, is_whole};
     for (size_t i = agreeing; i < verifier->walked.count; i++)
-        hash = add_to_hash(hash, verifier->walked.items[i].pc);
-    verifier->doubts[verifier->doubt_count++ % GP_DOUBT_COUNT] = (struct gp_doubt){finding, hash};
+        doubt->hash = add_to_hash(doubt->hash, verifier->walked.items[i].pc);
 }
 
 /* While longjmp and its like are under way, the stack that they go to is as true as the old one. */
@@ -143,34 +154,83 @@ static void landed(void *context, uint64_t pc)
 {
     struct gp_verifier *verifier = context;
     const struct gp_stack *stack = verifier->shadow->stack;
-    uint64_t hash = 0;
-    for (size_t i = 0; verifier->doubt_count && i < stack->frames.count; i++)
-        hash = add_to_hash(hash, gp_true_frame(stack, pc, i).pc);
-    for (size_t i = 0; i < MIN(verifier->doubt_count, (size_t)GP_DOUBT_COUNT); i++)
-        verifier->doubts[i].finding->count -= verifier->doubts[i].hash == hash;
+    if (!verifier->doubt_count || !make_room(verifier))
+        return;
+    uint64_t *hashes = verifier->addresses.items; /* of each number of frames */
+    hashes[0] = 0;
+    for (size_t i = 0; i < stack->frames.count; i++)
+        hashes[i + 1] = add_to_hash(hashes[i], gp_true_frame(stack, pc, i).pc);
+
+    for (size_t i = 0; i < MIN(verifier->doubt_count, (size_t)GP_DOUBT_COUNT); i++) {
+        const struct gp_doubt *doubt = &verifier->doubts[i];
+        if (doubt->length > stack->frames.count || doubt->hash != hashes[doubt->length])
+            continue;
+        if (doubt->is_whole)
+            doubt->finding->count -= doubt->length == stack->frames.count;
+        else if (!gp_downgrade_finding(verifier, doubt->finding))
+            gp_shadow_out_of_memory(verifier->shadow);
+    }
     verifier->doubt_count = 0;
 }
 
-static bool examine(struct gp_verifier *verifier, const struct gp_walk_request *request)
+/* Judges the walk in verifier->walked. The request is NULL unless that is ours. */
+static void judge(struct gp_verifier *verifier, const struct gp_walk_request *request,
+                  struct gp_failure *failure)
 {
-    size_t limit = verifier->shadow->stack->frames.count + SPARE_FRAMES;
-    if (!gp_array_reserve(&verifier->walked, limit) ||
-        !gp_array_reserve(&verifier->addresses, limit))
-        return false;
-    struct gp_failure failure = {0};
-    failure.end = verifier->options.walk ? walk_theirs(verifier, request->pc, limit)
-                                         : walk_ours(verifier, request, limit, &failure.registers);
     size_t agreeing = count_agreeing(verifier);
-    if (!classify(verifier, agreeing, &failure))
-        return true;
-    struct gp_finding *finding = gp_add_finding(verifier, &failure);
-    if (!finding)
-        return false;
-    if (!finding->rule && !verifier->options.walk)
-        finding->rule = rule_at(verifier, request, failure.depth);
-    if (agreeing < verifier->walked.count && failure.end == GP_WALK_ROOT)
-        doubt(verifier, finding, agreeing);
-    return true;
+    if (!classify(verifier, agreeing, failure))
+        return;
+    struct gp_finding *finding = gp_add_finding(verifier, failure);
+    if (!finding) {
+        gp_shadow_out_of_memory(verifier->shadow);
+        return;
+    }
+    if (request && !finding->rule)
+        finding->rule = rule_at(verifier, request, failure->depth);
+    if (agreeing < verifier->walked.count)
+        doubt(verifier, finding, agreeing, failure->end == GP_WALK_ROOT);
+}
+
+static void examine(struct gp_verifier *verifier, const struct gp_walk_request *request)
+{
+    size_t limit = make_room(verifier);
+    struct gp_failure failure = {.author = verifier->options.walk ? GP_BY_EMBEDDER : GP_BY_US};
+    if (limit && failure.author == GP_BY_US) {
+        failure.end = walk_ours(verifier, request, limit, &failure.registers);
+        judge(verifier, request, &failure);
+    } else if (limit) {
+        failure.end = walk_theirs(verifier, request->pc, limit);
+        judge(verifier, NULL, &failure);
+    }
+}
+
+/* A guest's backtrace starts at the function that reports it, and may have lost its mode bits. */
+static void guest_reported(void *context, const struct gp_guest_report *report)
+{
+    struct gp_verifier *verifier = context;
+    const gp_machine *machine = verifier->machine;
+    const struct gp_arch *arch = machine->arch;
+    const struct gp_stack *stack = verifier->shadow->stack;
+    size_t limit = stack && report->verb == GP_GUEST_BACKTRACE ? make_room(verifier) : 0;
+    if (!limit)
+        return;
+    size_t first = gp_stack_depth_of(stack, report->frame) + 1, count = 0;
+    for (; count < first; count++)
+        verifier->walked.items[count] = gp_true_frame(stack, gp_engine_pc(machine->engine), count);
+    for (uint64_t pc;
+         count < limit && count - first < report->backtrace_count &&
+         gp_memory_get(machine->memory, report->backtrace + (count - first) * arch->word_size,
+                       arch->word_size, &pc);
+         count++) {
+        uint64_t truth = count < stack->frames.count ? gp_true_frame(stack, 0, count).pc : pc;
+        verifier->walked.items[count] = (struct gp_frame){
+            .pc = pc == gp_code_location(arch, truth) ? truth : pc, .kind = GP_FRAME_CALLER};
+    }
+    verifier->walked.count = count;
+    verifier->checked++;
+    verifier->backtraces++;
+    enum gp_walk_end end = count < stack->frames.count ? GP_WALK_NO_RULE : GP_WALK_ROOT;
+    judge(verifier, NULL, &(struct gp_failure){.author = GP_BY_GUEST, .end = end});
 }
 
 static void step(void *context, uint64_t pc)
@@ -184,9 +244,8 @@ static void step(void *context, uint64_t pc)
     verifier->until_next = verifier->options.every;
     verifier->checked++;
     struct gp_walk_request request = make_request(verifier, pc, only);
-    if ((verifier->options.walk || !walks_right(verifier, &request)) &&
-        !examine(verifier, &request))
-        gp_shadow_out_of_memory(verifier->shadow);
+    if (verifier->options.walk || !walks_right(verifier, &request))
+        examine(verifier, &request);
 }
 
 /* What came before a fork is the parent's to report. */
@@ -195,7 +254,7 @@ static void forked(void *context, bool in_child)
     struct gp_verifier *verifier = context;
     if (in_child) {
         gp_clear_findings(verifier);
-        verifier->checked = verifier->doubt_count = 0;
+        verifier->checked = verifier->backtraces = verifier->doubt_count = 0;
     }
 }
 
@@ -219,7 +278,8 @@ static bool start(struct gp_verifier *verifier, gp_error *error)
         verifier->listener.leaving = gp_note_exit_registers;
     }
     gp_shadow_listen(verifier->shadow, &verifier->listener);
-    verifier->observer = (struct gp_observer){.context = verifier, .step = step, .forked = forked};
+    verifier->observer = (struct gp_observer){
+        .context = verifier, .step = step, .guest_reported = guest_reported, .forked = forked};
     gp_machine_observe(machine, &verifier->observer);
     return true;
 }

@@ -13,6 +13,9 @@ enum gp_problem {
     GP_PROBLEM_TRUNCATED,   /* the only one that is incomplete rather than wrong */
 };
 
+/* Whose walk it is. */
+enum gp_author { GP_BY_US, GP_BY_EMBEDDER, GP_BY_GUEST };
+
 enum { GP_FINDING_FRAMES = 16, GP_DOUBT_COUNT = 1024 };
 
 struct gp_found_frame {
@@ -26,13 +29,12 @@ struct gp_finding {
     struct gp_table_entry entry;
     struct gp_finding_key {
         struct gp_code_point point; /* of the whole instruction; retained */
-        uint32_t problem;           /* enum gp_problem */
-        uint32_t registers;         /* a bit for each that is wrong */
+        uint16_t problem, author;
+        uint32_t registers; /* a bit for each that is wrong */
     } key;
     uint64_t count;
     uint64_t depth; /* of the site's frame; the leaf's is 0 */
     const struct gp_rule *rule;
-    enum gp_walk_end end;
     const struct gp_function *function; /* for GP_PROBLEM_REGISTERS */
     char instruction[GP_DISASSEMBLY_SIZE];
     uint8_t expected_count, walked_count;
@@ -42,6 +44,7 @@ struct gp_finding {
 /* One failed check. */
 struct gp_failure {
     enum gp_problem problem;
+    enum gp_author author;
     size_t depth;
     uint32_t registers;
     enum gp_walk_end end;
@@ -56,7 +59,7 @@ struct gp_verifier {
     struct gp_observer observer;
     struct gp_shadow_listener listener;
 
-    uint64_t checked, until_next;
+    uint64_t checked, backtraces, until_next;
     struct gp_table findings;
     struct gp_table accepted; /* by name */
     GP_ARRAY(struct gp_frame) walked;
@@ -65,24 +68,21 @@ struct gp_verifier {
     /* The latest wrong walks, any of which may turn out to have foreseen a longjmp. */
     struct gp_doubt {
         struct gp_finding *finding;
-        uint64_t hash;
+        uint64_t hash; /* of the frames from the first wrong one on */
+        size_t length;
+        bool is_whole;
     } doubts[GP_DOUBT_COUNT];
     size_t doubt_count;
 
     struct gp_table entry_registers, habits;
 };
 
-/* The true stack's frame at a depth; the leaf is at `pc`. */
-static inline struct gp_frame gp_true_frame(const struct gp_stack *stack, uint64_t pc, size_t depth)
-{
-    return depth ? stack->frames.items[stack->frames.count - depth].caller
-                 : (struct gp_frame){.pc = pc, .kind = GP_FRAME_INTERRUPTED};
-}
-
 /* ---- findings.c ---- */
 
 /* Counts a failure of the walk in verifier->walked. NULL if memory is short. */
 struct gp_finding *gp_add_finding(struct gp_verifier *verifier, const struct gp_failure *failure);
+/* Makes one of a finding's checks incomplete instead of wrong. False if memory is short. */
+bool gp_downgrade_finding(struct gp_verifier *verifier, struct gp_finding *finding);
 void gp_clear_findings(struct gp_verifier *verifier);
 /* What a finding stands for, in the light of all that has run since. */
 uint32_t gp_finding_registers(const struct gp_verifier *verifier, const struct gp_finding *finding);
