@@ -26,8 +26,13 @@ uint64_t gp_now(const struct gp_process *process)
 uint64_t gp_cpu_time(const struct gp_process *process)
 {
     return (process->deterministic ? gp_machine_instructions(process->machine)
-                                   : host_clock(CLOCK_PROCESS_CPUTIME_ID)) -
+                                   : host_clock(CLOCK_THREAD_CPUTIME_ID)) -
            process->clocks.cpu_start;
+}
+
+void gp_set_cpu_time(struct gp_process *process, uint64_t time)
+{
+    process->clocks.cpu_start += gp_cpu_time(process) - time;
 }
 
 /* Negative ids are the CPU clocks of given threads and processes. */

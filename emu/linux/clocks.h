@@ -29,6 +29,7 @@ struct gp_timer {
 struct gp_clocks {
     uint64_t skipped;   /* virtual time spent asleep */
     uint64_t cpu_start; /* what the CPU clock showed when the process began */
+    uint64_t cpu_used;  /* at the end of the last run, which may have been on another thread */
     uint64_t seed;
     GP_ARRAY(struct gp_timer) timers;
     int32_t next_timer_id;
@@ -36,7 +37,9 @@ struct gp_clocks {
 
 /* The monotonic clock, in nanoseconds. Deadlines are on it. */
 uint64_t gp_now(const struct gp_process *process);
+/* That of the host thread, so it leaves out samplers and translators. */
 uint64_t gp_cpu_time(const struct gp_process *process);
+void gp_set_cpu_time(struct gp_process *process, uint64_t time);
 /* Returns 0 or -EINVAL. */
 int gp_read_clock(const struct gp_process *process, clockid_t clock, uint64_t *nanoseconds);
 uint64_t gp_deadline_after(const struct gp_process *process, uint64_t duration);

@@ -61,7 +61,7 @@ static int install(struct gp_process *process, size_t number, struct gp_descript
     while (descriptors->table.count <= number)
         descriptors->table.items[descriptors->table.count++] = (struct gp_descriptor){.host = -1};
     if (descriptor.kind == GP_KIND_TIMER)
-        gp_count_timer_user(process, descriptor.timer, 1);
+        gp_count_timer_user(process, descriptor.id, 1);
     gp_descriptor_close(process, (int64_t)number);
     descriptors->table.items[number] = descriptor;
     return (int)number;
@@ -130,7 +130,7 @@ int gp_descriptor_close(struct gp_process *process, int64_t number)
     if (!descriptor)
         return -EBADF;
     if (descriptor->kind == GP_KIND_TIMER)
-        gp_count_timer_user(process, descriptor->timer, -1);
+        gp_count_timer_user(process, descriptor->id, -1);
     int host = descriptor->host;
     *descriptor = (struct gp_descriptor){.host = -1};
     if ((size_t)number < process->descriptors.lowest_free)

@@ -38,7 +38,8 @@ static int64_t open_on_host(struct gp_syscall *call, int flags, mode_t mode)
 static int64_t open_with(struct gp_syscall *call, int flags, mode_t mode)
 {
     const struct gp_path *path = call->paths;
-    if (path->generator && (flags & O_ACCMODE) != O_RDONLY)
+    bool rewrites = path->generator && (flags & O_ACCMODE) != O_RDONLY;
+    if (rewrites && path->generator != gp_proc_generator(GP_PROC_PROCESS, "comm"))
         return -EACCES;
     int64_t host =
         path->generator ? gp_open_generated(call->process, path) : open_on_host(call, flags, mode);
@@ -49,7 +50,12 @@ static int64_t open_with(struct gp_syscall *call, int flags, mode_t mode)
                                                           : GP_KIND_UNKNOWN;
     if (flags & O_TRUNC && S_ISREG(path->mode))
         gp_memory_file_shrank(call->process->memory);
-    return gp_descriptor_add(call->process, host, flags & O_CLOEXEC, kind);
+    int number = gp_descriptor_add(call->process, host, flags & O_CLOEXEC,
+                                   rewrites ? GP_KIND_THREAD_NAME : kind);
+    if (number >= 0 && rewrites)
+        gp_descriptor_find(call->process, number)->id =
+            path->task ? path->task->tid : call->process->family.pid;
+    return number;
 }
 
 static int64_t serve_open(struct gp_syscall *call)

@@ -40,16 +40,20 @@ void gp_vfork_destroy(struct gp_vfork *vfork)
     free(vfork);
 }
 
-static void open_window(const struct gp_process *process, struct window *window, uint64_t start,
-                        uint64_t end)
+/* On the first writable bytes of a range. Returns where it ends. */
+static uint64_t open_window(const struct gp_process *process, struct window *window, uint64_t start,
+                            uint64_t end)
 {
-    const struct gp_region *region = gp_memory_region(process->memory, start);
-    if (!region || region->shared || start >= end)
-        return;
+    const struct gp_region *region = gp_memory_region_from(process->memory, start);
+    while (region && (region->shared || !(region->access & GP_WRITE)) && region->range.start < end)
+        region = gp_ranges_next(region);
+    if (!region || (start = MAX(start, region->range.start)) >= end)
+        return end;
     window->address = start;
     window->size =
         gp_memory_extent(process->memory, start, MIN(end - start, WINDOW_SIZE), GP_WRITE);
     gp_memory_read(process->memory, start, window->before, window->size);
+    return start + window->size;
 }
 
 static struct gp_vfork *begin_vfork(const struct gp_process *process)
@@ -68,8 +72,8 @@ static struct gp_vfork *begin_vfork(const struct gp_process *process)
     uint64_t sp = gp_engine_register(process->machine->engine, process->arch->sp);
     const struct gp_region *stack = gp_memory_region(process->memory, sp);
     open_window(process, &vfork->windows[0], sp, stack ? stack->range.end : 0);
-    open_window(process, &vfork->windows[1], space->data_start, space->data_end);
-    open_window(process, &vfork->windows[2], space->data_start + WINDOW_SIZE, space->data_end);
+    for (uint64_t i = 1, start = space->data_start; i < WINDOW_COUNT; i++)
+        start = open_window(process, &vfork->windows[i], start, space->data_end);
     return vfork;
 }
 
@@ -132,12 +136,11 @@ static void become_child(struct gp_syscall *call, int32_t pid, struct gp_vfork *
     gp_tasks_destroy(process, true);
     if (!gp_task_change_tid(process, task, pid))
         gp_out_of_memory(&process->machine->failure);
-    task->robust_list = task->cpu_time = process->scheduler.turn_start = process->clocks.cpu_start =
-        0;
+    task->robust_list = task->cpu_time = process->scheduler.turn_start = 0;
     task->clear_tid = call->argument[GP_CLONE_FLAGS] & CLONE_CHILD_CLEARTID
                           ? call->argument[GP_CLONE_CHILD_TID]
                           : 0;
-    process->clocks.cpu_start = gp_cpu_time(process);
+    gp_set_cpu_time(process, 0);
     process->clocks.seed = gp_random(&process->clocks.seed) + pid;
     gp_drop_timers(process, false);
     gp_signal_queue_clear(&task->signals.pending);

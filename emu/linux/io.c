@@ -125,12 +125,21 @@ static int64_t read_stream(struct gp_syscall *call, struct iovec *vectors, size_
     return gp_call_would_block(call, descriptor->host, POLLIN);
 }
 
-static int64_t write_counter(struct gp_syscall *call, const struct iovec *vector)
+static int64_t write_special(struct gp_syscall *call, const struct iovec *vectors, size_t count)
 {
-    if (vector->iov_len < sizeof(uint64_t))
+    const struct gp_descriptor *descriptor = call->descriptor;
+    if (descriptor->kind == GP_KIND_THREAD_NAME) {
+        struct gp_task *task = gp_task_find(call->process, descriptor->id);
+        if (task)
+            gp_task_rename(call->process, task, vectors->iov_base, vectors->iov_len);
+        return task ? (int64_t)vectors->iov_len : -ESRCH;
+    }
+    if (descriptor->kind == GP_KIND_RANDOM)
+        return transfer(call, vectors, count, CURRENT_POSITION, 0);
+    if (descriptor->kind != GP_KIND_COUNTER || vectors->iov_len < sizeof(uint64_t))
         return -EINVAL;
     uint64_t value =
-        gp_get_integer(vector->iov_base, sizeof value, call->process->arch->big_endian);
+        gp_get_integer(vectors->iov_base, sizeof value, call->process->arch->big_endian);
     return write_stream(call, &(struct iovec){&value, sizeof value}, 1);
 }
 
@@ -144,6 +153,8 @@ static int64_t read_special(struct gp_syscall *call, struct iovec *vectors, size
             gp_fill_random(call->process, vectors[i].iov_base, vectors[i].iov_len);
         return result;
     }
+    if (call->descriptor->kind == GP_KIND_THREAD_NAME)
+        return transfer(call, vectors, count, CURRENT_POSITION, 0);
     gp_fire_timers(call->process);
     if ((result = read_stream(call, vectors, 1)) > 0)
         gp_swap_events(call, vectors->iov_base, result);
@@ -173,10 +184,8 @@ static int64_t serve_transfer(struct gp_syscall *call)
     if (!(how & WRITES))
         return kind > GP_KIND_POLLED ? read_special(call, vectors, count)
                                      : read_stream(call, vectors, count);
-    if (kind > GP_KIND_COUNTER)
-        return -EINVAL;
-    return kind == GP_KIND_COUNTER ? write_counter(call, vectors)
-                                   : write_stream(call, vectors, count);
+    return kind > GP_KIND_POLLED ? write_special(call, vectors, count)
+                                 : write_stream(call, vectors, count);
 }
 
 static int64_t seek(struct gp_syscall *call, int64_t offset, int64_t whence)

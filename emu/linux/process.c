@@ -99,7 +99,6 @@ static bool set_up(struct gp_process *process, const gp_program *program, gp_err
     process->allow_exec = program->allow_exec;
     process->trace = program->trace;
     process->trace_context = program->trace_context;
-    process->clocks.cpu_start = gp_cpu_time(process);
     gp_scheduler_start(&process->scheduler);
     inherit_from_host(process);
     if (!gp_descriptors_inherit(process, program->standard_descriptors,

@@ -96,7 +96,9 @@ bool gp_scheduler_run(struct gp_system *system, gp_outcome *outcome)
     sigaddset(&from_writes, SIGPIPE);
     sigaddset(&from_writes, SIGXFSZ);
     pthread_sigmask(SIG_BLOCK, &from_writes, &before);
+    gp_set_cpu_time(process, process->clocks.cpu_used);
     run_threads(process, outcome);
+    process->clocks.cpu_used = gp_cpu_time(process);
     while (sigtimedwait(&from_writes, NULL, &(struct timespec){0}) > 0)
         continue;
     pthread_sigmask(SIG_SETMASK, &before, NULL);

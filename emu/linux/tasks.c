@@ -89,7 +89,9 @@ bool gp_task_change_tid(struct gp_process *process, struct gp_task *task, int32_
 void gp_task_rename(struct gp_process *process, struct gp_task *task, const char *name,
                     size_t length)
 {
-    snprintf(task->thread.name, sizeof task->thread.name, "%.*s", (int)length, name);
+    size_t size = sizeof task->thread.name;
+    memcpy(memset(task->thread.name, 0, size), name,
+           strnlen(name, length < size ? length : size - 1));
     GP_NOTIFY(process->machine, thread_renamed, &task->thread);
 }
 

@@ -201,9 +201,8 @@ static int64_t serve_timer_create(struct gp_syscall *call)
 static struct gp_timer *named_timer(const struct gp_syscall *call)
 {
     if (call->descriptor)
-        return call->descriptor->kind == GP_KIND_TIMER
-                   ? find(call->process, call->descriptor->timer)
-                   : NULL;
+        return call->descriptor->kind == GP_KIND_TIMER ? find(call->process, call->descriptor->id)
+                                                       : NULL;
     struct gp_timer *timer = find(call->process, call->argument[0]);
     return timer && timer->id >= 0 && !timer->users ? timer : NULL;
 }
@@ -250,7 +249,7 @@ static int64_t serve_timerfd_create(struct gp_syscall *call)
     struct gp_timer *timer = add(process, process->clocks.next_timer_id++, call->argument[0], 0);
     if (timer) {
         timer->users = 1;
-        descriptor->timer = timer->id;
+        descriptor->id = timer->id;
         descriptor->kind = GP_KIND_TIMER;
         if ((timer->counter = fcntl(descriptor->host, F_DUPFD_CLOEXEC, 0)) >= 0)
             return number;
