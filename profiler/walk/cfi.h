@@ -37,7 +37,13 @@ void gp_cfi_free(struct gp_cfi *cfi);
 /* The entry that covers an address, or NULL. */
 const struct gp_fde *gp_cfi_find(const struct gp_cfi *cfi, uint64_t address);
 
-/* False if the entry is damaged. `is_exact` says whether it also describes epilogues: many are only
- * meant to hold at calls. */
-bool gp_cfi_rule(const struct gp_cfi *cfi, const struct gp_fde *fde, uint64_t address,
-                 struct gp_rule *rule, bool *is_exact);
+/* Where an entry can be believed, as far as it shows by itself. */
+enum gp_cfi_trust {
+    GP_CFI_DAMAGED,  /* it gives no rule */
+    GP_CFI_SUSPECT,  /* it puts the return address outside the frame, as a slip in assembly may */
+    GP_CFI_AT_CALLS, /* it describes no epilogue, so it may be meant only for exceptions */
+    GP_CFI_EXACT,
+};
+
+enum gp_cfi_trust gp_cfi_rule(const struct gp_cfi *cfi, const struct gp_fde *fde, uint64_t address,
+                              struct gp_rule *rule);

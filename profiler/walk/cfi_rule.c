@@ -212,8 +212,17 @@ static bool make_rule(const struct gp_arch *arch, const struct program *program,
            is_possible(arch, &rule->return_address);
 }
 
-bool gp_cfi_rule(const struct gp_cfi *cfi, const struct gp_fde *fde, uint64_t address,
-                 struct gp_rule *rule, bool *is_exact)
+static bool is_outside_frame(const struct gp_arch *arch, const struct program *program)
+{
+    const struct gp_rule_place *cfa = &program->row.cfa;
+    const struct gp_rule_place *saved =
+        &program->row.columns[column_of(program->cie->return_column)];
+    return saved->kind == GP_IN_MEMORY && saved->base == GP_BASE_CFA && cfa->base == arch->sp &&
+           (saved->offset >= 0 || saved->offset + cfa->offset < 0);
+}
+
+enum gp_cfi_trust gp_cfi_rule(const struct gp_cfi *cfi, const struct gp_fde *fde, uint64_t address,
+                              struct gp_rule *rule)
 {
     struct program program;
     const struct gp_cie *cie = program.cie = &cfi->cies.items[fde->cie];
@@ -227,15 +236,19 @@ bool gp_cfi_rule(const struct gp_cfi *cfi, const struct gp_fde *fde, uint64_t ad
         program.row.columns[column] = in_register(column);
     program.initial = program.row;
     if (!run_through(&program, UINT64_MAX))
-        return false;
+        return GP_CFI_DAMAGED;
 
     program.initial = program.row;
     program.cursor.at = fde->instructions;
     program.cursor.end = fde->instructions + fde->size;
     if (!run_through(&program, address) || !make_rule(cfi->arch, &program, rule))
-        return false;
+        return GP_CFI_DAMAGED;
+    if (rule->kind != GP_RULE_CALL)
+        return rule->kind == GP_RULE_ROOT ? GP_CFI_AT_CALLS : GP_CFI_EXACT;
+    bool is_suspect = is_outside_frame(cfi->arch, &program);
     while (!program.has_epilogue && gp_cursor_more(&program.cursor) && run_one(&program))
         continue;
-    *is_exact = program.has_epilogue || rule->kind != GP_RULE_CALL;
-    return true;
+    if (is_suspect || is_outside_frame(cfi->arch, &program))
+        return GP_CFI_SUSPECT;
+    return program.has_epilogue ? GP_CFI_EXACT : GP_CFI_AT_CALLS;
 }

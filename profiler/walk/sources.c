@@ -20,10 +20,11 @@ struct inquiry {
 enum source {
     END,
     CFI,
-    EXACT_CFI,
+    TRUSTED_CFI,
     EXIDX,
     SOUND_CODE,
     DOUBTFUL_CODE,
+    LAST_JUMP,
     CERTAIN_EXIT,
     GUESSED_EXIT,
     LINK_REGISTER,
@@ -35,13 +36,11 @@ enum { MOST_SOURCES = 7 };
 
 /* ---- The sources. Each fills in the inquiry's rule, or returns false. ------------------------ */
 
-static bool from_cfi(struct inquiry *inquiry, bool must_be_exact)
+static bool from_cfi(struct inquiry *inquiry, enum gp_cfi_trust least)
 {
     const struct gp_cfi *cfi = &inquiry->module->cfi;
     const struct gp_fde *fde = gp_cfi_find(cfi, inquiry->address);
-    bool is_exact;
-    return fde && gp_cfi_rule(cfi, fde, inquiry->address, &inquiry->rule, &is_exact) &&
-           (is_exact || !must_be_exact);
+    return fde && gp_cfi_rule(cfi, fde, inquiry->address, &inquiry->rule) >= least;
 }
 
 static bool from_code(struct inquiry *inquiry, bool is_doubtful)
@@ -65,6 +64,15 @@ static enum gp_exit_found search_for_exit(struct inquiry *inquiry, bool after_ca
     if (inquiry->module)
         inquiry->module->span = NULL;
     return found;
+}
+
+/* longjmp and the lazy binder leave by an indirect jump, with a frame that is not the one they
+ * began with. Elsewhere such a jump is too likely to go through a table. */
+static bool ends_unruly_function(struct inquiry *inquiry)
+{
+    struct gp_code_answer answer;
+    return gp_functions_ask(inquiry->module, inquiry->pc, false, &answer) && !answer.rule &&
+           search_for_exit(inquiry, false) != GP_EXIT_NONE;
 }
 
 static bool from_link_register(struct inquiry *inquiry)
@@ -100,8 +108,9 @@ static bool consult(struct inquiry *inquiry, enum source source)
         return false;
     switch (source) {
     case CFI:
-    case EXACT_CFI:
-        return from_cfi(inquiry, source == EXACT_CFI);
+        return from_cfi(inquiry, GP_CFI_SUSPECT);
+    case TRUSTED_CFI:
+        return from_cfi(inquiry, inquiry->after_call ? GP_CFI_AT_CALLS : GP_CFI_EXACT);
     case EXIDX:
         return gp_exidx_rule(&inquiry->module->exidx, inquiry->address, &inquiry->rule);
     case SOUND_CODE:
@@ -111,6 +120,8 @@ static bool consult(struct inquiry *inquiry, enum source source)
         return search_for_exit(inquiry, inquiry->after_call) == GP_EXIT_CERTAIN;
     case GUESSED_EXIT:
         return search_for_exit(inquiry, inquiry->after_call) != GP_EXIT_NONE;
+    case LAST_JUMP:
+        return ends_unruly_function(inquiry);
     case LINK_REGISTER:
         return from_link_register(inquiry);
     default:
@@ -123,17 +134,17 @@ static bool consult(struct inquiry *inquiry, enum source source)
 static const uint8_t *sources_for(const struct inquiry *inquiry, unsigned choice)
 {
     /* Tables are made for exceptions, so they hold at calls. Between calls, many do not. */
-    static const uint8_t at_call[MOST_SOURCES] = {CFI, EXIDX, SOUND_CODE, CERTAIN_EXIT,
-                                                  DOUBTFUL_CODE};
-    static const uint8_t anywhere[MOST_SOURCES] = {EXACT_CFI, SOUND_CODE, CERTAIN_EXIT, CFI,
-                                                   DOUBTFUL_CODE};
+    static const uint8_t at_call[MOST_SOURCES] = {TRUSTED_CFI,  EXIDX, SOUND_CODE,
+                                                  CERTAIN_EXIT, CFI,   DOUBTFUL_CODE};
+    static const uint8_t anywhere[MOST_SOURCES] = {TRUSTED_CFI, SOUND_CODE,    CERTAIN_EXIT,
+                                                   CFI,         DOUBTFUL_CODE, LAST_JUMP};
     static const uint8_t generated[MOST_SOURCES] = {GUESSED_EXIT, FIRST_RECORD, SECOND_RECORD};
     static const uint8_t forced[][MOST_SOURCES] = {
         [GP_WALKER_FP] = {LINK_REGISTER, FIRST_RECORD, SECOND_RECORD},
         [GP_WALKER_FP_AMONG_OTHERS] = {LINK_REGISTER, FIRST_RECORD, SECOND_RECORD},
         [GP_WALKER_CFI] = {CFI},
         [GP_WALKER_EXIDX] = {EXIDX},
-        [GP_WALKER_CODE] = {SOUND_CODE, CERTAIN_EXIT, DOUBTFUL_CODE},
+        [GP_WALKER_CODE] = {SOUND_CODE, CERTAIN_EXIT, DOUBTFUL_CODE, LAST_JUMP},
     };
     if (choice != GP_WALKER_AUTO)
         return forced[choice];
@@ -161,20 +172,24 @@ static void borrow_sp(struct inquiry *inquiry)
     gp_rule_copy(&inquiry->rule, &own);
 }
 
-/* makecontext() has a coroutine return to code that no call precedes, and that goes on to another
- * context: a function of its own, or the rest of makecontext() itself. */
+/* makecontext() has a coroutine return to code that no call precedes. C libraries keep that in or
+ * just after the functions on contexts; without names, it shows by not being a proper function. */
 static bool is_planted(struct inquiry *inquiry)
 {
+    enum { NEARBY = 64 };
     struct gp_module *module = inquiry->module;
     if (!module)
         return false;
     uint64_t address = inquiry->address + 1, start;
-    const struct gp_symbol *symbol = gp_symbols_find(module->symbols, address);
+    const struct gp_symbol *symbol = NULL;
+    for (unsigned back = 0; !symbol && back < NEARBY; back++)
+        symbol = gp_symbols_find(module->symbols, address - back);
     if (symbol && strstr(symbol->linkage_name, "makecontext"))
         return true;
     struct gp_code_answer answer;
     return gp_functions_start(module, address, &start) && start == address &&
-           gp_functions_ask(module, inquiry->pc, false, &answer) && answer.is_stray;
+           ((symbol && strstr(symbol->linkage_name, "context")) ||
+            (gp_functions_ask(module, inquiry->pc, false, &answer) && answer.is_stray));
 }
 
 static void find_rule(struct inquiry *inquiry, struct gp_question question,

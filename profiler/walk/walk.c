@@ -270,9 +270,12 @@ static enum gp_walk_end try_other_rules(struct gp_walk *walk, enum gp_walk_end e
         if (walk->first_rule)
             end = try_rule(walk, walk->first_rule);
         if (end == GP_WALK_GOING || end == GP_WALK_ROOT)
-            break;
+            return end;
     }
-    return end;
+    /* Only the root makes a call with nothing on the thread's stack. */
+    return walk->frame.kind == GP_FRAME_CALLER && reaches_entry_sp(walk, &walk->frame)
+               ? GP_WALK_ROOT
+               : end;
 }
 
 bool gp_walk_next(struct gp_walk *walk)

@@ -104,7 +104,8 @@ static void jump(void *context, const struct gp_step *step, struct gp_fact targe
     struct gp_fact sp = facts->registers[arch->sp];
     if (step->direct) {
         add_path(search, &search->sure, target.number, facts);
-    } else if (step->flow == GP_FLOW_RETURN) {
+    } else if (step->flow == GP_FLOW_RETURN ||
+               (arch->lr != GP_NO_REGISTER && gp_same_fact(target, facts->registers[arch->lr]))) {
         offer(search, GP_EXIT_CERTAIN, target, facts);
     } else if (arch->lr != GP_NO_REGISTER) {
         /* An epilogue has run if the link register came off a stack that has since risen. */
@@ -130,6 +131,14 @@ static void call(void *context, const struct gp_step *step, uint64_t return_addr
         add_path(search, &search->after_calls, return_address, facts);
 }
 
+/* In a delay slot the search starts at the branch, which does no harm by running again. */
+static uint64_t branch_before(struct gp_steps *steps, uint64_t pc)
+{
+    uint64_t before = pc - steps->arch->frame_abi->alignment;
+    uint32_t number = steps->arch->has_delay_slot ? gp_step_at(steps, before, 0) : 0;
+    return number && steps->all.items[number].delay_slot ? before : pc;
+}
+
 enum gp_exit_found gp_search_for_exit(struct gp_steps *steps, uint64_t pc, bool after_call,
                                       struct gp_rule *rule)
 {
@@ -149,7 +158,7 @@ enum gp_exit_found gp_search_for_exit(struct gp_steps *steps, uint64_t pc, bool 
         gp_facts_after_call(&facts, search.arch, pc);
         call(&search, NULL, pc, 0, &facts);
     } else {
-        add_path(&search, &search.sure, pc, &facts);
+        add_path(&search, &search.sure, branch_before(steps, pc), &facts);
     }
 
     while ((search.sure.count || search.after_calls.count) && search.found != GP_EXIT_CERTAIN) {

@@ -133,9 +133,10 @@ static bool settle_conflict(struct gp_analysis *flow, const struct gp_facts *old
     gp_meet_facts(&both, facts);
     if (suspect->since_guess > 0 && gp_rule_from_facts(&both, flow->arch, &rule))
         return true;
+    /* If no guess is to blame, the path that came first is likelier to be the one that runs. */
     gp_flow_withdraw(flow, suspect->since_guess <= GP_RECENT_GUESS ? gp_last_guess(suspect)
                                                                    : (struct gp_guess){0});
-    return !flow->must_restart;
+    return false;
 }
 
 static void join(struct gp_analysis *flow, uint32_t number, const struct gp_facts *facts)

@@ -129,6 +129,15 @@ bool gp_functions_ask(struct gp_module *module, uint64_t pc, bool after_call,
 {
     struct question question = {pc, gp_code_location(module->arch, pc) - after_call, after_call,
                                 false};
+    if (ask(module, &question, answer))
+        return true;
+    /* A function may start with what was taken for padding, such as a branch target's mark. */
+    uint32_t number = after_call ? 0 : gp_step_at(module->steps, pc, 0);
+    const struct gp_step *step = number ? &module->steps->all.items[number] : NULL;
+    if (!step || !step->is_padding)
+        return false;
+    question.pc += step->length;
+    question.address += step->length;
     return ask(module, &question, answer);
 }
 
