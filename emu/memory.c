@@ -11,7 +11,7 @@
 
 enum { RESERVED = MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE };
 /* Translated code adds small offsets to a checked address, so the ends need guards. */
-enum { GUARD = 1 << 20 };
+enum { GUARD = 1 << 20, HUGE_PAGE = 2 << 20 };
 
 static uint64_t reservation_size(const struct gp_memory *memory)
 {
@@ -218,9 +218,16 @@ static bool map_on_host(struct gp_memory *memory, const struct gp_mapping *mappi
     uint8_t *place = memory->base + mapping->address;
     int protection = gp_host_protection(mapping->access);
     int flags = (mapping->shared ? MAP_SHARED : MAP_PRIVATE) | MAP_NORESERVE;
-    if (mapping->descriptor < 0)
-        return mmap(place, mapping->size, protection, flags | MAP_ANONYMOUS | MAP_FIXED, -1, 0) !=
-               MAP_FAILED;
+    if (mapping->descriptor < 0) {
+        if (mmap(place, mapping->size, protection, flags | MAP_ANONYMOUS | MAP_FIXED, -1, 0) ==
+            MAP_FAILED)
+            return false;
+        /* Large arrays, but not stacks, which are labelled or start out inaccessible. */
+        if (mapping->size >= 2 * HUGE_PAGE && mapping->access & GP_WRITE && !mapping->label &&
+            !mapping->shared)
+            madvise(place, mapping->size, MADV_HUGEPAGE);
+        return true;
+    }
     /* A file can refuse after MAP_FIXED has cleared the range, which would leave a hole in the
      * reservation for the host to fill with data of ours. So map it elsewhere first. */
     void *pages =

@@ -34,7 +34,7 @@ struct __attribute__((packed)) gp_aot_site {
 /* Every guest address that has a translation, by open addressing. */
 struct gp_aot_entry {
     uint64_t pc;
-    uint64_t (*function)(void); /* NULL in an empty slot */
+    uint64_t (*function)(unsigned zero); /* NULL in an empty slot */
 };
 
 struct gp_block;

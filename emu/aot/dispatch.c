@@ -32,7 +32,7 @@ struct gp_aot_dispatcher {
     struct gp_aot_link link;
 };
 
-uint64_t gp_aot_enter(struct gp_aot_link *link, uint64_t (*function)(void));
+uint64_t gp_aot_enter(struct gp_aot_link *link, uint64_t (*function)(unsigned));
 void gp_aot_call_out(void);
 bool gp_aot_on_call_out(struct gp_aot_link *link, const struct gp_aot_site *site,
                         const uint8_t *stack);
@@ -57,6 +57,7 @@ __asm__(".pushsection .text\n"
         "    mov .Lbudget(%r13), %r15\n"
         "    mov %rsp, .Lhost_stack(%r13)\n"
         "    mov .Lstack_top(%r13), %rsp\n"
+        "    xor %edi, %edi\n"
         "    call *%rsi\n"
         "    mov %r15, .Lbudget(%r13)\n"
         "1:  mov .Lhost_stack(%r13), %rsp\n"
@@ -194,7 +195,7 @@ bool gp_aot_add_entry(struct gp_aot_dispatcher *dispatcher, uint64_t pc, const v
     struct gp_aot_entry *entry = gp_aot_probe(&dispatcher->link, pc);
     if (entry->function || dispatcher->entry_count >= GP_AOT_ENTRY_SLOTS / 2)
         return false;
-    *entry = (struct gp_aot_entry){pc, (uint64_t(*)(void))function};
+    *entry = (struct gp_aot_entry){pc, (uint64_t(*)(unsigned))function};
     dispatcher->entry_count++;
     return true;
 }

@@ -36,7 +36,7 @@ static const char *invocation(const struct gp_aot_emitter *emitter, uint64_t pc,
 {
     const struct gp_aot_run *run = gp_aot_known_run(emitter->plan, pc);
     if (run && run->planned && run->is_root && run->unit == emitter->root->unit)
-        snprintf(text, 48, "at_%" PRIx64 "()", offset_of(emitter, pc));
+        snprintf(text, 48, "at_%" PRIx64 "(0)", offset_of(emitter, pc));
     else
         snprintf(text, 48, "go((u%d)(bias + %" PRId64 "))", 8 * emitter->code->arch->word_size,
                  (int64_t)offset_of(emitter, pc));
@@ -202,10 +202,25 @@ static void emit_run(struct gp_aot_emitter *emitter, const struct gp_aot_run *ru
         go_to(emitter, run->end);
 }
 
+static void emit_side_entries(struct gp_aot_emitter *emitter, const struct gp_aot_run *root)
+{
+    unsigned count = 0;
+    for (const struct gp_aot_run *run = root; run; run = run->next_in_function) {
+        if (!gp_aot_is_side_entry(run))
+            continue;
+        if (!count++)
+            SAY(emitter, "if (RARELY(side)) switch (side) {");
+        SAY(emitter, "case %u: goto run_%" PRIx64 ";", count, offset_of(emitter, run->pc));
+    }
+    if (count)
+        SAY(emitter, "}");
+}
+
 static void emit_function(struct gp_aot_emitter *emitter, const struct gp_aot_run *root)
 {
     emitter->root = root;
     fprintf(emitter->out, "\nENTRY(at_%" PRIx64 ")\n{\n", offset_of(emitter, root->pc));
+    emit_side_entries(emitter, root);
     for (const struct gp_aot_run *run = root; run; run = run->next_in_function) {
         emitter->nodes.count = 1;
         forget_registers(emitter);
@@ -216,6 +231,11 @@ static void emit_function(struct gp_aot_emitter *emitter, const struct gp_aot_ru
         gp_emit_close(emitter);
     }
     fputs("}\n", emitter->out);
+    unsigned side = 0;
+    for (const struct gp_aot_run *run = root; run; run = run->next_in_function)
+        if (gp_aot_is_side_entry(run))
+            SAY(emitter, "SIDE_ENTRY(at_%" PRIx64 ", at_%" PRIx64 ", %u);",
+                offset_of(emitter, run->pc), offset_of(emitter, root->pc), ++side);
 }
 
 static void emit_tables(const struct gp_aot_emitter *emitter, unsigned unit)
@@ -229,7 +249,7 @@ static void emit_tables(const struct gp_aot_emitter *emitter, unsigned unit)
     GP_ARRAY_EACH (item, &emitter->plan->runs) {
         const struct gp_aot_run *run = *item;
         uint64_t offset = offset_of(emitter, run->pc);
-        if (run->unit == unit && run->is_root && !run->is_exclusive)
+        if (run->unit == unit && (run->is_root || run->is_entry) && !run->is_exclusive)
             fprintf(out, "  \".long %#" PRIx64 ", at_%" PRIx64 " - .;\"\n", offset, offset);
         else if (run->unit == unit)
             fprintf(out, "  \".long %#" PRIx64 ", 0;\"\n", offset);

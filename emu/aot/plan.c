@@ -3,6 +3,7 @@
 #include "base/search.h"
 
 #include <stdlib.h>
+#include <sys/param.h>
 
 enum { LONGEST_RUN = 512, LONGEST_INLINED = 12, UNIT_INSTRUCTIONS = 5000 };
 /* The compiler's time grows faster than a function does. */
@@ -83,7 +84,7 @@ struct gp_aot_run *gp_aot_inlined_callee(struct gp_aot_plan *plan, const struct 
 struct edge {
     uint64_t target;
     uint64_t from; /* the end of the block that Unicorn would have come from */
-    enum { JUMP, CALL, RETURN } kind;
+    enum { JUMP, RETURN, CALL, RESUME } kind; /* the last two start a host function */
 };
 enum { MOST_EDGES = 3 };
 
@@ -98,8 +99,10 @@ static unsigned edges_of(struct gp_aot_plan *plan, const struct gp_aot_run *run,
         edges[count++] = (struct edge){branch->target, run->end, gp_aot_calls(run) ? CALL : JUMP};
     if (inlined && inlined->branch->flow == GP_FLOW_RETURN)
         edges[count++] = (struct edge){run->end, inlined->end, JUMP};
-    else if (gp_aot_calls(run) || (run->stop && run->stop->flow == GP_FLOW_SYSCALL))
+    else if (gp_aot_calls(run))
         edges[count++] = (struct edge){run->end, run->end, RETURN};
+    else if (run->stop && run->stop->flow == GP_FLOW_SYSCALL)
+        edges[count++] = (struct edge){run->end, run->end, RESUME};
     return count;
 }
 
@@ -143,7 +146,21 @@ static struct gp_aot_run *planned_run(const struct gp_aot_plan *plan, uint64_t p
     return run && run->planned ? run : NULL;
 }
 
-/* Roots are what is called or returned to, and what was reached in a way that the plan lacks. */
+/* Whether an indirect jump close by, such as a switch's, seems to have led to the nth run. */
+static bool is_jump_table_target(const struct gp_aot_plan *plan, size_t nth)
+{
+    enum { NEIGHBOURS = 1000 };
+    uint64_t sources = plan->runs.items[nth]->sources;
+    for (size_t i = nth - MIN(nth, NEIGHBOURS); i < MIN(nth + NEIGHBOURS, plan->runs.count); i++) {
+        const struct gp_aot_run *run = plan->runs.items[i];
+        if (run->branch && run->branch->flow == GP_FLOW_JUMP && !run->branch->direct &&
+            !(gp_aot_signature(gp_code_location(plan->code->arch, run->end)) & ~sources))
+            return true;
+    }
+    return false;
+}
+
+/* Entries are what is called or returned to, and what was reached in a way that the plan lacks. */
 static void find_entries(struct gp_aot_plan *plan)
 {
     GP_ARRAY_EACH (run, &plan->runs) {
@@ -152,13 +169,18 @@ static void find_entries(struct gp_aot_plan *plan)
             struct gp_aot_run *next = planned_run(plan, edges[n].target);
             if (!next)
                 continue;
-            next->is_root |= edges[n].kind != JUMP;
+            next->is_root |= edges[n].kind >= CALL;
+            next->is_entry |= edges[n].kind == RETURN;
             next->known_sources |=
                 gp_aot_signature(gp_code_location(plan->code->arch, edges[n].from));
         }
     }
-    GP_ARRAY_EACH (run, &plan->runs)
-        (*run)->is_root |= !(*run)->known_sources || (*run)->sources & ~(*run)->known_sources;
+    for (size_t i = 0; i < plan->runs.count; i++) {
+        struct gp_aot_run *run = plan->runs.items[i];
+        bool has_other_sources = !run->is_entry && run->sources & ~run->known_sources;
+        run->is_root |= !run->known_sources || (has_other_sources && is_jump_table_target(plan, i));
+        run->is_entry |= has_other_sources;
+    }
 }
 
 static void cut_units(struct gp_aot_plan *plan)
@@ -183,7 +205,7 @@ struct gathering {
     bool found_root;
 };
 
-/* Takes into a function what only it leads to. The head of a loop becomes a root too, so that a
+/* Takes into a function what only it leads to. The head of a loop becomes an entry, so that a
  * guest that is already going round it can come in. */
 static void gather(struct gathering *function, struct gp_aot_run *run)
 {
@@ -200,7 +222,8 @@ static void gather(struct gathering *function, struct gp_aot_run *run)
         struct gp_aot_run *next = planned_run(function->plan, edges[n].target);
         if (!next || next->is_root)
             continue;
-        if (next->on_path || next->unit != run->unit ||
+        next->is_entry |= next->on_path;
+        if (next->unit != run->unit ||
             (next->root ? next->root != run->root : function->instructions > FUNCTION_INSTRUCTIONS))
             next->is_root = function->found_root = true;
         else if (!next->root)

@@ -1,11 +1,13 @@
 /* Decides what to translate, and how to cut it into host functions and units.
  *
  * A run is the instructions from a branch's target, or from after a branch, up to the next branch:
- * what Unicorn makes a block of. Runs overlap where code falls into a label. A host function has
- * one entry, its root, and holds the runs that can only be reached through it. */
+ * what Unicorn makes a block of. Runs overlap where code falls into a label. A host function starts
+ * at its root, and holds the runs that are only reached through that. Where the guest seldom comes
+ * from outside, as after a call or at the head of a loop, it has slower side entries. */
 #pragma once
 
 #include "base/array.h"
+#include "base/random.h"
 #include "emu/aot/code.h"
 
 /* A block that Unicorn has run, and that has no entry yet. */
@@ -16,10 +18,11 @@ struct gp_aot_seed {
     bool wanted;      /* the rest are only translated to keep the wanted ones together */
 };
 
-/* One bit that stands for the block that ends at an address. */
+/* Three bits that stand for the block that ends at an address, as in a Bloom filter. */
 static inline uint64_t gp_aot_signature(uint64_t end)
 {
-    return UINT64_C(1) << (end * UINT64_C(0x9e3779b97f4a7c15) >> 58);
+    uint64_t hash = gp_random(&end), one = 1;
+    return one << hash % 64 | one << hash / 64 % 64 | one << hash / 4096 % 64;
 }
 
 struct gp_aot_run {
@@ -30,7 +33,7 @@ struct gp_aot_run {
     const struct gp_instruction *stop; /* what it ends before or at, if that cannot be translated */
     uint64_t runs, sources, known_sources;
 
-    bool planned, is_root, on_path;
+    bool planned, is_root, is_entry, on_path;
     bool is_exclusive; /* it may finish an exclusive pair, so no other engine may lead into it */
     unsigned unit;
     struct gp_aot_run *root;
@@ -54,5 +57,9 @@ void gp_aot_plan_free(struct gp_aot_plan *plan);
 struct gp_aot_run *gp_aot_known_run(const struct gp_aot_plan *plan, uint64_t pc);
 /* What a run calls, if that is short enough to copy into it: a PLT stub, or a tiny function. */
 struct gp_aot_run *gp_aot_inlined_callee(struct gp_aot_plan *plan, const struct gp_aot_run *run);
+static inline bool gp_aot_is_side_entry(const struct gp_aot_run *run)
+{
+    return run->is_entry && !run->is_root && !run->is_exclusive;
+}
 /* Whether its branch is a call that should be a host call too. */
 bool gp_aot_calls(const struct gp_aot_run *run);

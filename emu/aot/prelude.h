@@ -42,7 +42,10 @@ extern const u64 bias __attribute__((visibility("hidden")));
          to after;                                                                                 \
      }){value})                                                                                    \
          .after)
-#define ENTRY(name) static __attribute__((used, noipa)) u64 name(void)
+#define ENTRY(name) static __attribute__((used, noipa)) u64 name(unsigned side)
+#define SIDE_ENTRY(name, function, side)                                                           \
+    __asm__(".pushsection .aside, \"ax\";" #name ": mov $" #side ", %edi; jmp " #function          \
+            "; .popsection")
 #define RARELY(condition) __builtin_expect(!!(condition), 0)
 #define WITH_CHANCE(condition, percent)                                                            \
     __builtin_expect_with_probability(!!(condition), 1, (percent) / 100.)
@@ -86,7 +89,7 @@ extern const u64 bias __attribute__((visibility("hidden")));
 static __attribute__((noipa, unused)) u64 probe_further(u64 pc)
 {
     struct gp_aot_entry *entry = gp_aot_probe(link, pc);
-    return entry->function ? entry->function() : pc;
+    return entry->function ? entry->function(0) : pc;
 }
 
 static inline __attribute__((always_inline)) u64 go(u64 pc)
@@ -94,7 +97,7 @@ static inline __attribute__((always_inline)) u64 go(u64 pc)
     struct gp_aot_entry *entry = &link->entries[gp_aot_first_slot(pc)];
     if (RARELY(entry->pc != pc))
         return probe_further(pc);
-    return entry->function();
+    return entry->function(0);
 }
 
 /* ---- Guest memory. CHECKED is for a 64-bit base that may lie outside it. ---- */
