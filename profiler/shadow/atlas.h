@@ -32,6 +32,11 @@ struct gp_point {
     bool is_entry; /* a function starts here, or a call has come here */
 };
 
+static inline bool gp_is_named_entry(const struct gp_point *point)
+{
+    return point->is_entry && point->function->symbol;
+}
+
 enum gp_transfer_kind {
     GP_TRANSFER_NONE,
     GP_TRANSFER_DIRECT_JUMP,

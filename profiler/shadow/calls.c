@@ -58,12 +58,11 @@ static void trust_sp(struct gp_shadow *shadow)
 /* Some calls only learn the pc, and some reach a far label or a local subroutine. */
 static bool stays_in_function(const struct gp_transfer *transfer, const struct gp_point *target)
 {
-    if (target->is_entry || !transfer->direct)
+    if (!transfer->direct || gp_is_named_entry(target))
         return false;
     const struct gp_symbol *symbol = target->function->symbol;
-    if (!symbol || symbol->is_label)
-        return target->pc == transfer->next && target->function == transfer->function;
-    return target->function == transfer->function;
+    return target->pc == transfer->next ||
+           (symbol && !symbol->is_label && target->function == transfer->function);
 }
 
 /* A call whose return address is never used leaves an activation behind. It is found out when

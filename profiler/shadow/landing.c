@@ -41,7 +41,7 @@ static size_t find_by_sp(const struct gp_shadow *shadow, const struct landing *l
 {
     const struct gp_stack *stack = shadow->stack;
     size_t found = 0;
-    if (landing->target->is_entry && landing->target->function->symbol)
+    if (gp_is_named_entry(landing->target))
         return 0; /* a coroutine, whose stack is at the very top of a frame */
     for (size_t i = stack->frames.count - 1; i > 0; i--) {
         const struct gp_activation *activation = &stack->frames.items[i];

@@ -102,6 +102,12 @@ static void read_block(struct gp_atlas *atlas, const struct gp_block *block, str
     note->transfer.awaits_slot = ir.delay_slot;
 }
 
+static bool is_stub(const struct gp_symbol *symbol)
+{
+    const char *suffix = symbol ? strrchr(symbol->linkage_name, '@') : NULL;
+    return suffix && strcmp(suffix, "@plt") == 0;
+}
+
 struct gp_note *gp_atlas_note(struct gp_atlas *atlas, const struct gp_block *block)
 {
     if (!atlas->decoder && !(atlas->decoder = gp_decoder_create(atlas->machine->arch, true)))
@@ -118,6 +124,9 @@ struct gp_note *gp_atlas_note(struct gp_atlas *atlas, const struct gp_block *blo
         free(note);
         return NULL;
     }
+    /* MIPS's stubs call the resolver, which goes on to the function with the stub's own link. */
+    if (transfer->kind == GP_TRANSFER_CALL && is_stub(transfer->function->symbol))
+        transfer->kind = GP_TRANSFER_INDIRECT_JUMP;
     transfer->eventful = transfer->kind > GP_TRANSFER_DIRECT_JUMP || transfer->awaits_slot ||
                          transfer->replaces_sp || transfer->link;
     note->eventful = note->point->is_entry;
