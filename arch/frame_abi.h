@@ -41,8 +41,9 @@ struct gp_frame_abi {
     uint8_t record_count; /* 0 where frame pointers form no chain */
     struct gp_frame_record records[3];
 
-    /* The likelier mode bits of code that starts here; NULL on ISAs without modes. */
-    unsigned (*guess_mode)(const struct gp_code_bytes *code);
+    /* The mode bits of code that starts here, or `otherwise` if its bytes do not tell. NULL on ISAs
+     * without modes. */
+    unsigned (*guess_mode)(const struct gp_code_bytes *code, unsigned otherwise);
 
     /* Reports code addresses that are likely to start functions, from one quick pass over bytes
      * that may hold data too. Stops, false, when `found` is false. */

@@ -20,13 +20,15 @@ static bool is_among_a32(const struct gp_code_bytes *code, size_t index)
     return count >= ENOUGH;
 }
 
-static unsigned guess_mode(const struct gp_code_bytes *code)
+static unsigned guess_mode(const struct gp_code_bytes *code, unsigned otherwise)
 {
     enum { SAMPLE = 4, ENOUGH = 3 };
     unsigned count = 0;
     for (size_t i = 0; i < SAMPLE; i++)
         count += gp_code_word(code, i) >> 28 == ALWAYS;
-    return code->address % WORD == 0 && count >= ENOUGH ? 0 : GP_ARM_THUMB;
+    if (code->address % WORD || count == 0)
+        return GP_ARM_THUMB;
+    return count >= ENOUGH ? 0 : otherwise;
 }
 
 static bool scan_a32(const struct gp_code_bytes *code, gp_start_found *found, void *context)

@@ -7,6 +7,7 @@ enum {
     MOST_STALLS = 4,          /* frames in a row that take no stack */
     MOST_STACK_SWITCHES = 64, /* signal frames that lead to a lower sp */
     ENTRY_SLACK = 256,        /* start-up code pops its arguments */
+    ROOT_ARGUMENTS = 32,      /* and pushes others */
 };
 
 /* A caller that has yet to be believed. */
@@ -260,6 +261,17 @@ static inline enum gp_walk_end try_rule(struct gp_walk *walk, const struct gp_ru
     return GP_WALK_GOING;
 }
 
+/* Only the root makes a call with nothing on the thread's stack, or with no more than arguments
+ * and without having kept a return address. */
+static bool is_at_bottom(const struct gp_walk *walk, enum gp_walk_end end)
+{
+    unsigned choice = question_for(walk, &walk->frame).choice;
+    bool has_no_return =
+        end == GP_WALK_NO_RULE && (choice == GP_WALKER_AUTO || choice == GP_WALKER_CODE);
+    uint64_t lowest = walk->request.entry_sp - (has_no_return ? ROOT_ARGUMENTS : 0);
+    return walk->frame.kind == GP_FRAME_CALLER && walk->frame.sp - lowest <= ENTRY_SLACK;
+}
+
 static enum gp_walk_end try_other_rules(struct gp_walk *walk, enum gp_walk_end end)
 {
     if (is_in_entry_function(walk))
@@ -272,10 +284,7 @@ static enum gp_walk_end try_other_rules(struct gp_walk *walk, enum gp_walk_end e
         if (end == GP_WALK_GOING || end == GP_WALK_ROOT)
             return end;
     }
-    /* Only the root makes a call with nothing on the thread's stack. */
-    return walk->frame.kind == GP_FRAME_CALLER && reaches_entry_sp(walk, &walk->frame)
-               ? GP_WALK_ROOT
-               : end;
+    return is_at_bottom(walk, end) ? GP_WALK_ROOT : end;
 }
 
 bool gp_walk_next(struct gp_walk *walk)

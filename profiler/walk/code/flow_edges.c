@@ -169,7 +169,7 @@ static bool is_tail_call(struct gp_analysis *flow, const struct gp_step *step, u
                          const struct gp_facts *facts)
 {
     uint64_t next = step->pc + step->length * (1 + step->delay_slot);
-    return !step->condition &&
+    return !step->condition && step->flow != GP_FLOW_CALL &&
            (facts->had_frame || !step->direct ||
             (target - next < LONGEST_FILLER && skip_filler(flow, next, true) == target));
 }

@@ -112,21 +112,23 @@ static bool continues_function(struct gp_module *module, struct gp_code_span *sp
     return continues;
 }
 
-static unsigned guess_mode(struct gp_module *module, uint64_t address)
+static unsigned guess_mode(struct gp_module *module, uint64_t address, unsigned otherwise)
 {
     struct gp_code_bytes code = {.arch = module->arch, .address = address};
     code.size = gp_contents_at(&module->contents, address, MODE_SAMPLE, &code.bytes);
-    return module->arch->mode_mask ? module->arch->frame_abi->guess_mode(&code) : 0;
+    return module->arch->mode_mask ? module->arch->frame_abi->guess_mode(&code, otherwise) : 0;
 }
 
 /* Tries the code as a function's entry, and returns its mode. Neighbours mostly share one. */
 static unsigned analyse_entry(struct gp_module *module, struct gp_code_span *span, uint64_t address,
                               struct gp_flow_result *result)
 {
-    unsigned mode = span->sweep->mode, other_mode = mode ^ module->arch->mode_mask;
+    bool is_known = address == span->start && span->knows_mode;
+    unsigned mode = is_known ? span->mode : guess_mode(module, address, span->sweep->mode);
+    unsigned other_mode = mode ^ module->arch->mode_mask;
     analyse(module, span, address | mode, NULL, result);
-    if (is_sound(result) || other_mode == mode ||
-        (address == span->start ? span->knows_mode : guess_mode(module, address) == mode))
+    if (is_sound(result) || is_known || other_mode == mode ||
+        (other_mode != span->sweep->mode && guess_mode(module, address, other_mode) == mode))
         return mode;
     struct gp_flow_result other;
     analyse(module, span, address | other_mode, NULL, &other);
@@ -175,7 +177,8 @@ bool gp_sweep_on(struct gp_module *module, struct gp_code_span *span)
     struct gp_sweep *sweep = span->sweep;
     uint64_t address = span->swept;
     if (address == span->start) {
-        sweep->mode = span->knows_mode ? span->mode : guess_mode(module, address);
+        sweep->mode =
+            span->knows_mode ? span->mode : guess_mode(module, address, module->arch->mode_mask);
         sweep->budget = SPAN_BUDGET + BYTE_BUDGET * (span->end - span->start);
     }
     bool is_entry = address == span->start && (span->is_sized || span->knows_mode);

@@ -52,8 +52,8 @@ static bool is_call(const struct trace *trace, const struct gp_step *step, struc
     if (step->flow == GP_FLOW_CALL) {
         uint64_t skipped = target.number - next;
         return !step->direct || skipped > (step->delay_slot ? LONGEST_PC_FETCH : 0) ||
-               (skipped &&
-                trace->steps->source.starts_function(trace->steps->source.context, target.number));
+               trace->steps->source.starts_function(trace->steps->source.context,
+                                                    gp_code_location(trace->arch, target.number));
     }
     /* Older code sets the link register by hand. */
     const struct gp_fact *link =
