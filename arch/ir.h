@@ -87,7 +87,8 @@ enum gp_ir_code {
 
     /* IEEE arithmetic, to nearest, on 4 or 8 bytes (scalars or vectors) or extended. Each defers
      * wherever ISAs disagree: on a NaN, a result that is just normal, or an integer out of range.
-     * The exception flags raised reach the guest through gp_lifter.raise_float_flags. */
+     * The exception flags raised reach the guest through gp_lifter.raise_float_flags. Extended
+     * numbers round as gp_lifter.extended_mode says instead, even to whole numbers. */
     GP_IR_FADD,
     GP_IR_FSUB,
     GP_IR_FMUL,

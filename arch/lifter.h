@@ -20,6 +20,9 @@ struct gp_lifter {
     uint64_t monitor;      /* the exclusive monitor, which engines cannot hand to each other */
     uint64_t float_status; /* the sticky flags; raise_float_flags comes before any use of them */
 
+    /* The slot, if not 0, of an x87 control word, by which extended numbers are rounded. */
+    unsigned extended_mode;
+
     /* Adds gp_float_flag bits to the guest's sticky flags, as Unicorn would have. */
     void (*raise_float_flags)(struct gp_cpu *cpu, unsigned flags);
 };

@@ -161,5 +161,6 @@ const struct gp_lifter gp_ia32_lifter = {
     .lift = lift,
     .flags = 1 << GP_IA32_CF | 1 << GP_IA32_ZF | 1 << GP_IA32_SF | 1 << GP_IA32_LESS |
              1 << GP_IA32_PARITY | 1 << GP_IA32_ADJUST,
+    .extended_mode = GP_IA32_X87_CONTROL,
     .raise_float_flags = raise_float_flags,
 };

@@ -1,7 +1,7 @@
 /* The x87's register stack, its control and status words, and the choice of a form. */
 #include "arch/ia32/lift_x87.h"
 
-enum { STACK_MASK = 7, TOP_SHIFT = 11, EXPONENT_MASK = 0x7fff };
+enum { STACK_MASK = 7, TOP_SHIFT = 11 };
 
 /* ---- The register stack -------------------------------------------------------------------- */
 

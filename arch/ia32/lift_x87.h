@@ -5,7 +5,7 @@
 
 #include "arch/ia32/lift.h"
 
-enum { EXTENDED = GP_IR_EXTENDED };
+enum { EXTENDED = GP_IR_EXTENDED, EXPONENT_MASK = 0x7fff };
 
 /* A variant is a size or a number, with any of these. */
 enum {

@@ -2,8 +2,6 @@
 #include "arch/ia32/lift_x87.h"
 #include "arch/ia32/stand_in.h"
 
-enum { MODE_BITS = 0x0f3f, PLAIN_MODE = 0x033f, ROUNDING_SHIFT = 10, MXCSR_FLUSH = 0x8000 };
-
 /* ---- Numbers ------------------------------------------------------------------------------- */
 
 static gp_value whole_number(const struct gp_x87 *x, unsigned number)
@@ -11,15 +9,17 @@ static gp_value whole_number(const struct gp_x87 *x, unsigned number)
     return gp_ir_unary(x->ir, GP_IR_FROM_INT, EXTENDED, gp_ir_constant(x->ir, number));
 }
 
-/* Needed wherever a result is rounded. Unicorn lets the MXCSR's flush to zero apply here too. */
-static void require_plain_mode(const struct gp_x87 *x)
+/* Unicorn applies the MXCSR's flush to zero to the x87, so what is below the least normal number of
+ * the size, and not zero, is left to it. */
+static void mind_flush_to_zero(const struct gp_x87 *x, unsigned size)
 {
+    enum { MXCSR_FLUSH = 0x8000, SINGLE_SUBNORMAL = 0x3f80, DOUBLE_SUBNORMAL = 0x3c00 };
     struct gp_instruction *ir = x->ir;
-    gp_value mode = gp_ir_binary(
-        ir, GP_IR_OR, DWORD,
-        gp_ir_with(ir, GP_IR_AND, DWORD, gp_ir_get(ir, GP_IA32_X87_CONTROL), MODE_BITS),
-        gp_ir_with(ir, GP_IR_AND, DWORD, gp_ir_get(ir, GP_IA32_MXCSR), MXCSR_FLUSH));
-    gp_ir_defer(ir, gp_ir_with(ir, GP_IR_NE, DWORD, mode, PLAIN_MODE));
+    gp_value exponent = gp_ir_with(ir, GP_IR_AND, 2, gp_x87_sign_and_exponent(x, 0), EXPONENT_MASK);
+    gp_value is_tiny = gp_ir_with(ir, GP_IR_LTU, 2, gp_ir_with(ir, GP_IR_SUB, 2, exponent, 1),
+                                  size == DWORD ? SINGLE_SUBNORMAL : DOUBLE_SUBNORMAL);
+    gp_value flushes = gp_ir_with(ir, GP_IR_AND, DWORD, gp_ir_get(ir, GP_IA32_MXCSR), MXCSR_FLUSH);
+    gp_ir_defer(ir, gp_ir_select(ir, 1, flushes, is_tiny, gp_ir_constant(ir, 0)));
 }
 
 /* What is in memory, or else st(i). */
@@ -35,31 +35,23 @@ static gp_value source(const struct gp_x87 *x, unsigned variant)
     return size == EXTENDED ? value : gp_ir_convert(x->ir, GP_IR_FCONVERT, EXTENDED, value, size);
 }
 
-/* The control word numbers its modes as gp_ir_rounding does. */
-static gp_value rounding(const struct gp_x87 *x)
+/* fisttp truncates, whatever the mode. */
+static gp_value truncated(const struct gp_x87 *x)
 {
-    gp_value control = gp_ir_get(x->ir, GP_IA32_X87_CONTROL);
-    return gp_ir_with(x->ir, GP_IR_AND, DWORD,
-                      gp_ir_with(x->ir, GP_IR_SHR, DWORD, control, ROUNDING_SHIFT), 3);
-}
-
-/* st(0) made whole if the mode is below `limit`, or else `rest`. */
-static gp_value rounded(const struct gp_x87 *x, enum gp_ir_rounding limit, gp_value rest)
-{
-    for (unsigned mode = GP_ROUND_NEAREST; mode < limit; mode++)
-        rest = gp_ir_select(x->ir, EXTENDED, gp_ir_with(x->ir, GP_IR_EQ, DWORD, rounding(x), mode),
-                            gp_ir_convert(x->ir, GP_IR_FROUND, EXTENDED, gp_x87_get(x, 0), mode),
-                            rest);
-    return rest;
+    static const char assembly[] =
+        "push %%rax; fisttpq (%%rsp); fstp %%st; fildq (%%rsp); pop %%rax";
+    gp_value value = gp_x87_get(x, 0);
+    return gp_ir_add(
+        x->ir,
+        (struct gp_ir_op){
+            .code = GP_IR_HOST_X87, .size = EXTENDED, .a = value, .b = value, .text = assembly});
 }
 
 static gp_value to_integer(const struct gp_x87 *x, unsigned variant)
 {
     struct gp_instruction *ir = x->ir;
     unsigned size = variant & NUMBER;
-    gp_value value = gp_x87_get(x, 0);
-    if (!(variant & TRUNCATE))
-        value = rounded(x, GP_ROUND_ZERO, value);
+    gp_value value = variant & TRUNCATE ? truncated(x) : gp_x87_get(x, 0);
     value =
         gp_ir_convert(x->ir, GP_IR_TO_INT, EXTENDED, value, size == QWORD ? GP_INT64 : GP_INT32);
     if (size < DWORD)
@@ -82,7 +74,7 @@ static void store(const struct gp_x87 *x, unsigned variant)
     if (variant & INTEGER) {
         value = to_integer(x, variant);
     } else if (x->address && size != EXTENDED) {
-        require_plain_mode(x);
+        mind_flush_to_zero(x, size);
         value = gp_ir_convert(x->ir, GP_IR_FCONVERT, size, value, EXTENDED);
     }
     if (x->address)
@@ -143,7 +135,6 @@ static void arithmetic(const struct gp_x87 *x, unsigned variant)
         compare(x, x->reg == FCOMP ? variant | POP : variant);
         return;
     }
-    require_plain_mode(x);
     gp_value top = gp_x87_get(x, 0), other = source(x, variant);
     bool reversed = x->reg == FSUBR || x->reg == FDIVR;
     gp_value left = reversed ? other : top, right = reversed ? top : other;
@@ -154,24 +145,16 @@ static void arithmetic(const struct gp_x87 *x, unsigned variant)
     gp_x87_pop(x, variant);
 }
 
-static void change_sign(const struct gp_x87 *x, unsigned code)
+static void unary(const struct gp_x87 *x, unsigned code)
 {
     gp_x87_set(x, 0, gp_ir_unary(x->ir, code, EXTENDED, gp_x87_get(x, 0)));
 }
 
 static void square_root(const struct gp_x87 *x, unsigned code)
 {
-    require_plain_mode(x);
     /* Unicorn sets condition codes for whatever is negative, even zero. */
     gp_ir_defer(x->ir, gp_ir_with(x->ir, GP_IR_LTS, 2, gp_x87_sign_and_exponent(x, 0), 0));
-    gp_x87_set(x, 0, gp_ir_unary(x->ir, code, EXTENDED, gp_x87_get(x, 0)));
-}
-
-static void round_to_whole(const struct gp_x87 *x, unsigned last_mode)
-{
-    gp_x87_set(x, 0,
-               rounded(x, last_mode,
-                       gp_ir_convert(x->ir, GP_IR_FROUND, EXTENDED, gp_x87_get(x, 0), last_mode)));
+    unary(x, code);
 }
 
 #define ASSEMBLY(name, modrm, pops, sets_codes)                                                    \
@@ -184,7 +167,6 @@ static void on_host(const struct gp_x87 *x, unsigned variant)
 {
     static const char *const texts[] = {GP_X87_HOSTED(ASSEMBLY)};
     struct gp_instruction *ir = x->ir;
-    require_plain_mode(x);
     struct gp_ir_op op = {
         .code = GP_IR_HOST_X87, .size = EXTENDED, .text = texts[x->in->last_byte % 16]};
     op.a = gp_x87_get(x, 0);
@@ -239,10 +221,10 @@ const struct gp_x87_form gp_x87_number_forms[] = {
     {0xdd, 0xe8, 0xef, POP, compare},            /* fucomp */
     {0xdb, 0xe8, 0xf7, 0, compare_into_flags},   /* fucomi, fcomi */
     {0xdf, 0xe8, 0xf7, POP, compare_into_flags}, /* fucomip, fcomip */
-    {0xd9, 0xe0, 0xe0, GP_IR_FNEG, change_sign},
-    {0xd9, 0xe1, 0xe1, GP_IR_FABS, change_sign},
+    {0xd9, 0xe0, 0xe0, GP_IR_FNEG, unary},
+    {0xd9, 0xe1, 0xe1, GP_IR_FABS, unary},
     {0xd9, 0xe4, 0xe4, 0, compare_with_number}, /* ftst */
     {0xd9, 0xfa, 0xfa, GP_IR_FSQRT, square_root},
-    {0xd9, 0xfc, 0xfc, GP_ROUND_ZERO, round_to_whole},
+    {0xd9, 0xfc, 0xfc, GP_IR_FROUND, unary},
     GP_X87_HOSTED(HOSTED_FORM){.lift = NULL},
 };

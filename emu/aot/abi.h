@@ -11,6 +11,12 @@
 #define GP_AOT_CPU_BIAS 128
 enum { GP_AOT_ENTRY_SLOTS = 1 << 17 };
 
+/* The host's x87 has the guest's control word, without traps or the reserved precision. */
+static inline uint16_t gp_aot_x87_mode(uint64_t control)
+{
+    return control | 0x3f | (control & 0x100) << 1;
+}
+
 enum gp_aot_site_kind {
     GP_SITE_RUN,           /* the budget does not cover the run that starts here */
     GP_SITE_EXCLUSIVE_RUN, /* the same, between a load-exclusive and its store */

@@ -3,6 +3,7 @@
 #include "arch/lifter.h"
 #include "base/bytes.h"
 
+#include <fpu_control.h>
 #include <sys/mman.h>
 #include <xmmintrin.h>
 
@@ -23,6 +24,7 @@ struct gp_aot_dispatcher {
     struct gp_aot_stop stop;
     bool unwound, stopped, cleared;
     size_t entry_count;
+    fpu_control_t host_x87_mode;
 
     /* The assembly below finds these by their distance from the link. */
     void *stack_top, *biased_cpu, *memory;
@@ -102,6 +104,19 @@ static void clear_float_flags(void)
         _mm_setcsr(MXCSR_PLAIN);
 }
 
+/* Gives the host's x87 the guest's mode, or its own again. */
+static void switch_x87_mode(struct gp_aot_dispatcher *dispatcher, bool to_guest)
+{
+    unsigned slot = dispatcher->arch->lifter->extended_mode;
+    if (!slot)
+        return;
+    if (to_guest)
+        _FPU_GETCW(dispatcher->host_x87_mode);
+    fpu_control_t guests = gp_aot_x87_mode(dispatcher->cpu->reg[slot]);
+    if (guests != dispatcher->host_x87_mode)
+        _FPU_SETCW(*(to_guest ? &guests : &dispatcher->host_x87_mode));
+}
+
 static bool may_go_on(struct gp_aot_dispatcher *dispatcher, const struct gp_aot_site *site,
                       const uint8_t *stack)
 {
@@ -127,7 +142,9 @@ bool gp_aot_on_call_out(struct gp_aot_link *link, const struct gp_aot_site *site
     struct gp_aot_dispatcher *dispatcher =
         (void *)((char *)link - offsetof(struct gp_aot_dispatcher, link));
     hand_over_float_flags(dispatcher);
+    switch_x87_mode(dispatcher, false);
     dispatcher->unwound = site->kind != GP_SITE_FLOAT_FLAGS && !may_go_on(dispatcher, site, stack);
+    switch_x87_mode(dispatcher, true);
     clear_float_flags();
     return !dispatcher->unwound;
 }
@@ -146,7 +163,9 @@ struct gp_aot_stop gp_aot_dispatch(struct gp_aot_dispatcher *dispatcher, struct 
          !dispatcher->stopped && (entry = gp_aot_probe(&dispatcher->link, cpu->pc))->function;) {
         clear_float_flags();
         dispatcher->unwound = dispatcher->cleared = false;
+        switch_x87_mode(dispatcher, true);
         uint64_t next = gp_aot_enter(&dispatcher->link, entry->function);
+        switch_x87_mode(dispatcher, false);
         if (!dispatcher->unwound) {
             cpu->pc = next;
             hand_over_float_flags(dispatcher);

@@ -235,6 +235,9 @@ static void commit(struct gp_aot_emitter *emitter, const struct gp_instruction *
                    const gp_node *nodes)
 {
     for (const struct gp_ir_op *op = ir->ops; op < ir->ops + ir->op_count; op++) {
+        if (op->code == GP_IR_SET && op->number &&
+            op->number == emitter->code->arch->lifter->extended_mode)
+            gp_emit(emitter, nodes[op->a], GP_IR_NONE, "set_x87_mode($a);");
         if (op->code == GP_IR_SET)
             set(emitter, op->number, narrowed(emitter, nodes[op->a], op->size));
         else if (op->code == GP_IR_SET_BANK)

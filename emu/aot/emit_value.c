@@ -48,23 +48,25 @@ static const char *const integer_forms[] = {
 
 /* $f is the bits of `number` bytes. The second of each pair is for extended numbers. */
 static const char *const float_forms[][2] = {
-    [GP_IR_FADD] = {"BINARY(add, PLAIN, $v, $w, $a, $b, $@)", "NOT_NAN($a + $b, $@)"},
-    [GP_IR_FSUB] = {"BINARY(sub, PLAIN, $v, $w, $a, $b, $@)", "NOT_NAN($a - $b, $@)"},
-    [GP_IR_FMUL] = {"BINARY(mul, TINY, $v, $w, $a, $b, $@)", "NOT_NAN($a * $b, $@)"},
-    [GP_IR_FDIV] = {"BINARY(div, TINY, $v, $w, $a, $b, $@)", "NOT_NAN($a / $b, $@)"},
-    [GP_IR_FSQRT] = {"SQRT($v, $w, $a, $@)", "NOT_NAN(sqrt_80($a), $@)"},
+    [GP_IR_FADD] = {"BINARY(add, PLAIN, $v, $w, $a, $b, $@)", "X87_BINARY(faddp, $a, $b, $@)"},
+    [GP_IR_FSUB] = {"BINARY(sub, PLAIN, $v, $w, $a, $b, $@)", "X87_BINARY(fsubp, $a, $b, $@)"},
+    [GP_IR_FMUL] = {"BINARY(mul, TINY, $v, $w, $a, $b, $@)", "X87_BINARY(fmulp, $a, $b, $@)"},
+    [GP_IR_FDIV] = {"BINARY(div, TINY, $v, $w, $a, $b, $@)", "X87_BINARY(fdivp, $a, $b, $@)"},
+    [GP_IR_FSQRT] = {"SQRT($v, $w, $a, $@)", "X87_UNARY(fsqrt, $a, $@)"},
     [GP_IR_FMA] = {"FMA($w, $a, $b, $c, $@)"},
     [GP_IR_FEQ] = {"COMPARE($w, $a, ==, $b, $@)"},
     [GP_IR_FLT] = {"COMPARE($w, $a, <, $b, $@)"},
     [GP_IR_FLE] = {"COMPARE($w, $a, <=, $b, $@)"},
     [GP_IR_FNEG] = {"VALUE_$w(-NUMBER_$w($a))"},
     [GP_IR_FABS] = {"VALUE_$w(__builtin_fabsf$w(NUMBER_$w($a)))", "__builtin_fabsl($a)"},
-    [GP_IR_FCONVERT] = {"RESIZE($w, $f, TINY, $a, $@)", "VALUE_$w(NOT_NAN(NUMBER_$f($a), $@))"},
+    [GP_IR_FCONVERT] = {"RESIZE($w, $f, TINY, $a, $@)",
+                        "VALUE_$w(round_to_$w(NOT_NAN(NUMBER_$f($a), $@)))"},
     [GP_IR_FROM_INT] = {"FROM_INT($w, $a)", "(s64)$a"},
     [GP_IR_HOST_X87] = {"HOST_X87(ax, \"$t\", $a, $b)",
                         "NOT_NAN(HOST_X87(top, \"$t\", $a, $b), $@)"},
-    [GP_IR_FROUND] = {"VALUE_$w(round_$w(NOT_NAN(NUMBER_$w($a), $@), $n))"},
-    [GP_IR_TO_INT] = {"TO_INT($w, $r, $a, $@)"},
+    [GP_IR_FROUND] = {"VALUE_$w(round_$w(NOT_NAN(NUMBER_$w($a), $@), $n))",
+                      "X87_UNARY(frndint, $a, $@)"},
+    [GP_IR_TO_INT] = {"TO_INT($w, $r, $a, $@)", "X87_TO_INT($r, $a, $@)"},
 };
 
 /* The type of a gp_ir_integer, and the numbers just outside what converts to it. */

@@ -261,7 +261,6 @@ static inline s64 truncate_f64(f64 number)
 }
 #define TRUNCATE_32 truncate_f64
 #define TRUNCATE_64 truncate_f64
-#define TRUNCATE_80 (s64)
 #define TO_INT(bits, type, above, below, a, at)                                                    \
     ({                                                                                             \
         DEFER(!(NUMBER_##bits(a) > (above) && NUMBER_##bits(a) < (below)), at);                    \
@@ -282,29 +281,42 @@ static inline __attribute__((always_inline)) f64 round_64(f64 number, const int 
 }
 #define round_32(number, mode) (f32) round_64(number, mode)
 
-static inline f80 round_80(f80 number, int mode)
-{
-    f80 whole;
-    __asm__("frndint" : "=t"(whole) : "0"(number));
-    if (mode == ZERO)
-        mode = number < 0 ? UP : DOWN;
-    if (mode == DOWN && whole > number)
-        whole -= 1;
-    if (mode == UP && whole < number)
-        whole += 1;
-    return __builtin_copysignl(whole, number);
-}
+/* ---- Extended numbers. In assembly, so that each stays on its side of a change of mode. ---- */
 
-static inline f80 sqrt_80(f80 number)
+static inline void set_x87_mode(u64 control)
 {
-    __asm__("fsqrt" : "+t"(number));
-    return number;
+    u16 mode = gp_aot_x87_mode(control);
+    __asm__ volatile("fldcw %0" : : "m"(mode));
 }
 
 #define HOST_X87(result, code, a, b)                                                               \
     ({                                                                                             \
         f80 top = a;                                                                               \
         u16 ax;                                                                                    \
-        __asm__(code : "+t"(top), "=a"(ax) : "u"(b) : "st(1)");                                    \
+        __asm__ volatile(code : "+t"(top), "=a"(ax) : "u"(b) : "st(1)");                           \
         result;                                                                                    \
+    })
+#define X87_BINARY(name, a, b, at) NOT_NAN(HOST_X87(top, #name " %%st, %%st(1)", a, b), at)
+#define X87_UNARY(name, a, at)                                                                     \
+    ({                                                                                             \
+        f80 top = a;                                                                               \
+        __asm__ volatile(#name : "+t"(top));                                                       \
+        NOT_NAN(top, at);                                                                          \
+    })
+#define X87_STORE(name, type, a)                                                                   \
+    ({                                                                                             \
+        type stored;                                                                               \
+        __asm__ volatile(#name " %0" : "=m"(stored) : "t"(a) : "st");                              \
+        stored;                                                                                    \
+    })
+#define round_to_32(a) X87_STORE(fstps, f32, a)
+#define round_to_64(a) X87_STORE(fstpl, f64, a)
+#define round_to_80(a) (a)
+
+/* What does not fit in 64 bits, NaNs too, gives the lowest number. */
+#define X87_TO_INT(type, above, below, a, at)                                                      \
+    ({                                                                                             \
+        s64 whole = X87_STORE(fistpq, s64, a);                                                     \
+        DEFER(whole <= (s64)(above) || whole > (s64)((u64)(below)-1), at);                         \
+        (type) whole;                                                                              \
     })

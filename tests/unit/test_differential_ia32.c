@@ -160,13 +160,13 @@ static void make_extended(uint8_t *bytes, uint64_t *random)
 
 static void prepare_float(struct gp_cpu *cpu, uint64_t *random)
 {
-    enum { X87_ROUNDING = 0x0c00, X87_PRECISION = 0x0100, SSE_MODES = 0xe040 };
+    enum { X87_MODES = 0x0f3f, SSE_MODES = 0xe040 };
     uint64_t bits = gp_random(random), choice = gp_random(random) % 16;
     cpu->reg[GP_IA32_X87_TOP] = bits % 8;
     cpu->reg[GP_IA32_X87_IN_USE] = (uint8_t)(bits >> 16);
     cpu->reg[GP_IA32_X87_STATUS] = bits >> 24 & (GP_X87_CODES | 0x3f);
-    if (choice < 4)
-        cpu->reg[GP_IA32_X87_CONTROL] ^= bits >> 40 & (choice ? X87_ROUNDING : X87_PRECISION);
+    if (choice > 8)
+        cpu->reg[GP_IA32_X87_CONTROL] ^= bits >> 40 & X87_MODES;
     if (choice == 4)
         cpu->reg[GP_IA32_MXCSR] ^= bits >> 40 & SSE_MODES;
     for (unsigned i = 0; i < 8; i++)
