@@ -178,7 +178,7 @@ static gp_machine *load_cases(const struct differential *test, size_t first, siz
         const char *target;
         uint32_t words[2];
     } fillers[] = {{"ia32", {0x0b0f0b0f}},
-                   {"arm", {0xe7f000f0, 0xdefedefe}},
+                   {"arm", {0xe7fddefe, 0xdefedefe}},
                    {"arm64", {0}},
                    {"mips", {0xec0000ec}},
                    {"mipsel", {0xec0000ec}}};

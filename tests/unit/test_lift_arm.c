@@ -9,8 +9,6 @@
 #include "tests/unit/differential.h"
 #include "tests/unit/unit.h"
 
-#include <stdlib.h>
-
 enum { DRAWS = 20000, TRIALS = 12, SEQUENCES = 200, FORM_SLOTS = 1 << 20 };
 
 struct class
@@ -233,9 +231,8 @@ static void prepare_arm64(const struct differential_case *which, struct gp_cpu *
 static void test_translation_equals_unicorn(void **state)
 {
     const struct instruction_set *set = *state;
-    const char *rounds = getenv("GUESTPROF_ROUNDS");
     struct sweep sweep = {set, .decoder = gp_decoder_create(gp_arch_by_name(set->target), true)};
-    for (long round = 0; round < (rounds ? strtol(rounds, NULL, 0) : 1); round++) {
+    for (unsigned round = 0; round < differential_rounds(); round++) {
         sweep.cases.count = 0;
         add_each_form(&sweep);
         add_exclusive_pairs(&sweep);
