@@ -1,0 +1,186 @@
+"""Translated code and its cache. Unicorn alone says what is right."""
+
+import os
+import re
+import signal
+import stat
+import subprocess
+from pathlib import Path
+
+import pytest
+
+from harness import (DEBIAN_TARGETS, GUESTPROF, ROOT, Result, Target, build_guest, debian_root,
+                     guestprof, qemu, record, run, target_named)
+
+CRASHED = 128 + signal.SIGSEGV
+Argument = str | Path
+
+
+@pytest.fixture(autouse=True)
+def cache(private_folders: None, tmp_path: Path, monkeypatch: pytest.MonkeyPatch) -> Path:
+    monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path / "cache"))
+    return tmp_path / "cache/guestprof"
+
+
+def units(cache: Path) -> list[Path]:
+    return sorted(cache.glob("*/" + "?" * 32))
+
+
+def percent_translated(result: Result) -> float:
+    found = re.search(r"([\d.]+)% of \d+ instructions ran as translated code", result.stderr)
+    assert found, result.stderr
+    return float(found[1])
+
+
+def workload(name: str = "calls", target: str = "arm64") -> Path:
+    return build_guest(target_named(target), f"bench/workloads/{name}.c", "-lm")
+
+
+def observe(*arguments: Argument, status: int = 0) -> tuple[str, bytes, float]:
+    """All that a run shows, and how much of it was translated."""
+    result = guestprof("record", "-o", "run.gpf", "--deterministic", "--engine-stats", *arguments,
+                       status=status)
+    return result.stdout, Path("run.gpf").read_bytes(), percent_translated(result)
+
+
+def assert_engines_agree(*guest: Argument, least_percent: float, status: int = 0,
+                         modes: tuple[list[str], ...] = ([], ["--exact"])) -> None:
+    expected = [observe(*mode, "--engine", "unicorn", *guest, status=status) for mode in modes]
+    assert observe(*modes[0], *guest, status=status)[:2] == expected[0][:2], "cold"
+    guestprof("translate", "--deterministic", *guest, status=status, timeout=900)
+    for mode, (output, profile, _) in zip(modes, expected):
+        warm_output, warm_profile, percent = observe(*mode, *guest, status=status)
+        assert warm_output == output, mode
+        assert warm_profile == profile, mode
+        assert percent >= least_percent, mode
+
+
+def engines_guest(target: Target) -> Path:
+    return build_guest(target, "engines.c", "-D_GNU_SOURCE", "-pthread", "-lm")
+
+
+def test_threads_floats_unwinding_changed_code_and_a_crash_look_alike(target: Target) -> None:
+    assert_engines_agree(engines_guest(target), status=CRASHED, least_percent=70)
+
+
+def test_a_handler_sees_the_same_registers_at_each_fault(target: Target) -> None:
+    assert_engines_agree(engines_guest(target), "faults", least_percent=70, modes=([],))
+
+
+@pytest.mark.slow
+@pytest.mark.targets(*DEBIAN_TARGETS)
+@pytest.mark.parametrize("command", [
+    ["lua5.4", ROOT / "bench/scripts/inventory.lua", "10"],
+    ["sqlite3", ":memory:", ".parameter set @percent 10", f".read {ROOT}/bench/scripts/orders.sql"],
+    ["xz", "-T2", "--block-size=20000", "-c", ROOT / "include/guestprof/guestprof.h"],
+    ["python3", "-I", "-S", ROOT / "bench/scripts/routes.py", "10"],
+], ids=lambda command: str(command[0]))
+def test_debians_programs_look_alike(target: Target, command: list[Argument]) -> None:
+    root = debian_root(target)
+    assert_engines_agree("-L", root, root / "usr/bin" / command[0], *command[1:], least_percent=90)
+
+
+@pytest.mark.core
+@pytest.mark.threads
+def test_hot_code_is_translated_unasked_and_kept(cache: Path) -> None:
+    guest = workload()
+    expected = qemu(target_named("arm64"), guest, 5).stdout
+    for scale in (5, 20, 100, 400):  # until a run outlasts the compiler, however busy the host is
+        guestprof("run", guest, scale)
+        if units(cache):
+            break
+    result = guestprof("run", "--engine-stats", guest, 5)
+    assert (result.stdout, percent_translated(result) > 20) == (expected, True)
+    assert all(stat.S_IMODE(path.stat().st_mode) & 0o077 == 0
+               for path in [cache, *cache.rglob("*")])
+
+
+def test_the_limit_is_exact_in_translated_code() -> None:
+    guest = workload()
+    guestprof("translate", "--sampled-only", guest, 1)
+    limit = ["--max-instructions", "2000003", guest, "1"]
+    expected = observe("--engine", "unicorn", *limit, status=124)
+    assert observe(*limit, status=124)[:2] == expected[:2]
+    profile = record("--clock", "time", "--period", "1", guest, 1)
+    assert profile.result.stdout == guestprof("run", guest, 1).stdout
+
+
+def test_a_damaged_unit_is_dropped_and_rebuilt(cache: Path) -> None:
+    guest = workload()
+    expected = guestprof("translate", "--sampled-only", guest, 1).stdout
+    [unit] = units(cache)
+    sound = unit.read_bytes()
+    for damaged in (b"", sound[:len(sound) // 2], sound[:200] + b"\xcc" * (len(sound) - 200)):
+        unit.write_bytes(damaged)
+        result = guestprof("run", "--engine-stats", "--max-instructions", "1e6", guest, 1,
+                           status=124)
+        assert (percent_translated(result), unit.exists()) == (0, False)
+    assert guestprof("translate", "--sampled-only", guest, 1).stdout == expected
+    assert unit.read_bytes() == sound
+
+
+def test_libc_is_translated_once_for_all_programs(cache: Path) -> None:
+    target = target_named("arm64")
+    first, second = (build_guest(target, "bench/workloads/strings.c", level, static=False)
+                     for level in ("-O1", "-O2"))
+    guestprof("translate", "--sampled-only", first, 1)
+    result = guestprof("run", "--engine-stats", second, 1)
+    assert result.stdout == qemu(target, second, 1).stdout
+    assert 50 < percent_translated(result) < 99.9
+
+
+def test_without_a_compiler_all_runs_on_unicorn(cache: Path) -> None:
+    guest, bare = workload(), {"PATH": "/nonexistent"}
+    result = guestprof("run", guest, 5, env=bare)
+    assert (result.stdout, result.stderr) == (qemu(target_named("arm64"), guest, 5).stdout, "")
+    assert "cannot run gcc" in guestprof("translate", guest, 1, env=bare, status=125).stderr
+    assert not list(cache.iterdir())
+
+
+def test_no_compiler_outlives_the_run(cache: Path, tmp_path: Path) -> None:
+    compiler = tmp_path / "bin/gcc"
+    compiler.parent.mkdir()
+    compiler.write_text(f"#!/bin/sh\nsleep 100 &\necho $! > {tmp_path}/started\nwait\n")
+    compiler.chmod(0o755)
+    guestprof("run", "--timeout", "1.5", workload(), 100000, status=124, timeout=50,
+              env={"PATH": f"{compiler.parent}:{os.environ['PATH']}"})
+    child = Path("/proc", Path("started").read_text().strip(), "stat")
+    assert not child.exists() or child.read_text().split()[2] in "ZX"
+    assert not list(cache.iterdir())
+
+
+def test_runs_side_by_side_share_the_cache(cache: Path) -> None:
+    guest = workload()
+    runs = [subprocess.Popen([GUESTPROF, "translate", "--sampled-only", guest, "1"],
+                             stdout=subprocess.PIPE, text=True) for _ in range(3)]
+    expected = qemu(target_named("arm64"), guest, 1).stdout
+    assert [(each.communicate()[0], each.returncode) for each in runs] == [(expected, 0)] * 3
+    assert percent_translated(guestprof("run", "--engine-stats", guest, 1)) > 99
+
+
+def test_what_was_used_longest_ago_makes_room(cache: Path) -> None:
+    folders = [cache / (digit * 32) for digit in "12"]
+    for age, folder in zip((2000, 1000), folders):
+        folder.mkdir(parents=True, mode=0o700)
+        with (folder / "unit").open("wb") as sparse:
+            sparse.truncate(300 << 20)
+        os.utime(folder, (0, folder.stat().st_mtime - age))
+    cache.chmod(0o700)
+    guestprof("translate", "--sampled-only", workload(), 1)
+    assert [folder.exists() for folder in folders] == [False, True]
+
+
+def test_a_cache_that_others_can_write_is_not_used(cache: Path) -> None:
+    guestprof("translate", "--sampled-only", workload(), 1)
+    cache.chmod(0o777)
+    assert percent_translated(guestprof("run", "--engine-stats", workload(), 1)) == 0
+    assert "others can write" in guestprof("translate", workload(), 1, status=125).stderr
+
+
+def test_a_functions_c_is_printed_and_holds_no_guest_text(target: Target) -> None:
+    guest = build_guest(target, "hello.c")
+    output = guestprof("translate", "--print-c", "main", guest).stdout
+    source = output.removeprefix(qemu(target, guest).stdout)
+    assert "ENTRY(at_" in source and "main" not in source
+    run("gcc", "-xc", "-", "-fsyntax-only", "-march=x86-64-v3", "-w", stdin=source)
+    assert "absent" in guestprof("translate", "--print-c", "absent", guest, status=125).stderr
