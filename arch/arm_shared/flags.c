@@ -121,6 +121,10 @@ gp_value gp_arm_add(struct gp_instruction *ir, unsigned size, gp_value a, gp_val
 {
     if (subtract && !carry)
         return subtract_plainly(ir, size, a, b, flags);
+    /* cmn is a compare with a negative number, whose flags are cheaper as such. */
+    if (flags && !carry && ir->ops[b].code == GP_IR_CONSTANT &&
+        ir->ops[b].number & gp_low_bits(size * 8 - 1))
+        return subtract_plainly(ir, size, a, negate(ir, size, b), flags);
     gp_value result = gp_ir_binary(ir, GP_IR_ADD, size, a, subtract ? invert(ir, size, b) : b);
     if (carry)
         result = gp_ir_binary(ir, GP_IR_ADD, size, result, carry);

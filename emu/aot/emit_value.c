@@ -112,6 +112,9 @@ gp_node gp_emit_node(struct gp_aot_emitter *emitter, const struct gp_ir_op *op, 
     struct gp_aot_node node = {.op = *op, .a = a, .b = b, .c = c};
     if (!b && (op->code == GP_IR_SHUFFLE || op->code == GP_IR_HOST))
         node.b = a;
+    gp_node earlier = gp_emit_simpler(emitter, &node);
+    if (earlier)
+        return earlier;
     classify(emitter, &node);
     if (gp_array_push(&emitter->nodes, node))
         return emitter->nodes.count - 1;

@@ -45,6 +45,10 @@ struct gp_aot_emitter {
     bool fixed_place;
 };
 
+/* emit_condition.c */
+/* Returns an earlier node that equals a new one, if it knows of one; or may rewrite the new one. */
+gp_node gp_emit_simpler(const struct gp_aot_emitter *emitter, struct gp_aot_node *node);
+
 /* emit_value.c */
 gp_node gp_emit_node(struct gp_aot_emitter *emitter, const struct gp_ir_op *op, gp_node a,
                      gp_node b, gp_node c);
