@@ -27,6 +27,12 @@ static inline uint32_t gp_code_word(const struct gp_code_bytes *code, size_t ind
                : 0;
 }
 
+struct gp_plt_stub {
+    uint64_t slot;   /* in the GOT, which it jumps through */
+    unsigned length; /* of as much as it took to tell; 0 if it is no stub */
+    uint8_t mode;
+};
+
 typedef bool gp_start_found(void *context, uint64_t start);
 
 struct gp_frame_abi {
@@ -48,7 +54,6 @@ struct gp_frame_abi {
     /* Reports code addresses that are likely to start functions, from one quick pass over bytes
      * that may hold data too. Stops, false, when `found` is false. */
     bool (*scan_starts)(const struct gp_code_bytes *code, gp_start_found *found, void *context);
-    /* If the code starts with a PLT stub, the address of the GOT slot that it jumps through, and
-     * how many bytes it took to tell; else 0 bytes. */
-    unsigned (*plt_slot)(const struct gp_code_bytes *code, uint64_t got, uint64_t *slot);
+    /* Whether the code starts with a PLT stub. `got` is DT_PLTGOT. */
+    struct gp_plt_stub (*plt_stub)(const struct gp_code_bytes *code, uint64_t got);
 };

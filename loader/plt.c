@@ -90,16 +90,16 @@ static bool add_section(struct gp_symbol_table *table, const struct slots *slots
     for (size_t offset = 0; data && data->d_buf && offset < data->d_size;) {
         struct gp_code_bytes code = {arch, header->sh_addr + offset,
                                      (const uint8_t *)data->d_buf + offset, data->d_size - offset};
-        uint64_t slot;
-        unsigned length = arch->frame_abi->plt_slot(&code, slots->got, &slot);
-        if (length) {
+        struct gp_plt_stub stub = arch->frame_abi->plt_stub(&code, slots->got);
+        if (stub.length) {
             /* The stub before ends here even if this one has no name. */
             for (; named < table->aliases.count; named++)
                 table->aliases.items[named].reach = code.address;
-            if (!add_names(table, slots, slot, code.address, header->sh_addr + data->d_size))
+            if (!add_names(table, slots, stub.slot, code.address | stub.mode,
+                           header->sh_addr + data->d_size))
                 return false;
         }
-        offset += length ? length : arch->frame_abi->alignment;
+        offset += stub.length ? stub.length : arch->frame_abi->alignment;
     }
     return true;
 }

@@ -24,8 +24,11 @@ static const char *make_name(struct gp_symbol_table *table, const char *name, co
 
 bool gp_add_stub(struct gp_symbol_table *table, const char *name, uint64_t start, uint64_t reach)
 {
+    uint64_t location = gp_code_location(table->sections->layout->arch, start);
     struct gp_alias stub = {
-        .symbol = {.start = start, .linkage_name = make_name(table, name, "@plt")},
+        .symbol = {.start = location,
+                   .mode = start - location,
+                   .linkage_name = make_name(table, name, "@plt")},
         .reach = reach,
         .binding = STB_GLOBAL,
     };

@@ -86,7 +86,7 @@ static uint32_t rotated_immediate(uint32_t word)
 }
 
 /* [bx pc; nop;] add ip, pc, #a; add ip, ip, #b; [add ip, ip, #c;] ldr pc, [ip, #d]! */
-static unsigned plt_slot(const struct gp_code_bytes *code, uint64_t got, uint64_t *slot)
+static struct gp_plt_stub plt_stub(const struct gp_code_bytes *code, uint64_t got)
 {
     enum {
         BX_PC = 0x4778,
@@ -96,17 +96,18 @@ static unsigned plt_slot(const struct gp_code_bytes *code, uint64_t got, uint64_
         OPERAND_BITS = 12
     };
     (void)got;
-    unsigned i = (uint16_t)gp_code_word(code, 0) == BX_PC;
+    uint8_t mode = (uint16_t)gp_code_word(code, 0) == BX_PC ? GP_ARM_THUMB : 0;
+    unsigned i = mode ? 1 : 0;
     if (gp_code_word(code, i) >> OPERAND_BITS != ADD_PC)
-        return 0;
+        return (struct gp_plt_stub){0};
     uint32_t address = code->address + WORD * i + A32_AHEAD;
     do
         address += rotated_immediate(gp_code_word(code, i++));
     while (gp_code_word(code, i) >> OPERAND_BITS == ADD_IP);
     if (gp_code_word(code, i) >> OPERAND_BITS != LDR_PC)
-        return 0;
-    *slot = (uint32_t)(address + gp_bits(gp_code_word(code, i), 0, OPERAND_BITS));
-    return WORD * (i + 1);
+        return (struct gp_plt_stub){0};
+    uint64_t slot = (uint32_t)(address + gp_bits(gp_code_word(code, i), 0, OPERAND_BITS));
+    return (struct gp_plt_stub){.slot = slot, .length = WORD * (i + 1), .mode = mode};
 }
 
 const struct gp_frame_abi gp_arm_frame_abi = {
@@ -122,5 +123,5 @@ const struct gp_frame_abi gp_arm_frame_abi = {
                 {GP_ARM_THUMB_FP, GP_ARM_THUMB, .saved_fp = 0, .return_address = 4, .cfa = 8}},
     .guess_mode = guess_mode,
     .scan_starts = scan_starts,
-    .plt_slot = plt_slot,
+    .plt_stub = plt_stub,
 };

@@ -16,7 +16,7 @@ static bool scan_starts(const struct gp_code_bytes *code, gp_start_found *found,
 }
 
 /* [bti c;] adrp x16, slot; ldr x17, [x16, :lo12:slot] */
-static unsigned plt_slot(const struct gp_code_bytes *code, uint64_t got, uint64_t *slot)
+static struct gp_plt_stub plt_stub(const struct gp_code_bytes *code, uint64_t got)
 {
     const uint32_t bti_c = 0xd503245f, adrp_x16 = 0x90000010, adrp_mask = 0x9f00001f,
                    ldr_x17 = 0xf9400211, ldr_mask = 0xffc003ff;
@@ -24,11 +24,11 @@ static unsigned plt_slot(const struct gp_code_bytes *code, uint64_t got, uint64_
     unsigned first = gp_code_word(code, 0) == bti_c;
     uint32_t adrp = gp_code_word(code, first), ldr = gp_code_word(code, first + 1);
     if ((adrp & adrp_mask) != adrp_x16 || (ldr & ldr_mask) != ldr_x17)
-        return 0;
+        return (struct gp_plt_stub){0};
     int64_t pages = gp_sign_extend(gp_bits(adrp, 5, 19) << 2 | gp_bits(adrp, 29, 2), 21);
-    *slot = gp_align_down(code->address + first * WORD, PAGE) + pages * PAGE +
-            gp_bits(ldr, 10, 12) * sizeof(uint64_t);
-    return (first + 2) * WORD;
+    uint64_t slot = gp_align_down(code->address + first * WORD, PAGE) + pages * PAGE +
+                    gp_bits(ldr, 10, 12) * sizeof(uint64_t);
+    return (struct gp_plt_stub){.slot = slot, .length = (first + 2) * WORD};
 }
 
 const struct gp_frame_abi gp_arm64_frame_abi = {
@@ -40,5 +40,5 @@ const struct gp_frame_abi gp_arm64_frame_abi = {
     .record_count = 1,
     .records = {{GP_ARM64_FP, .saved_fp = 0, .return_address = 8, .cfa = 16}},
     .scan_starts = scan_starts,
-    .plt_slot = plt_slot,
+    .plt_stub = plt_stub,
 };

@@ -17,7 +17,7 @@ static bool scan_starts(const struct gp_code_bytes *code, gp_start_found *found,
 }
 
 /* [endbr32;] jmp *slot, or jmp *offset(%ebx) where ebx holds the GOT's address. */
-static unsigned plt_slot(const struct gp_code_bytes *code, uint64_t got, uint64_t *slot)
+static struct gp_plt_stub plt_stub(const struct gp_code_bytes *code, uint64_t got)
 {
     enum { JUMP = 0xff, ABSOLUTE = 0x25, FROM_EBX = 0xa3, JUMP_LENGTH = 6, STUB_ALIGNMENT = 8 };
     const uint32_t endbr32 = 0xfb1e0ff3;
@@ -25,9 +25,10 @@ static unsigned plt_slot(const struct gp_code_bytes *code, uint64_t got, uint64_
     const uint8_t *jump = code->bytes + at;
     if (code->address % STUB_ALIGNMENT || at + JUMP_LENGTH > code->size || jump[0] != JUMP ||
         (jump[1] != ABSOLUTE && jump[1] != FROM_EBX))
-        return 0;
-    *slot = (uint32_t)(gp_get_integer(jump + 2, 4, false) + (jump[1] == FROM_EBX ? got : 0));
-    return at + JUMP_LENGTH;
+        return (struct gp_plt_stub){0};
+    uint64_t slot =
+        (uint32_t)(gp_get_integer(jump + 2, 4, false) + (jump[1] == FROM_EBX ? got : 0));
+    return (struct gp_plt_stub){.slot = slot, .length = at + JUMP_LENGTH};
 }
 
 const struct gp_frame_abi gp_ia32_frame_abi = {
@@ -39,5 +40,5 @@ const struct gp_frame_abi gp_ia32_frame_abi = {
     .record_count = 1,
     .records = {{GP_IA32_EBP, .saved_fp = 0, .return_address = 4, .cfa = 8}},
     .scan_starts = scan_starts,
-    .plt_slot = plt_slot,
+    .plt_stub = plt_stub,
 };

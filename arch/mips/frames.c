@@ -36,14 +36,14 @@ static bool scan_starts(const struct gp_code_bytes *code, gp_start_found *found,
 }
 
 /* lui t7, %hi(slot); lw t9, %lo(slot)(t7). The stubs of .MIPS.stubs are named by their symbols. */
-static unsigned plt_slot(const struct gp_code_bytes *code, uint64_t got, uint64_t *slot)
+static struct gp_plt_stub plt_stub(const struct gp_code_bytes *code, uint64_t got)
 {
     (void)got;
     uint32_t high = gp_code_word(code, 0), low = gp_code_word(code, 1);
     if (high >> 16 != LUI_T7 || low >> 16 != LW_T9_FROM_T7)
-        return 0;
-    *slot = (uint32_t)((high << 16) + (int16_t)low);
-    return 2 * WORD;
+        return (struct gp_plt_stub){0};
+    uint64_t slot = (uint32_t)((high << 16) + (int16_t)low);
+    return (struct gp_plt_stub){.slot = slot, .length = 2 * WORD};
 }
 
 const struct gp_frame_abi gp_mips_frame_abi = {
@@ -54,5 +54,5 @@ const struct gp_frame_abi gp_mips_frame_abi = {
     /* gcc's fp points below the locals, at no fixed distance from anything that was saved. */
     .record_count = 0,
     .scan_starts = scan_starts,
-    .plt_slot = plt_slot,
+    .plt_stub = plt_stub,
 };

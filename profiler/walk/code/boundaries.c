@@ -28,7 +28,7 @@ static bool find_sized(const struct gp_module *module, uint64_t address, struct 
         *span = (struct gp_code_span){.start = symbol->start,
                                       .end = symbol->start + symbol->size,
                                       .mode = symbol->mode,
-                                      .knows_mode = !strchr(symbol->linkage_name, '@')};
+                                      .knows_mode = true};
     else if ((fde = gp_cfi_find(&module->cfi, address)))
         *span = (struct gp_code_span){.start = fde->start, .end = fde->end};
     else
