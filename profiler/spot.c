@@ -1,10 +1,12 @@
 #include "profiler/spot.h"
 
-#include "arch/decoder.h"
+#include "arch/lifter.h"
 #include "emu/code_events.h"
 
 #include <inttypes.h>
 #include <string.h>
+
+enum { LONGEST_TARGET = 100 };
 
 void gp_spot_at_point(struct gp_walker *walker, struct gp_code_point point, unsigned beyond,
                       struct gp_spot *spot)
@@ -45,6 +47,19 @@ void gp_spot_write_source(const struct gp_spot *spot, FILE *stream)
         fprintf(stream, "  %s:%u", basename(spot->file), spot->line);
 }
 
+static void name_target(gp_machine *machine, uint64_t target, char *text)
+{
+    struct gp_description description;
+    gp_describe(gp_machine_walker(machine), gp_machine_code_at(machine, target), &description);
+    char name[LONGEST_TARGET];
+    gp_escape(name, sizeof name, description.name);
+    size_t used = strlen(text);
+    uint64_t offset = description.address - description.start;
+    if (used + sizeof name + sizeof " <+0x0123456789abcdef>" <= GP_DISASSEMBLY_SIZE)
+        snprintf(text + used, GP_DISASSEMBLY_SIZE - used, offset ? " <%s+0x%" PRIx64 ">" : " <%s>",
+                 name, offset);
+}
+
 unsigned gp_disassemble_live(gp_machine *machine, struct gp_decoder *decoder, uint64_t pc,
                              char *text)
 {
@@ -52,5 +67,12 @@ unsigned gp_disassemble_live(gp_machine *machine, struct gp_decoder *decoder, ui
     uint64_t size = gp_memory_extent(machine->memory, address, GP_LONGEST_INSTRUCTION, GP_EXECUTE);
     const uint8_t *bytes = size ? gp_memory_at(machine->memory, address, size, GP_EXECUTE) : NULL;
     *text = '\0';
-    return bytes ? gp_disassemble(decoder, pc, bytes, size, text) : 0;
+    if (!bytes)
+        return 0;
+    unsigned length = gp_disassemble(decoder, pc, bytes, size, text);
+    struct gp_instruction ir;
+    gp_lift(decoder, pc, 0, bytes, size, &ir);
+    if (ir.direct)
+        name_target(machine, ir.target, text);
+    return length;
 }

@@ -25,6 +25,7 @@ void gp_spot_at_frame(gp_machine *machine, const struct gp_frame *frame, struct 
 /* "  file.c:12", or nothing. */
 void gp_spot_write_source(const struct gp_spot *spot, FILE *stream);
 
-/* Disassembles an instruction of a live guest, and returns its length; 0 if it cannot be read. */
+/* Disassembles an instruction of a live guest, naming where it branches to, and returns its length;
+ * 0 if it cannot be read. The decoder must have detail. */
 unsigned gp_disassemble_live(gp_machine *machine, struct gp_decoder *decoder, uint64_t pc,
                              char *text);

@@ -24,6 +24,7 @@ struct open_call {
     uint64_t entered_at;
     enum visibility visibility;
     size_t levels; /* of shown calls, with this one */
+    size_t depth;
 };
 
 /* What is open on one stack. */
@@ -154,7 +155,8 @@ static void entered(void *context, const gp_call *call, gp_entry_kind how)
 {
     gp_tracer *tracer = context;
     struct lane *lane = find_lane(tracer, call);
-    struct open_call open = {find_name(tracer, call->function), call->instructions, OUTSIDE, 0};
+    struct open_call open = {find_name(tracer, call->function), call->instructions, OUTSIDE, 0,
+                             call->depth};
     if (!lane || !open.name)
         return;
     struct open_call outer = innermost(tracer, lane);
@@ -232,9 +234,11 @@ static void close_lane(gp_tracer *tracer, struct lane *lane)
     gp_call call = {.instructions = gp_machine_instructions(tracer->machine),
                     .thread = lane->thread,
                     .stack = lane->stack};
-    while (lane->calls.count)
-        emit_call(tracer, lane, GP_EVENT_EXIT, &lane->calls.items[--lane->calls.count], &call,
-                  "unfinished");
+    while (lane->calls.count) {
+        const struct open_call *open = &lane->calls.items[--lane->calls.count];
+        call.depth = open->depth;
+        emit_call(tracer, lane, GP_EVENT_EXIT, open, &call, "unfinished");
+    }
     gp_table_remove(&tracer->lanes, lane);
     gp_array_free(&lane->calls);
     free(lane);

@@ -128,13 +128,16 @@ gp_verify_totals gp_verifier_totals(const gp_verifier *verifier)
     GP_TABLE_EACH (struct gp_finding, finding, &verifier->findings) {
         uint64_t count = gp_finding_count(verifier, finding);
         bool is_wrong = finding->key.problem != GP_PROBLEM_TRUNCATED;
-        totals.right -= count;
+        uint64_t twice = count ? finding->also_truncated : 0;
+        totals.right -= count - twice;
+        totals.incomplete -= twice;
         *(is_wrong ? &totals.wrong : &totals.incomplete) += count;
         if (count && gp_is_accepted(verifier, finding))
             totals.accepted += count;
         else if (is_wrong)
             totals.newly_wrong += count;
     }
+    totals.accepted = MIN(totals.accepted, totals.checked - totals.right - totals.newly_wrong);
     return totals;
 }
 

@@ -18,6 +18,7 @@ static const struct {
     [GP_PROBLEM_WRONG_CALLER] = {"caller", "the walk finds the wrong caller"},
     [GP_PROBLEM_FALSE_ROOT] = {"false-root", "the walk takes a callee for the outermost frame"},
     [GP_PROBLEM_EXTRA_FRAME] = {"extra-frame", "the walk goes on past the outermost frame"},
+    [GP_PROBLEM_IMPOSSIBLE] = {"impossible", "the rule gives a caller that cannot be"},
     [GP_PROBLEM_REGISTERS] = {"registers", "the caller's registers are restored wrongly"},
     [GP_PROBLEM_TRUNCATED] = {"truncated", "the walk stops here"},
 };
@@ -165,10 +166,10 @@ static bool write_text(struct report *report)
     const gp_verify_totals *totals = &report->totals;
     uint64_t parts = (unsigned __int128)totals->right * SCALE / MAX(totals->checked, 1U);
     fprintf(stream,
-            "%" PRIu64 " stacks checked: %" PRIu64 " right (%.4f%%), %" PRIu64
+            "%" PRIu64 " stack%s checked: %" PRIu64 " right (%.4f%%), %" PRIu64
             " incomplete, %" PRIu64 " wrong",
-            totals->checked, totals->right, 100.0 * (double)parts / SCALE, totals->incomplete,
-            totals->wrong);
+            totals->checked, totals->checked == 1 ? "" : "s", totals->right,
+            100.0 * (double)parts / SCALE, totals->incomplete, totals->wrong);
     if (totals->backtraces)
         fprintf(stream, "; %" PRIu64 " were the guest's own backtraces", totals->backtraces);
     if (totals->accepted)

@@ -4,6 +4,7 @@
 #include "base/error.h"
 #include "base/random.h"
 #include "emu/guest_reports.h"
+#include "profiler/walk/rule.h"
 
 #include <sys/param.h>
 
@@ -43,22 +44,32 @@ static bool walks_right(struct gp_verifier *verifier, const struct gp_walk_reque
     return activation == stack->frames.items && walk.end == GP_WALK_ROOT;
 }
 
-/* These two fill verifier->walked, which has room for `limit` frames, and say how the walk ended.
- */
-static enum gp_walk_end walk_ours(struct gp_verifier *verifier,
-                                  const struct gp_walk_request *request, size_t limit,
-                                  uint32_t *wrong_registers)
+/* Directives that lead nowhere only truncate a profile's stack, but they are wrong all the same. */
+static bool blames_directives(const struct gp_walk *walk)
+{
+    const struct gp_walk_request *request = &walk->request;
+    uint64_t location = gp_frame_location(request->arch, &walk->frame);
+    return request->choice == GP_WALKER_CFI && walk->rule && walk->rule->source == GP_SOURCE_CFI &&
+           (walk->end == GP_WALK_IMPOSSIBLE || walk->end == GP_WALK_UNREADABLE) &&
+           (!request->only_end ||
+            (request->only_start <= location && location < request->only_end));
+}
+
+/* These two fill verifier->walked, which has room for `limit` frames. */
+static void walk_ours(struct gp_verifier *verifier, const struct gp_walk_request *request,
+                      size_t limit, struct gp_failure *failure)
 {
     struct gp_walk walk;
     gp_walk_begin(&walk, verifier->walker, request);
     size_t count = 0;
     do {
         if (count == 1 && request->choice == GP_WALKER_CFI)
-            *wrong_registers = gp_wrong_registers(verifier, &walk);
+            failure->registers = gp_wrong_registers(verifier, &walk);
         verifier->walked.items[count++] = walk.frame;
     } while (count < limit && gp_walk_next(&walk));
     verifier->walked.count = count;
-    return walk.end;
+    failure->end = walk.end;
+    failure->blames_directives = blames_directives(&walk);
 }
 
 static enum gp_walk_end walk_theirs(struct gp_verifier *verifier, uint64_t pc, size_t limit)
@@ -105,29 +116,17 @@ static size_t find_culprit(const struct gp_verifier *verifier, size_t agreeing)
     return depth;
 }
 
-/* False if the walk is right. */
-static bool classify(const struct gp_verifier *verifier, size_t agreeing,
-                     struct gp_failure *failure)
+/* GP_PROBLEM_REGISTERS if the return addresses are right. */
+static enum gp_problem classify(const struct gp_verifier *verifier, size_t agreeing,
+                                const struct gp_failure *failure)
 {
-    size_t true_count = verifier->shadow->stack->frames.count;
-    if (agreeing < verifier->walked.count) {
-        failure->problem = agreeing < true_count ? GP_PROBLEM_WRONG_CALLER : GP_PROBLEM_EXTRA_FRAME;
-    } else if (failure->end != GP_WALK_ROOT) {
-        failure->problem = GP_PROBLEM_TRUNCATED;
-    } else if (agreeing < true_count) {
-        failure->problem = GP_PROBLEM_FALSE_ROOT;
-    } else {
-        failure->problem = GP_PROBLEM_REGISTERS;
-        return failure->registers;
-    }
-    failure->depth = failure->author == GP_BY_US ? find_culprit(verifier, agreeing) : agreeing - 1;
-    /* Registers restored wrongly for the leaf's caller are the cause of whatever follows. */
-    if (failure->registers && agreeing > 1 && failure->problem != GP_PROBLEM_TRUNCATED &&
-        failure->registers &
-            gp_kept_registers(verifier, gp_stack_top(verifier->shadow->stack)->entry->function))
-        failure->depth = 0;
-    failure->registers = 0;
-    return true;
+    bool has_caller = agreeing < verifier->shadow->stack->frames.count;
+    if (agreeing < verifier->walked.count)
+        return has_caller ? GP_PROBLEM_WRONG_CALLER : GP_PROBLEM_EXTRA_FRAME;
+    if (failure->end != GP_WALK_ROOT)
+        return has_caller && failure->blames_directives ? GP_PROBLEM_IMPOSSIBLE
+                                                        : GP_PROBLEM_TRUNCATED;
+    return has_caller ? GP_PROBLEM_FALSE_ROOT : GP_PROBLEM_REGISTERS;
 }
 
 /* Returns how many frames a walk may have; 0 if memory is short. */
@@ -173,22 +172,42 @@ static void landed(void *context, uint64_t pc)
     verifier->doubt_count = 0;
 }
 
-/* Judges the walk in verifier->walked. The request is NULL unless that is ours. */
+/* The request is NULL unless the walk is ours. */
+static struct gp_finding *record(struct gp_verifier *verifier,
+                                 const struct gp_walk_request *request,
+                                 const struct gp_failure *failure)
+{
+    struct gp_finding *finding = gp_add_finding(verifier, failure);
+    if (!finding)
+        gp_shadow_out_of_memory(verifier->shadow);
+    else if (request && !finding->rule)
+        finding->rule = rule_at(verifier, request, failure->depth);
+    return finding;
+}
+
+/* Judges the walk in verifier->walked. */
 static void judge(struct gp_verifier *verifier, const struct gp_walk_request *request,
-                  struct gp_failure *failure)
+                  struct gp_failure failure)
 {
     size_t agreeing = count_agreeing(verifier);
-    if (!classify(verifier, agreeing, failure))
-        return;
-    struct gp_finding *finding = gp_add_finding(verifier, failure);
-    if (!finding) {
-        gp_shadow_out_of_memory(verifier->shadow);
-        return;
+    enum gp_problem problem = classify(verifier, agreeing, &failure);
+    struct gp_finding *finding;
+    if (failure.registers && problem >= GP_PROBLEM_REGISTERS) {
+        failure.problem = GP_PROBLEM_REGISTERS;
+        if ((finding = record(verifier, request, &failure)))
+            finding->also_truncated += problem == GP_PROBLEM_TRUNCATED;
     }
-    if (request && !finding->rule)
-        finding->rule = rule_at(verifier, request, failure->depth);
-    if (agreeing < verifier->walked.count)
-        doubt(verifier, finding, agreeing, failure->end == GP_WALK_ROOT);
+    if (problem == GP_PROBLEM_REGISTERS)
+        return;
+
+    /* Registers restored wrongly for the leaf's caller are the cause of whatever follows. */
+    const struct gp_function *leaf = gp_stack_top(verifier->shadow->stack)->entry->function;
+    if (problem == GP_PROBLEM_TRUNCATED || !(failure.registers & gp_kept_registers(verifier, leaf)))
+        failure.depth = request ? find_culprit(verifier, agreeing) : agreeing - 1;
+    failure.problem = problem;
+    failure.registers = 0;
+    if ((finding = record(verifier, request, &failure)) && agreeing < verifier->walked.count)
+        doubt(verifier, finding, agreeing, failure.end == GP_WALK_ROOT);
 }
 
 static void examine(struct gp_verifier *verifier, const struct gp_walk_request *request)
@@ -196,11 +215,11 @@ static void examine(struct gp_verifier *verifier, const struct gp_walk_request *
     size_t limit = make_room(verifier);
     struct gp_failure failure = {.author = verifier->options.walk ? GP_BY_EMBEDDER : GP_BY_US};
     if (limit && failure.author == GP_BY_US) {
-        failure.end = walk_ours(verifier, request, limit, &failure.registers);
-        judge(verifier, request, &failure);
+        walk_ours(verifier, request, limit, &failure);
+        judge(verifier, request, failure);
     } else if (limit) {
         failure.end = walk_theirs(verifier, request->pc, limit);
-        judge(verifier, NULL, &failure);
+        judge(verifier, NULL, failure);
     }
 }
 
@@ -230,7 +249,7 @@ static void guest_reported(void *context, const struct gp_guest_report *report)
     verifier->checked++;
     verifier->backtraces++;
     enum gp_walk_end end = count < stack->frames.count ? GP_WALK_NO_RULE : GP_WALK_ROOT;
-    judge(verifier, NULL, &(struct gp_failure){.author = GP_BY_GUEST, .end = end});
+    judge(verifier, NULL, (struct gp_failure){.author = GP_BY_GUEST, .end = end});
 }
 
 static void step(void *context, uint64_t pc)

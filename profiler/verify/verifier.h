@@ -9,6 +9,7 @@ enum gp_problem {
     GP_PROBLEM_WRONG_CALLER,
     GP_PROBLEM_FALSE_ROOT,  /* the walk ends early, and claims to be whole */
     GP_PROBLEM_EXTRA_FRAME, /* it goes on past the thread's first frame */
+    GP_PROBLEM_IMPOSSIBLE,  /* the directives under test give a caller that cannot be */
     GP_PROBLEM_REGISTERS,   /* the return addresses are right, but a restored register is not */
     GP_PROBLEM_TRUNCATED,   /* the only one that is incomplete rather than wrong */
 };
@@ -33,7 +34,8 @@ struct gp_finding {
         uint32_t registers; /* a bit for each that is wrong */
     } key;
     uint64_t count;
-    uint64_t depth; /* of the site's frame; the leaf's is 0 */
+    uint64_t also_truncated; /* of those with wrong registers: counted at another site too */
+    uint64_t depth;          /* of the site's frame; the leaf's is 0 */
     const struct gp_rule *rule;
     const struct gp_function *function; /* for GP_PROBLEM_REGISTERS */
     char instruction[GP_DISASSEMBLY_SIZE];
@@ -48,6 +50,7 @@ struct gp_failure {
     size_t depth;
     uint32_t registers;
     enum gp_walk_end end;
+    bool blames_directives; /* for that end */
 };
 
 struct gp_verifier {
