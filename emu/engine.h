@@ -37,8 +37,9 @@ void gp_engine_switch(struct gp_engine *engine, const struct gp_cpu *cpu);
 /* The operating system has carried out the instruction that trapped (with its branch, if it was in
  * a delay slot): counts it. Call before changing the registers. */
 void gp_engine_retire_trapped(struct gp_engine *engine);
-/* Says whether the guest has a handler that would see its registers after a memory fault. */
-void gp_engine_expect_faults(struct gp_engine *engine, bool expected);
+/* From now on the guest may look at the registers of code that was interrupted, so even the flags
+ * that this code would never have read must be right. Translated code is slower for it. */
+void gp_engine_keep_all_flags(struct gp_engine *engine);
 void gp_engine_observers_changed(struct gp_engine *engine);
 /* Writes the C for the blocks in a range that have run on Unicorn. */
 bool gp_engine_write_translation(struct gp_engine *engine, uint64_t start, uint64_t end, FILE *out,

@@ -6,9 +6,8 @@
 
 /* Each set of these is a translation of its own. */
 enum gp_aot_variant {
-    GP_AOT_PRECISE =
-        1, /* every flag is right at every instruction, since a fault handler may look */
-    GP_AOT_TRACED = 2, /* each run is reported to an observer */
+    GP_AOT_PRECISE = 1, /* every flag is right at every instruction, since a handler may look */
+    GP_AOT_TRACED = 2,  /* each run is reported to an observer */
 };
 
 struct gp_aot_code {

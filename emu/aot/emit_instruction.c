@@ -199,8 +199,7 @@ static bool may_defer(enum gp_ir_code code)
     return code >= GP_IR_FADD && code <= GP_IR_TO_INT && code != GP_IR_FNEG && code != GP_IR_FABS;
 }
 
-/* Unicorn will go on from here, so it needs the flags that are live. Without a handler a fault is
- * the guest's end, and needs none. */
+/* Unicorn will go on from here, so it needs the flags that are live. */
 static void prepare_to_leave(struct gp_aot_emitter *emitter, const struct gp_instruction *restart)
 {
     if (emitter->registers.unstored)
@@ -265,7 +264,7 @@ struct gp_aot_jump gp_emit_instruction(struct gp_aot_emitter *emitter,
         const struct gp_ir_op *op = &ir->ops[i];
         gp_node a = nodes[op->a], b = nodes[op->b];
         bool may_fault = op->code == GP_IR_LOAD || op->code == GP_IR_STORE;
-        if (may_defer(op->code) || (may_fault && emitter->code->variant & GP_AOT_PRECISE))
+        if (may_defer(op->code) || may_fault)
             prepare_to_leave(emitter, restart);
         switch (op->code) {
         case GP_IR_GET:
@@ -287,6 +286,9 @@ struct gp_aot_jump gp_emit_instruction(struct gp_aot_emitter *emitter,
             break;
         case GP_IR_DEFER:
             defer(emitter, restart, a);
+            break;
+        case GP_IR_ZERO_EXTEND:
+            nodes[i] = narrowed(emitter, a, op->size);
             break;
         case GP_IR_JUMP:
             jump = (struct gp_aot_jump){narrowed(emitter, a, emitter->code->arch->word_size), b};

@@ -33,6 +33,8 @@ register struct gp_aot_link *link __asm__("r13");
 extern const u64 bias __attribute__((visibility("hidden")));
 
 #define CPU (*(struct gp_cpu *)(biased_cpu - GP_AOT_CPU_BIAS))
+/* As an operand. The compiler cannot tell it from the gp_cpu, and has its address at hand. */
+#define ANY_STATE "m"(*(const char(*)[])link)
 #define REG(type, number) (*(type *)&CPU.reg[number])
 #define BANK(type, offset)                                                                         \
     (((struct __attribute__((packed)) { type value; } *)(CPU.bank + (offset)))->value)
@@ -63,7 +65,7 @@ extern const u64 bias __attribute__((visibility("hidden")));
 #define CHARGE(kind, size, count, at)                                                              \
     __asm__ volatile("sub $" #count ", %%r15; js 9f; 8:" ASIDE(OUT(kind, size, at) "jmp 8b;")      \
                      :                                                                             \
-                     : "m"(CPU))
+                     : ANY_STATE)
 #define TRACE(kind, size, at)                                                                      \
     do {                                                                                           \
         static struct gp_block *block;                                                             \
@@ -76,7 +78,7 @@ extern const u64 bias __attribute__((visibility("hidden")));
     } while (0)
 #define LEAVE(kind, size, at)                                                                      \
     do {                                                                                           \
-        __asm__ volatile(OUT(kind, size, at) : : "m"(CPU));                                        \
+        __asm__ volatile(OUT(kind, size, at) : : ANY_STATE);                                       \
         __builtin_unreachable();                                                                   \
     } while (0)
 #define DEFER(condition, at)                                                                       \
@@ -108,7 +110,7 @@ static inline __attribute__((always_inline)) u64 go(u64 pc)
     check "7: " instruction ";" ASIDE(                                                             \
         OUT(SITE_FAULT, 0, at)) ".pushsection .fixups; .long 7b - ., 9b - .; .popsection"
 #define GUEST "%c[displacement](%%r14, %q[base])"
-#define PLACE(address, offset) [base] "r"((u64)(address)), [displacement] "i"(offset), "m"(CPU)
+#define PLACE(address, offset) [base] "r"((u64)(address)), [displacement] "i"(offset), ANY_STATE
 
 #define LOAD(form, value, check, address, offset, at)                                              \
     __asm__ volatile(ACCESS(check, LOAD_##form, at)                                                \
@@ -190,7 +192,7 @@ __asm__(".pushsection .rodata; .balign 16;"
         __asm__ volatile(                                                                          \
             CHECKED_FLOAT("v" #name #shape PRECISION_##bits operands, check, shape, bits, at)      \
             : [result] "=x"(result)                                                                \
-            : "x"(left), "x"(FLOAT_##shape(bits, b)), "m"(CPU)                                     \
+            : "x"(left), "x"(FLOAT_##shape(bits, b)), ANY_STATE                                    \
             : "xmm15");                                                                            \
         BITS_##shape(bits, result);                                                                \
     })
@@ -207,7 +209,7 @@ __asm__(".pushsection .rodata; .balign 16;"
         __asm__ volatile(                                                                          \
             CHECKED_FLOAT("vfmadd231s" PRECISION_##bits " %2, %1, %0", TINY, s, bits, at)          \
             : [result] "+x"(result)                                                                \
-            : "x"(FLOAT_s(bits, a)), "x"(FLOAT_s(bits, b)), "m"(CPU)                               \
+            : "x"(FLOAT_s(bits, a)), "x"(FLOAT_s(bits, b)), ANY_STATE                              \
             : "xmm15");                                                                            \
         BITS_s(bits, result);                                                                      \
     })
@@ -219,7 +221,7 @@ __asm__(".pushsection .rodata; .balign 16;"
                                        " %1, %1, %0",                                              \
                                        check, s, bits, at)                                         \
                          : [result] "=x"(result)                                                   \
-                         : "x"(FLOAT_s(from, a)), "m"(CPU)                                         \
+                         : "x"(FLOAT_s(from, a)), ANY_STATE                                        \
                          : "xmm15");                                                               \
         BITS_s(bits, result);                                                                      \
     })

@@ -168,9 +168,10 @@ void gp_signal_set_action(struct gp_process *process, int signal, struct gp_sign
 {
     struct gp_signal_action *actions = process->signals.actions;
     actions[signal] = action;
-    if (signal == SIGSEGV || signal == SIGBUS)
-        gp_engine_expect_faults(process->machine->engine, actions[SIGSEGV].handler > GP_IGNORE ||
-                                                              actions[SIGBUS].handler > GP_IGNORE);
+    /* The C library's own handlers, for the signals below SIGRTMIN, look at no context. */
+    if (action.handler > GP_IGNORE && action.flags & SA_SIGINFO &&
+        (signal <= SIGSYS || signal >= SIGRTMIN))
+        gp_engine_keep_all_flags(process->machine->engine);
     if (!is_ignored(process, signal))
         return;
     gp_siginfo dropped;

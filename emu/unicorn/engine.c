@@ -67,9 +67,9 @@ void gp_engine_forked(struct gp_engine *engine)
     engine->translation.job = NULL; /* its threads are not here, and may have held its locks */
 }
 
-void gp_engine_expect_faults(struct gp_engine *engine, bool expected)
+void gp_engine_keep_all_flags(struct gp_engine *engine)
 {
-    engine->translation.expects_faults |= expected;
+    engine->translation.keeps_all_flags = true;
 }
 
 void gp_engine_retire_trapped(struct gp_engine *engine)

@@ -32,7 +32,7 @@ void gp_translation_close(struct gp_engine *engine)
 
 static unsigned wanted_variant(const struct gp_engine *engine)
 {
-    return (engine->translation.expects_faults ? GP_AOT_PRECISE : 0) |
+    return (engine->translation.keeps_all_flags ? GP_AOT_PRECISE : 0) |
            (engine->tracer ? GP_AOT_TRACED : 0);
 }
 

@@ -13,7 +13,7 @@ struct gp_translation {
     bool enabled; /* nothing else is set if not */
     struct gp_aot_modules modules;
     unsigned changes_seen;
-    bool expects_faults;
+    bool keeps_all_flags;
 
     struct gp_known_block *came_from; /* the block at which Unicorn stopped for translated code */
     bool unicorn_first;               /* the code at pc has just been left to Unicorn */

@@ -199,7 +199,7 @@ static gp_machine *load_cases(const struct differential *test, size_t first, siz
     free(code);
     gp_memory_unmap(machine->memory, DIFFERENTIAL_DATA + DIFFERENTIAL_DATA_SIZE,
                     RIG_STACK + RIG_AREA - DIFFERENTIAL_DATA - DIFFERENTIAL_DATA_SIZE);
-    gp_engine_expect_faults(machine->engine, true);
+    gp_engine_keep_all_flags(machine->engine);
     return machine;
 }
 
