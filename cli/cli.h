@@ -28,7 +28,7 @@ struct command {
 
 /* One to a file; main.c lists them. */
 extern const struct command run_command;
-extern const struct command verify_command, trace_command;
+extern const struct command verify_command, trace_command, explain_command;
 extern const struct command translate_command;
 
 /* ---- Messages: one line on stderr, with any control characters in it escaped. ---- */

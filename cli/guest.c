@@ -54,6 +54,7 @@ void load_guest(struct guest *guest)
     if (!loaded)
         fail_to_load(&error);
     guest->first_process = getpid();
+    start_until(guest);
 
     /* The guest keeps the limit that it was given, and our own descriptors come on top. */
     struct rlimit descriptors;
@@ -96,10 +97,11 @@ int run_guest(struct guest *guest)
     catch_interrupts(guest->machine, guest->timeout);
     bool ran = gp_machine_run(guest->machine, &guest->outcome, &error);
     int interrupt = last_interrupt();
-    if (!ran) {
+    if (!ran)
         say("%s", error.message);
+    guest->failed = !finish_until(guest) || !ran;
+    if (guest->failed)
         return argp_err_exit_status;
-    }
     if (guest->engine_stats)
         show_engine_statistics(guest->machine);
     char unknown[512];

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "cli/cli.h"
+#include "cli/until.h"
 
 #include <sys/types.h>
 
@@ -11,6 +12,7 @@
 struct guest {
     gp_machine_options options;
     gp_program program;
+    struct until until;
     char **settings; /* of --env */
     size_t setting_count;
     bool engine_stats;
@@ -19,6 +21,7 @@ struct guest {
     gp_machine *machine; /* after load_guest() */
     pid_t first_process;
     gp_outcome outcome; /* after run_guest() */
+    bool failed;        /* the run has: the status is ours, not the guest's */
 };
 
 /* For a command's argp.children. On ARGP_KEY_INIT, set state->child_inputs[0] to the guest. */

@@ -9,6 +9,7 @@ enum {
     KEY_ENGINE_STATS,
     KEY_MAX_INSTRUCTIONS,
     KEY_TIMEOUT,
+    KEY_UNTIL,
     KEY_STRACE
 };
 
@@ -25,6 +26,7 @@ static const struct argp_option options[] = {
      "At the end, show the share that ran as translated code, and where that left for Unicorn", 0},
     {"max-instructions", KEY_MAX_INSTRUCTIONS, "N", 0, "Stop after N instructions, with status 124",
      0},
+    {"until", KEY_UNTIL, "FUNCTION[:N]", 0, "Stop at its first (Nth) entry, with status 0", 0},
     {"timeout", KEY_TIMEOUT, "SECONDS", 0, "Stop after this long, with status 124", 0},
     {"strace", KEY_STRACE, NULL, 0, "Show each system call and signal on stderr", 0},
     {0},
@@ -68,6 +70,10 @@ static error_t parse_option(int key, char *argument, struct argp_state *state)
         return 0;
     case KEY_MAX_INSTRUCTIONS:
         guest->options.max_instructions = parse_count("--max-instructions", argument);
+        return 0;
+    case KEY_UNTIL:
+        guest->until.occurrence = split_occurrence("--until", argument);
+        guest->until.function = argument;
         return 0;
     case KEY_TIMEOUT:
         guest->timeout = parse_real("--timeout", argument, "s");

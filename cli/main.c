@@ -8,6 +8,7 @@ static const struct command *const commands[] = {
     &run_command,
     &verify_command,
     &trace_command,
+    &explain_command,
     &translate_command,
     NULL,
 };

@@ -152,7 +152,7 @@ static int trace_main(int argc, char **argv)
     int status = run_guest(guest);
     gp_error missing;
     bool found = gp_tracer_found_code(tracer, &missing);
-    if (!gp_tracer_stop(tracer, &error))
+    if (!gp_tracer_stop(tracer, &error) && !guest->failed)
         fail("%s", error.message);
     if (!found_by_some_process(guest, found_any, found, &missing))
         status = STATUS_FAILED;

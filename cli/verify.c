@@ -156,7 +156,7 @@ static int verify_main(int argc, char **argv)
     int status = run_guest(guest);
     report(&request, verifier);
     add_totals(all, gp_verifier_totals(verifier));
-    if (!is_forked(guest)) {
+    if (!is_forked(guest) && !guest->failed) {
         if (guest->outcome.end == GP_END_EXITED && status)
             say("the guest exited with status %d", status);
         bool interrupted = guest->outcome.end == GP_END_STOPPED && status > STATUS_SIGNAL_BASE;

@@ -466,6 +466,30 @@ bool gp_verifier_found_code(const gp_verifier *verifier, gp_error *error);
 bool gp_verifier_write(const gp_verifier *verifier, gp_verify_format format, size_t limit,
                        FILE *stream, gp_error *error);
 
+/* ---- Explaining a walk --------------------------------------------------------------------- */
+
+#define GP_MOST_EXPLAINED_STEPS 2000
+
+/* Zero is the default of every field but `at`, which must last as long as the explainer. */
+typedef struct gp_explain_options {
+    const char *at;      /* FUNCTION[+OFFSET] */
+    uint64_t occurrence; /* the Nth time that the guest gets there */
+    size_t steps;        /* follow so many of the function's instructions, stepping over calls */
+    gp_walker_choice walker;
+} gp_explain_options;
+
+typedef enum gp_explain_format { GP_EXPLAIN_TEXT, GP_EXPLAIN_HTML } gp_explain_format;
+
+typedef struct gp_explainer gp_explainer;
+
+/* Notes how the stack is walked at an instruction, and then stops the machine. */
+gp_explainer *gp_explainer_create(gp_machine *machine, const gp_explain_options *options,
+                                  gp_error *error);
+void gp_explainer_destroy(gp_explainer *explainer);
+/* False, with the reason, if the guest has not got there. Then there is nothing to write. */
+bool gp_explainer_arrived(const gp_explainer *explainer, gp_error *error);
+void gp_explainer_write(const gp_explainer *explainer, gp_explain_format format, FILE *stream);
+
 /* ---- Profiles and reports ------------------------------------------------------------------ */
 
 /* Notes the command (an argv, ending in NULL) and how it ended, for reports to show. Either may be

@@ -103,6 +103,14 @@ static inline bool fetch(struct gp_walk *walk, const struct gp_rule_place *place
            (place->kind == GP_AS_VALUE || read_word(walk, *value, value));
 }
 
+bool gp_walk_slot(struct gp_walk *walk, const struct gp_rule *rule,
+                  const struct gp_rule_place *place, uint64_t *address)
+{
+    uint64_t cfa;
+    return place->kind == GP_IN_MEMORY && fetch(walk, &rule->cfa, 0, &cfa) &&
+           locate(walk, place, to_word(walk, cfa + rule->cfa_addend), address);
+}
+
 /* ---- One step ------------------------------------------------------------------------------- */
 
 static inline struct gp_question question_for(const struct gp_walk *walk,

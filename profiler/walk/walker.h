@@ -133,6 +133,13 @@ bool gp_walk_register(struct gp_walk *walk, unsigned reg, uint64_t *value);
 
 /* ---- Explaining ---------------------------------------------------------------------------- */
 
+struct gp_rule_place;
+
+/* The address that a rule reads for one of its places, if it is applied to the current frame; false
+ * if that value is not in memory. */
+bool gp_walk_slot(struct gp_walk *walk, const struct gp_rule *rule,
+                  const struct gp_rule_place *place, uint64_t *address);
+
 enum { GP_RULE_TEXT_SIZE = 1024 };
 
 /* "cfi", "exidx", "code", "fp" or "signal"; "none" for NULL. */
