@@ -229,7 +229,7 @@ static void find_function(struct inquiry *inquiry, const struct gp_code_mapping 
     if (!module || !gp_functions_start(module, inquiry->address, &start))
         return;
     answer->function = start + mapping->bias;
-    if (start == gp_code_location(inquiry->arch, module->sections.layout->entry))
+    if (gp_functions_at_entry(module, inquiry->address))
         answer->flags |= GP_SITE_ENTRY;
 }
 

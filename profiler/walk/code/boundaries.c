@@ -73,7 +73,8 @@ static bool add_known(struct gp_module *module)
 {
     size_t count;
     const struct gp_symbol *symbols = gp_symbols_all(module->symbols, &count);
-    bool enough = add(module, module->sections.layout->entry, true);
+    uint64_t entry = module->sections.layout->entry;
+    bool enough = !entry || add(module, entry, true);
     for (const struct gp_symbol *symbol = symbols; enough && symbol < symbols + count; symbol++)
         enough = add(module, symbol->start | symbol->mode, !symbol->is_label) &&
                  add(module, symbol->start + symbol->size, false);

@@ -155,7 +155,7 @@ static void join(struct gp_analysis *flow, uint32_t number, const struct gp_fact
 
 void gp_flow_to(struct gp_analysis *flow, uint64_t pc, const struct gp_facts *facts)
 {
-    if (flow->settled)
+    if (flow->settled || (flow->unreachable && pc == flow->unreachable))
         return;
     uint32_t step = gp_step_at(flow->steps, pc, 0);
     struct gp_flow_node *node = node_of(flow, step);
@@ -337,6 +337,20 @@ static void settle(struct gp_analysis *flow)
     } while (flow->must_restart && !flow->steps->out_of_memory);
 }
 
+static void analyse(struct gp_analysis *flow)
+{
+    struct gp_flow_result *result = flow->result;
+    gp_flow_result_free(result);
+    memset(result, 0, sizeof *result);
+    flow->withdrawn.count = flow->popping.count = 0;
+    flow->settled = false;
+    settle(flow);
+    flow->settled = true;
+    for (uint32_t head = 1; head <= flow->heads.count; head++)
+        trace_head(flow, head);
+    result->is_unbalanced |= !*flow->request->budget;
+}
+
 bool gp_follow_flow(struct gp_steps *steps, struct gp_table *rules,
                     const struct gp_flow_request *request, struct gp_flow_result *result)
 {
@@ -350,11 +364,11 @@ bool gp_follow_flow(struct gp_steps *steps, struct gp_table *rules,
 
     };
     steps->analysis++;
-    settle(&flow);
-    flow.settled = true;
-    for (uint32_t head = 1; head <= flow.heads.count; head++)
-        trace_head(&flow, head);
-    result->is_unbalanced |= !*request->budget;
+    analyse(&flow);
+    if (result->is_unbalanced && flow.highest_default && *request->budget) {
+        flow.unreachable = flow.highest_default;
+        analyse(&flow);
+    }
     GP_ARRAY_EACH (data, &flow.data)
         push(&flow, &result->stretches, *data);
     gp_array_sort(&result->stretches, gp_compare_keys);

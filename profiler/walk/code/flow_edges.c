@@ -141,6 +141,8 @@ static void jump_indirectly(struct gp_analysis *flow, const struct gp_step *step
                             : 0;
     if (!followed)
         jump_to_unknown(flow, step, facts);
+    else if (facts->bound && flow->last_branch > flow->highest_default)
+        flow->highest_default = flow->last_branch;
 }
 
 /* ---- Jumps and calls ------------------------------------------------------------------------ */
@@ -180,6 +182,8 @@ static void jump_to(struct gp_analysis *flow, const struct gp_step *step, uint64
     const struct gp_arch *arch = flow->arch;
     const struct gp_code_source *source = &flow->steps->source;
     bool is_outside = !gp_flow_holds(flow, target);
+    if (step->condition)
+        flow->last_branch = target;
     if (height(flow, facts) == 0 &&
         (is_outside || (!flow->request->alone && is_tail_call(flow, step, target, facts)))) {
         leave(flow, facts);

@@ -37,6 +37,9 @@ struct gp_analysis {
     GP_ARRAY(struct gp_guess) withdrawn;
     GP_ARRAY(uint64_t) popping; /* return addresses of unknown callees that must pop a word */
 
+    /* A switch's default may be unreachable, and then its label is wherever the function ends. */
+    uint64_t last_branch, highest_default, unreachable;
+
     /* Of one pass. */
     GP_ARRAY(struct gp_flow_node) nodes; /* by step */
     GP_ARRAY(struct gp_flow_head) heads;

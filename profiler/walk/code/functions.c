@@ -3,6 +3,7 @@
 
 /* What looked like a call may have been data, and then a span starts inside a function. */
 enum { MOST_FALSE_STARTS = 3 };
+enum { LONGEST_START = 1024 };
 
 struct question {
     uint64_t pc, address; /* the address is of a byte of the instruction */
@@ -158,6 +159,18 @@ bool gp_functions_start(struct gp_module *module, uint64_t address, uint64_t *st
                 *start = part->function;
     }
     return true;
+}
+
+bool gp_functions_at_entry(struct gp_module *module, uint64_t address)
+{
+    uint64_t entry = gp_code_location(module->arch, module->sections.layout->entry);
+    struct gp_code_span *span = address - entry < LONGEST_START ? span_at(module, entry) : NULL;
+    struct gp_code_answer answer;
+    return span && span->start == entry &&
+           ask_span(module, span, &(struct question){entry, entry, .any_mode = true}, &answer) &&
+           span->parts.items[0].is_stray &&
+           ask_part(span->parts.items, &(struct question){address, address, .any_mode = true},
+                    &answer);
 }
 
 uint64_t gp_functions_end(struct gp_module *module, uint64_t start)

@@ -46,6 +46,8 @@ bool gp_functions_ask(struct gp_module *module, uint64_t pc, bool after_call,
                       struct gp_code_answer *answer);
 /* The start of the function that holds any byte; false outside the code. */
 bool gp_functions_start(struct gp_module *module, uint64_t address, uint64_t *start);
+/* Whether the file's entry point leads to a byte without a call. */
+bool gp_functions_at_entry(struct gp_module *module, uint64_t address);
 uint64_t gp_functions_end(struct gp_module *module, uint64_t start);
 void gp_functions_free(struct gp_functions *functions);
 

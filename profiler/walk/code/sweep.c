@@ -105,9 +105,12 @@ static bool continues_function(struct gp_module *module, struct gp_code_span *sp
         return false;
     struct gp_flow_result result;
     analyse(module, span, address | span->sweep->mode, facts, &result);
-    bool continues = !result.is_unbalanced && !result.is_garbled && result.stretches.count;
+    /* A landing pad has the frame of some call, but perhaps not of this one. */
+    bool is_landing_pad = !span->sweep->leads.open_ends.count;
+    bool continues = !result.is_unbalanced && !result.is_garbled && result.stretches.count &&
+                     !(is_landing_pad && result.open_ends.count);
     if (continues)
-        module->steps->out_of_memory |= !add_part(span, &result, false);
+        module->steps->out_of_memory |= !add_part(span, &result, is_landing_pad);
     gp_flow_result_free(&result);
     return continues;
 }
