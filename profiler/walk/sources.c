@@ -24,7 +24,8 @@ enum source {
     EXIDX,
     SOUND_CODE,
     DOUBTFUL_CODE,
-    LAST_JUMP,
+    JUMP_BACK,
+    JUMP_ON,
     CERTAIN_EXIT,
     GUESSED_EXIT,
     LINK_REGISTER,
@@ -32,7 +33,7 @@ enum source {
     SECOND_RECORD,
 };
 
-enum { MOST_SOURCES = 7 };
+enum { MOST_SOURCES = 8 };
 
 /* ---- The sources. Each fills in the inquiry's rule, or returns false. ------------------------ */
 
@@ -53,14 +54,15 @@ static bool from_code(struct inquiry *inquiry, bool is_doubtful)
     return true;
 }
 
-static enum gp_exit_found search_for_exit(struct inquiry *inquiry, bool after_call)
+static enum gp_exit_found search_for_exit(struct inquiry *inquiry, unsigned options)
 {
+    options |= inquiry->after_call ? GP_AFTER_CALL : 0;
     struct gp_code_span span;
     if (inquiry->module)
         inquiry->module->span =
             gp_find_span(inquiry->module, inquiry->address, &span) ? &span : NULL;
     enum gp_exit_found found =
-        gp_search_for_exit(&inquiry->walker->steps, inquiry->pc, after_call, &inquiry->rule);
+        gp_search_for_exit(&inquiry->walker->steps, inquiry->pc, options, &inquiry->rule);
     if (inquiry->module)
         inquiry->module->span = NULL;
     return found;
@@ -68,11 +70,11 @@ static enum gp_exit_found search_for_exit(struct inquiry *inquiry, bool after_ca
 
 /* longjmp and the lazy binder leave by an indirect jump, with a frame that is not the one they
  * began with. Elsewhere such a jump is too likely to go through a table. */
-static bool ends_unruly_function(struct inquiry *inquiry)
+static bool ends_unruly_function(struct inquiry *inquiry, unsigned options)
 {
     struct gp_code_answer answer;
-    return gp_functions_ask(inquiry->module, inquiry->pc, false, &answer) && !answer.rule &&
-           search_for_exit(inquiry, false) != GP_EXIT_NONE;
+    return !inquiry->after_call && gp_functions_ask(inquiry->module, inquiry->pc, false, &answer) &&
+           !answer.rule && search_for_exit(inquiry, options) != GP_EXIT_NONE;
 }
 
 static bool from_link_register(struct inquiry *inquiry)
@@ -117,11 +119,12 @@ static bool consult(struct inquiry *inquiry, enum source source)
     case DOUBTFUL_CODE:
         return from_code(inquiry, source == DOUBTFUL_CODE);
     case CERTAIN_EXIT:
-        return search_for_exit(inquiry, inquiry->after_call) == GP_EXIT_CERTAIN;
+        return search_for_exit(inquiry, 0) == GP_EXIT_CERTAIN;
     case GUESSED_EXIT:
-        return search_for_exit(inquiry, inquiry->after_call) != GP_EXIT_NONE;
-    case LAST_JUMP:
-        return ends_unruly_function(inquiry);
+        return search_for_exit(inquiry, 0) != GP_EXIT_NONE;
+    case JUMP_BACK:
+    case JUMP_ON:
+        return ends_unruly_function(inquiry, source == JUMP_BACK ? GP_JUMP_RETURNS : 0);
     case LINK_REGISTER:
         return from_link_register(inquiry);
     default:
@@ -136,15 +139,15 @@ static const uint8_t *sources_for(const struct inquiry *inquiry, unsigned choice
     /* Tables are made for exceptions, so they hold at calls. Between calls, many do not. */
     static const uint8_t at_call[MOST_SOURCES] = {TRUSTED_CFI,  EXIDX, SOUND_CODE,
                                                   CERTAIN_EXIT, CFI,   DOUBTFUL_CODE};
-    static const uint8_t anywhere[MOST_SOURCES] = {TRUSTED_CFI, SOUND_CODE,    CERTAIN_EXIT,
-                                                   CFI,         DOUBTFUL_CODE, LAST_JUMP};
+    static const uint8_t anywhere[MOST_SOURCES] = {TRUSTED_CFI,   SOUND_CODE, CERTAIN_EXIT, CFI,
+                                                   DOUBTFUL_CODE, JUMP_BACK,  JUMP_ON};
     static const uint8_t generated[MOST_SOURCES] = {GUESSED_EXIT, FIRST_RECORD, SECOND_RECORD};
     static const uint8_t forced[][MOST_SOURCES] = {
         [GP_WALKER_FP] = {LINK_REGISTER, FIRST_RECORD, SECOND_RECORD},
         [GP_WALKER_FP_AMONG_OTHERS] = {LINK_REGISTER, FIRST_RECORD, SECOND_RECORD},
         [GP_WALKER_CFI] = {CFI},
         [GP_WALKER_EXIDX] = {EXIDX},
-        [GP_WALKER_CODE] = {SOUND_CODE, CERTAIN_EXIT, DOUBTFUL_CODE, LAST_JUMP},
+        [GP_WALKER_CODE] = {SOUND_CODE, CERTAIN_EXIT, DOUBTFUL_CODE, JUMP_BACK, JUMP_ON},
     };
     if (choice != GP_WALKER_AUTO)
         return forced[choice];

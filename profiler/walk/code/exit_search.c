@@ -18,7 +18,7 @@ struct search {
     const struct gp_arch *arch;
     GP_ARRAY(bool) visited;  /* by step */
     paths sure, after_calls; /* a call may never return, so those paths come last */
-    unsigned budget;
+    unsigned options, budget;
     enum gp_exit_found found;
     struct gp_rule *rule;
 };
@@ -107,6 +107,8 @@ static void jump(void *context, const struct gp_step *step, struct gp_fact targe
     } else if (step->flow == GP_FLOW_RETURN ||
                (arch->lr != GP_NO_REGISTER && gp_same_fact(target, facts->registers[arch->lr]))) {
         offer(search, GP_EXIT_CERTAIN, target, facts);
+    } else if (search->options & GP_JUMP_RETURNS) {
+        offer(search, GP_EXIT_GUESSED, target, facts);
     } else if (arch->lr != GP_NO_REGISTER) {
         /* An epilogue has run if the link register came off a stack that has since risen. */
         struct gp_fact link = facts->registers[arch->lr];
@@ -139,7 +141,7 @@ static uint64_t branch_before(struct gp_steps *steps, uint64_t pc)
     return number && steps->all.items[number].delay_slot ? before : pc;
 }
 
-enum gp_exit_found gp_search_for_exit(struct gp_steps *steps, uint64_t pc, bool after_call,
+enum gp_exit_found gp_search_for_exit(struct gp_steps *steps, uint64_t pc, unsigned options,
                                       struct gp_rule *rule)
 {
     struct search search = {
@@ -147,6 +149,7 @@ enum gp_exit_found gp_search_for_exit(struct gp_steps *steps, uint64_t pc, bool 
             {{.steps = steps, .loads_from_frame = true}, &search, arrive, evaluated, jump, call},
         .steps = steps,
         .arch = steps->arch,
+        .options = options,
         .budget = MOST_STEPS,
         .rule = rule,
     };
@@ -154,7 +157,7 @@ enum gp_exit_found gp_search_for_exit(struct gp_steps *steps, uint64_t pc, bool 
     struct gp_facts facts = {0};
     for (unsigned reg = 0; reg < search.arch->general_count; reg++)
         facts.registers[reg] = gp_relative(reg, 0);
-    if (after_call) {
+    if (options & GP_AFTER_CALL) {
         gp_facts_after_call(&facts, search.arch, pc);
         call(&search, NULL, pc, 0, &facts);
     } else {

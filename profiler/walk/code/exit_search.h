@@ -11,6 +11,10 @@ enum gp_exit_found {
     GP_EXIT_CERTAIN,
 };
 
-/* The pc is a return address if `after_call` is set. */
-enum gp_exit_found gp_search_for_exit(struct gp_steps *steps, uint64_t pc, bool after_call,
+enum gp_exit_options {
+    GP_AFTER_CALL = 1,   /* the pc is a return address */
+    GP_JUMP_RETURNS = 2, /* guess that an indirect jump is a return instead, as longjmp's is */
+};
+
+enum gp_exit_found gp_search_for_exit(struct gp_steps *steps, uint64_t pc, unsigned options,
                                       struct gp_rule *rule);
