@@ -34,7 +34,7 @@ static gp_value plain_condition(struct gp_instruction *ir, enum gp_ia32_conditio
 gp_value gp_ia32_condition(struct gp_ia32_lifting *in, unsigned condition)
 {
     gp_value plain = plain_condition(in->ir, condition & ~1u);
-    return condition & 1 ? gp_ir_with(in->ir, GP_IR_EQ, 1, plain, 0) : plain;
+    return condition & 1 ? gp_ir_with(in->ir, GP_IR_XOR, 1, plain, 1) : plain;
 }
 
 struct gp_ia32_flags gp_ia32_logic_flags(struct gp_ia32_lifting *in, unsigned size, gp_value result)
@@ -53,6 +53,9 @@ struct gp_ia32_flags gp_ia32_logic_flags(struct gp_ia32_lifting *in, unsigned si
 static gp_value sum_is_negative(struct gp_instruction *ir, unsigned size, gp_value left,
                                 gp_value right)
 {
+    const struct gp_ir_op *term = &ir->ops[right];
+    if (term->code == GP_IR_CONSTANT && term->number & gp_low_bits(8 * size - 1))
+        return gp_ir_with(ir, GP_IR_LTS, size, left, -term->number);
     gp_value sum = gp_ir_binary(ir, GP_IR_ADD, QWORD, gp_ir_sign_extend(ir, QWORD, left, size),
                                 gp_ir_sign_extend(ir, QWORD, right, size));
     return gp_ir_with(ir, GP_IR_LTS, QWORD, sum, 0);

@@ -32,17 +32,46 @@ void gp_aot_code_close(struct gp_aot_code *code)
     code->decoder = NULL;
 }
 
+/* The only operation that uses a value; NULL if there are several, or none. */
+static const struct gp_ir_op *sole_user(const struct gp_instruction *ir, const struct gp_ir_op *op)
+{
+    const struct gp_ir_op *user = NULL;
+    gp_value value = op - ir->ops;
+    for (op++; op < ir->ops + ir->op_count; op++) {
+        if (op->a != value && op->b != value && op->c != value)
+            continue;
+        if (user)
+            return NULL;
+        user = op;
+    }
+    return user;
+}
+
+/* Whether a register is read only to be kept on some condition, as by a shift that may be by 0. */
+static bool is_passed_through(const struct gp_instruction *ir, const struct gp_ir_op *get)
+{
+    const struct gp_ir_op *choice = sole_user(ir, get);
+    if (!choice || choice->code != GP_IR_SELECT || &ir->ops[choice->a] == get)
+        return false;
+    const struct gp_ir_op *set = sole_user(ir, choice);
+    return set && set->code == GP_IR_SET && set->number == get->number;
+}
+
 static void summarise(const struct gp_lifter *lifter, const struct gp_instruction *ir,
                       struct lifted *lifted)
 {
     bool guarded = false;
+    uint64_t passed = 0;
     for (const struct gp_ir_op *op = ir->ops; op < ir->ops + ir->op_count; op++) {
         guarded |= op->code == GP_IR_GUARD;
-        if (op->code == GP_IR_GET)
+        if (op->code == GP_IR_GET && lifter->flags >> op->number & 1 && is_passed_through(ir, op))
+            passed |= UINT64_C(1) << op->number;
+        else if (op->code == GP_IR_GET)
             lifted->reads |= UINT64_C(1) << op->number;
         if (op->code == GP_IR_SET && !guarded)
             lifted->overwrites |= UINT64_C(1) << op->number;
     }
+    lifted->overwrites &= ~passed;
     if (ir->opaque)
         lifted->reads |= lifter->flags;
 }
