@@ -89,6 +89,12 @@ gp_id gp_text_number(gp_text text)
     return text ? header_of(text)->number : 0;
 }
 
+gp_text gp_profile_next_text(const gp_profile *profile, gp_text previous)
+{
+    const struct text *next = previous ? gp_table_next(header_of(previous)) : profile->texts.head;
+    return next ? next->bytes : NULL;
+}
+
 static char *quote(char *end, const char *word)
 {
     static const char plain[] = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ"
@@ -200,7 +206,7 @@ static void thin_timeline(gp_profile *profile)
     profile->timeline.count /= 2;
     for (size_t i = 0; i < profile->timeline.count; i++)
         profile->timeline.items[i] = profile->timeline.items[2 * i];
-    profile->timeline_shift++;
+    profile->run.timeline_shift++;
 }
 
 void gp_profile_add_sample(gp_profile *profile, gp_id node, uint64_t time, uint64_t weight)
@@ -211,7 +217,7 @@ void gp_profile_add_sample(gp_profile *profile, gp_id node, uint64_t time, uint6
     profile->nodes.items[node].samples++;
     if (profile->timeline.count == MOST_TIMELINE_SAMPLES)
         thin_timeline(profile);
-    if (profile->run.samples++ % (UINT64_C(1) << profile->timeline_shift) == 0 &&
+    if (profile->run.samples++ % (UINT64_C(1) << profile->run.timeline_shift) == 0 &&
         !gp_array_push(&profile->timeline, (struct gp_profile_sample){time, weight, node}))
         profile->out_of_memory = true;
 }

@@ -99,6 +99,7 @@ struct gp_profile_run {
     gp_end end;
     int status, signal;
     gp_text fault;
+    unsigned timeline_shift; /* a long run's timeline keeps one sample in 2^timeline_shift */
 };
 
 struct gp_profile {
@@ -110,9 +111,7 @@ struct gp_profile {
     GP_SET(struct gp_profile_thread) threads;
     GP_SET(struct gp_profile_root) roots;
     GP_SET(struct gp_profile_node) nodes;
-    /* In time order, from item 0. A long run keeps one sample in 2^timeline_shift. */
-    GP_ARRAY(struct gp_profile_sample) timeline;
-    unsigned timeline_shift;
+    GP_ARRAY(struct gp_profile_sample) timeline; /* in time order, from item 0 */
 
     struct gp_table texts;
     bool out_of_memory;
@@ -127,6 +126,9 @@ gp_text gp_profile_bytes(gp_profile *profile, const void *bytes, size_t size);
 size_t gp_text_size(gp_text text);
 /* From 1, in the order they were added; 0 for the empty text. */
 gp_id gp_text_number(gp_text text);
+
+/* The first of all texts, and the one after; NULL at the end. */
+gp_text gp_profile_next_text(const gp_profile *profile, gp_text previous);
 
 /* Sets run.command from an argv that ends in NULL, quoted for a shell. */
 void gp_profile_set_command(gp_profile *profile, char *const *arguments);

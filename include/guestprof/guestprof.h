@@ -495,7 +495,78 @@ void gp_explainer_write(const gp_explainer *explainer, gp_explain_format format,
 /* Notes the command (an argv, ending in NULL) and how it ended, for reports to show. Either may be
  * NULL. No other call changes a profile, so any number of threads may read one. */
 void gp_profile_set_run(gp_profile *profile, char *const *arguments, const gp_outcome *outcome);
+
+gp_profile *gp_profile_load(const char *path, gp_error *error);
+/* Writes through a gp_output, so a failure leaves any old file as it was. */
+bool gp_profile_save(const gp_profile *profile, const char *path, gp_error *error);
 void gp_profile_destroy(gp_profile *profile);
+
+/* Weights are in the clock's unit. Strings belong to the profile. */
+typedef struct gp_profile_summary {
+    const char *target, *command;
+    gp_clock clock;
+    bool exact;
+    uint64_t instructions, samples, dropped;
+    uint64_t weight;
+    uint64_t truncated_weight; /* of stacks that did not reach their root */
+    uint64_t state_weights[GP_STATE_COUNT];
+} gp_profile_summary;
+
+gp_profile_summary gp_profile_summarize(const gp_profile *profile);
+
+/* Which stacks to count, and how. Zero is all of them. A pattern is a whole name or a shell
+ * wildcard; a C++ function may go without its parameters. One that matches nothing is an error. */
+typedef struct gp_selection {
+    const char *function; /* only stacks that hold such a function */
+    const char *exclude;  /* only stacks that do not */
+    const char *module;   /* only stacks whose innermost frame is in such a module */
+    const char *thread;   /* a number or a name */
+    const char *state;    /* "guest", "gc", "compiler", "external", "idle" or "other" */
+    bool no_inlined;      /* inlined code counts as the function that it is part of */
+    bool by_thread;       /* each stack starts with its thread */
+} gp_selection;
+
+typedef struct gp_function_cost {
+    const char *name, *module, *file; /* as the guest gave them; empty if unknown */
+    uint64_t self, total;             /* a recursive function counts once in its total */
+    uint64_t calls;                   /* exact profiles only */
+} gp_function_cost;
+
+/* Visits each function with cost, greatest self first. The selection may be NULL. */
+bool gp_profile_functions(const gp_profile *profile, const gp_selection *selection,
+                          void (*visit)(const gp_function_cost *function, void *context),
+                          void *context, gp_error *error);
+
+/* What a terminal can show. Zero suits a pipe. */
+typedef struct gp_text_style {
+    unsigned width; /* names are shortened to fit; 0 for no limit */
+    bool color, unicode;
+} gp_text_style;
+
+typedef enum gp_sort { GP_SORT_SELF, GP_SORT_TOTAL, GP_SORT_CALLS, GP_SORT_NAME } gp_sort;
+
+/* Zero is the default of every field. */
+typedef struct gp_report_options {
+    const char *format; /* a gp_format's name; default "top" */
+    gp_selection selection;
+    gp_text_style style;
+    gp_sort sort;       /* of top, callers and json */
+    unsigned limit;     /* the most functions that top and callers list; 0 for all */
+    double min_percent; /* tree, top and callers leave out what has a smaller total */
+} gp_report_options;
+
+typedef struct gp_format {
+    const char *name, *summary;
+    const char *endings[3]; /* of the file names that ask for it; NULL after the last */
+    bool binary;
+} gp_format;
+
+/* The formats of reports, from index 0; NULL after the last. */
+const gp_format *gp_report_format(size_t index);
+
+/* The caller flushes the stream and checks it for errors. */
+bool gp_profile_report(const gp_profile *profile, const gp_report_options *options, FILE *stream,
+                       gp_error *error);
 
 /* ---- Output files -------------------------------------------------------------------------- */
 
