@@ -36,9 +36,9 @@ void gp_buffer_add_varint(struct gp_buffer *buffer, uint64_t value)
 void gp_buffer_add_deflated(struct gp_buffer *buffer, const void *bytes, size_t size, bool gzip)
 {
     z_stream stream = {.next_in = bytes};
-    int result = deflateInit2(&stream, Z_BEST_SPEED, Z_DEFLATED,
-                              MAX_WBITS + (gzip ? GZIP_WINDOW_FLAG : 0), DEFLATE_MEMORY_LEVEL,
-                              Z_DEFAULT_STRATEGY);
+    int result =
+        deflateInit2(&stream, Z_BEST_SPEED, Z_DEFLATED, MAX_WBITS + (gzip ? GZIP_WINDOW_FLAG : 0),
+                     DEFLATE_MEMORY_LEVEL, Z_DEFAULT_STRATEGY);
     while (result == Z_OK && make_room(buffer, PIECE)) {
         size_t left = size - stream.total_in;
         stream.avail_in = MIN(left, UINT_MAX);

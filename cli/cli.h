@@ -30,6 +30,7 @@ struct command {
 extern const struct command run_command;
 extern const struct command verify_command, trace_command, explain_command;
 extern const struct command translate_command;
+extern const struct command report_command, annotate_command, diff_command, merge_command;
 
 /* ---- Messages: one line on stderr, with any control characters in it escaped. ---- */
 

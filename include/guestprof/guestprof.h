@@ -516,7 +516,7 @@ gp_profile_summary gp_profile_summarize(const gp_profile *profile);
 
 /* Which stacks to count, and how. Zero is all of them. A pattern is a whole name or a shell
  * wildcard; a C++ function may go without its parameters. One that matches nothing is an error. */
-typedef struct gp_selection {
+typedef struct gp_filter {
     const char *function; /* only stacks that hold such a function */
     const char *exclude;  /* only stacks that do not */
     const char *module;   /* only stacks whose innermost frame is in such a module */
@@ -524,7 +524,7 @@ typedef struct gp_selection {
     const char *state;    /* "guest", "gc", "compiler", "external", "idle" or "other" */
     bool no_inlined;      /* inlined code counts as the function that it is part of */
     bool by_thread;       /* each stack starts with its thread */
-} gp_selection;
+} gp_filter;
 
 typedef struct gp_function_cost {
     const char *name, *module, *file; /* as the guest gave them; empty if unknown */
@@ -532,8 +532,8 @@ typedef struct gp_function_cost {
     uint64_t calls;                   /* exact profiles only */
 } gp_function_cost;
 
-/* Visits each function with cost, greatest self first. The selection may be NULL. */
-bool gp_profile_functions(const gp_profile *profile, const gp_selection *selection,
+/* Visits each function with cost, greatest self first. The filter may be NULL. */
+bool gp_profile_functions(const gp_profile *profile, const gp_filter *filter,
                           void (*visit)(const gp_function_cost *function, void *context),
                           void *context, gp_error *error);
 
@@ -548,7 +548,7 @@ typedef enum gp_sort { GP_SORT_SELF, GP_SORT_TOTAL, GP_SORT_CALLS, GP_SORT_NAME 
 /* Zero is the default of every field. */
 typedef struct gp_report_options {
     const char *format; /* a gp_format's name; default "top" */
-    gp_selection selection;
+    gp_filter filter;
     gp_text_style style;
     gp_sort sort;       /* of top, callers and json */
     unsigned limit;     /* the most functions that top and callers list; 0 for all */
@@ -557,7 +557,7 @@ typedef struct gp_report_options {
 
 typedef struct gp_format {
     const char *name, *summary;
-    const char *endings[3]; /* of the file names that ask for it; NULL after the last */
+    const char *endings[4]; /* of the file names that ask for it; NULL after the last */
     bool binary;
 } gp_format;
 
