@@ -23,3 +23,13 @@ const struct gp_arch *gp_arch_by_elf(unsigned machine, unsigned word_size, bool 
         arch++;
     return *arch;
 }
+
+unsigned gp_register_by_name(const struct gp_arch *arch, const char *name)
+{
+    for (unsigned reg = 0; reg < arch->general_count; reg++)
+        if (strcasecmp(name, arch->register_names[reg]) == 0)
+            return reg;
+    if (strcasecmp(name, "sp") == 0)
+        return arch->sp;
+    return strcasecmp(name, "lr") == 0 ? arch->lr : GP_NO_REGISTER;
+}

@@ -51,6 +51,9 @@ extern const struct gp_arch *const gp_arches[];
 const struct gp_arch *gp_arch_by_name(const char *name);
 const struct gp_arch *gp_arch_by_elf(unsigned machine, unsigned word_size, bool big_endian);
 
+/* A general register by its own name, or "sp" or "lr"; GP_NO_REGISTER if there is none. */
+unsigned gp_register_by_name(const struct gp_arch *arch, const char *name);
+
 /* Where the bytes of a code address are. */
 static inline uint64_t gp_code_location(const struct gp_arch *arch, uint64_t pc)
 {

@@ -144,12 +144,6 @@ struct gp_kernel_port {
     uint64_t nanoseconds; /* what cycle counters show */
 };
 
-/* In the host's numbering. */
-struct gp_trap_signal {
-    int signal, code;
-    uint64_t address;
-};
-
 /* ---- The table ----------------------------------------------------------------------------- */
 
 struct gp_linux_abi {

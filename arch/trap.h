@@ -38,3 +38,12 @@ struct gp_trap {
 
 /* For gp_outcome.fault. */
 void gp_describe_trap(const struct gp_trap *trap, char *text, size_t capacity);
+
+/* In the host's numbering. */
+struct gp_trap_signal {
+    int signal, code;
+    uint64_t address;
+};
+
+/* What Linux sends for a trap, unless the ISA says otherwise. */
+struct gp_trap_signal gp_usual_signal(const struct gp_trap *trap);

@@ -27,7 +27,7 @@ struct command {
 };
 
 /* One to a file; main.c lists them. */
-extern const struct command run_command;
+extern const struct command run_command, record_command;
 extern const struct command verify_command, trace_command, explain_command;
 extern const struct command translate_command;
 extern const struct command report_command, annotate_command, diff_command, merge_command;

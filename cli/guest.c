@@ -1,6 +1,7 @@
 #include "cli/guest.h"
 
 #include "cli/interrupts.h"
+#include "cli/progress.h"
 
 #include <inttypes.h>
 #include <stdlib.h>
@@ -47,6 +48,8 @@ void load_guest(struct guest *guest)
     gp_program program = guest->program;
     program.environment = environment;
     program.inherit_descriptors = program.allow_fork = program.allow_exec = true;
+    if (guest->shows_progress)
+        program.before_output = make_way_for_output;
     if (!program.sysroot && prefix && *prefix)
         program.sysroot = prefix;
     bool loaded = gp_machine_load_program(guest->machine, &program, &error);
@@ -75,6 +78,8 @@ static int report_kill(const struct guest *guest)
     if (*outcome->fault || (outcome->signal != SIGPIPE && !is_forked(guest)))
         say("the guest was killed by signal %d (%s)%s%s", outcome->signal,
             strsignal(outcome->signal), *outcome->fault ? ": " : "", outcome->fault);
+    if (*outcome->fault || (outcome->signal == SIGABRT && !is_forked(guest)))
+        gp_machine_write_stack(guest->machine, stderr);
     return STATUS_SIGNAL_BASE + outcome->signal;
 }
 
@@ -95,7 +100,10 @@ int run_guest(struct guest *guest)
 {
     gp_error error;
     catch_interrupts(guest->machine, guest->timeout);
+    if (guest->shows_progress)
+        start_progress(guest->machine, guest->options.max_instructions);
     bool ran = gp_machine_run(guest->machine, &guest->outcome, &error);
+    stop_progress();
     int interrupt = last_interrupt();
     if (!ran)
         say("%s", error.message);

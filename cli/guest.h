@@ -16,7 +16,8 @@ struct guest {
     char **settings; /* of --env */
     size_t setting_count;
     bool engine_stats;
-    double timeout; /* in seconds; 0 for none */
+    double timeout;      /* in seconds; 0 for none */
+    bool shows_progress; /* for the command to set: on a terminal, once the run has been long */
 
     gp_machine *machine; /* after load_guest() */
     pid_t first_process;

@@ -6,6 +6,7 @@
 
 static const struct command *const commands[] = {
     &run_command,
+    &record_command,
     &report_command,
     &verify_command,
     &trace_command,

@@ -40,18 +40,22 @@ static void change_region(gp_machine *machine, enum gp_code_verb verb,
     gp_change_code(machine, &change);
 }
 
-static void code_mapped(void *context, const struct gp_region *region, bool access_only)
+bool gp_map_code(gp_machine *machine, const struct gp_region *region)
 {
-    gp_machine *machine = context;
-    if (!access_only)
-        change_region(machine, GP_CHANGE_FORGET, region);
     struct gp_code model = {.origin = GP_ORIGIN_MAPPING,
                             .arch = machine->arch,
                             .start = region->range.start,
                             .size = region->range.end - region->range.start,
                             .file = region->file,
                             .name = region->label};
-    add_code(machine, GP_CHANGE_MAP, &model, region->file ? region->offset : 0);
+    return add_code(machine, GP_CHANGE_MAP, &model, region->file ? region->offset : 0);
+}
+
+static void code_mapped(void *context, const struct gp_region *region, bool access_only)
+{
+    if (!access_only)
+        change_region(context, GP_CHANGE_FORGET, region);
+    gp_map_code(context, region);
 }
 
 static void code_unmapped(void *context, const struct gp_region *region, bool access_only)

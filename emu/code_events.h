@@ -13,8 +13,9 @@ void gp_code_events_attach(gp_machine *machine);
 
 /* Sets machine->failure, and is false, if memory is short. */
 bool gp_change_code(gp_machine *machine, const struct gp_code_change *change);
-/* The same for GP_CHANGE_CREATE. The model's start may have mode bits. */
+/* The same, from other descriptions of a change. The model's start may have mode bits. */
 bool gp_create_code(gp_machine *machine, struct gp_code model);
+bool gp_map_code(gp_machine *machine, const struct gp_region *region);
 bool gp_apply_code_event(gp_machine *machine, const gp_code_event *event);
 
 static inline struct gp_code_point gp_machine_code_at(const gp_machine *machine, uint64_t address)

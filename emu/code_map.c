@@ -183,14 +183,33 @@ void gp_code_map_clear(struct gp_code_map *map)
     drop_overlapping(&map->named, 0, UINT64_MAX);
 }
 
-struct gp_code_point gp_code_map_find(const struct gp_code_map *map, uint64_t address)
+static struct gp_code_point point_in(const struct entry *entry, uint64_t address)
 {
-    const struct entry *entry = gp_ranges_find(&map->named, address);
-    if (!entry)
-        entry = gp_ranges_find(&map->mapped, address);
     if (!entry)
         return (struct gp_code_point){NULL, address};
     if (entry->alias)
         return (struct gp_code_point){entry->code, entry->code->mode};
     return (struct gp_code_point){entry->code, entry->offset + (address - entry->range.start)};
+}
+
+struct gp_code_point gp_code_map_find_mapping(const struct gp_code_map *map, uint64_t address)
+{
+    return point_in(gp_ranges_find(&map->mapped, address), address);
+}
+
+struct gp_code_point gp_code_map_find(const struct gp_code_map *map, uint64_t address)
+{
+    const struct entry *named = gp_ranges_find(&map->named, address);
+    return named ? point_in(named, address) : gp_code_map_find_mapping(map, address);
+}
+
+void gp_code_map_narrow_to_gap(const struct gp_code_map *map, uint64_t address,
+                               struct gp_range *range)
+{
+    const struct gp_range *below = gp_ranges_before(&map->mapped, address);
+    const struct gp_range *above = gp_ranges_from(&map->mapped, address);
+    if (below && below->end > range->start)
+        range->start = below->end;
+    if (above && above->start < range->end)
+        range->end = above->start;
 }

@@ -64,3 +64,8 @@ void gp_code_map_clear(struct gp_code_map *map);
 
 /* The address may have mode bits. The code is good until the next change, unless it is retained. */
 struct gp_code_point gp_code_map_find(const struct gp_code_map *map, uint64_t address);
+/* The same, as if no code had a name. */
+struct gp_code_point gp_code_map_find_mapping(const struct gp_code_map *map, uint64_t address);
+/* Narrows a range that holds an unmapped address until it overlaps no mapping. */
+void gp_code_map_narrow_to_gap(const struct gp_code_map *map, uint64_t address,
+                               struct gp_range *range);

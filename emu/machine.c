@@ -1,6 +1,7 @@
 #include "emu/machine.h"
 
 #include "base/error.h"
+#include "emu/calls.h"
 #include "emu/code_events.h"
 #include "emu/host_fault.h"
 
@@ -38,6 +39,7 @@ gp_machine *gp_machine_create(const gp_machine_options *options, gp_error *error
 
 static void discard_hardware(gp_machine *machine)
 {
+    gp_forget_bindings(machine);
     gp_engine_destroy(machine->engine);
     gp_memory_destroy(machine->memory);
     machine->engine = NULL;
@@ -164,6 +166,9 @@ bool gp_machine_run(gp_machine *machine, gp_outcome *outcome, gp_error *error)
 
     *outcome = (gp_outcome){0};
     bool worked = machine->system->run(machine->system, outcome) && !machine->failure.code;
+    if (machine->cut_short)
+        *outcome = machine->cut_short_by;
+    machine->cut_short &= was_running;
     if (!worked && error)
         *error = machine->failure;
 

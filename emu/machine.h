@@ -1,6 +1,7 @@
 /* A guest: its memory, its engine, the system it runs on and those who observe it. */
 #pragma once
 
+#include "base/table.h"
 #include "emu/engine.h"
 
 #include <pthread.h>
@@ -25,6 +26,14 @@ struct gp_machine {
     struct gp_observer *observers;
     struct gp_code_map code; /* see emu/code_events.h */
     struct gp_observer code_keeper;
+    struct gp_attachment *attachment; /* to a caller's Unicorn, in place of memory and engine */
+
+    /* See emu/calls.h. */
+    struct gp_table bindings;
+    struct gp_host_call *host_calls;
+    bool cut_short; /* a call from a host function has ended the guest, and so ends the outer run */
+    gp_outcome cut_short_by;
+
     gp_error failure; /* set from anywhere on the guest's thread; ends the run */
 
     /* Instructions so far, and the count past which the engine must look up from its work. */
@@ -74,11 +83,9 @@ pid_t gp_machine_fork(gp_machine *machine);
 
 /* ---- Safepoints ---------------------------------------------------------------------------- */
 
-/* Parks the guest at its next block boundary, or at once if it is blocked or not running, so that
- * the caller may read registers and memory. Any thread; on the guest's own it does nothing.
- * Returns what gp_machine_resume() needs. */
-bool gp_machine_pause(gp_machine *machine);
-void gp_machine_resume(gp_machine *machine, bool paused);
+/* gp_machine_pause() parks the guest at its next block boundary, or at once if it is blocked or not
+ * running. On the guest's own thread it does nothing. */
+
 /* The guest's thread lets visitors in, if any are waiting. */
 void gp_machine_safepoint(gp_machine *machine);
 /* Around a host call that may block or be slow. Between the two, the guest's thread touches nothing

@@ -22,7 +22,7 @@ enum { DEBUG_ADDRESS = 16, DEBUG_FIRST_LINE = 40, DEBUG_FIRST_FILE = 48 };
 
 struct gp_perf_file {
     gp_machine *machine;
-    bool is_dump, has_header, damaged;
+    bool damaged;
     uint64_t seen; /* bytes of the current line or record */
     char kept[KEPT_SIZE + 1];
 
@@ -31,26 +31,6 @@ struct gp_perf_file {
     uint32_t line;
     char source[KEPT_SIZE];
 };
-
-struct gp_perf_file *gp_perf_file_open(gp_machine *machine, const char *path)
-{
-    bool is_dump = fnmatch("jit-[0-9]*.dump", basename(path), 0) == 0;
-    if (!is_dump && fnmatch("perf-[0-9]*.map", basename(path), 0) != 0)
-        return NULL;
-    struct gp_perf_file *file = calloc(1, sizeof *file);
-    if (!file) {
-        gp_out_of_memory(&machine->failure);
-        return NULL;
-    }
-    file->machine = machine;
-    file->is_dump = is_dump;
-    return file;
-}
-
-void gp_perf_file_close(struct gp_perf_file *file)
-{
-    free(file);
-}
 
 static void keep(struct gp_perf_file *file, const char *bytes, size_t size)
 {
@@ -119,7 +99,7 @@ static uint64_t expected_length(const struct gp_perf_file *file)
 {
     if (file->seen < PREFIX_SIZE)
         return PREFIX_SIZE;
-    return field(file, file->has_header ? RECORD_LENGTH : HEADER_LENGTH, 4);
+    return field(file, field(file, 0, 4) == JITDUMP_MAGIC ? HEADER_LENGTH : RECORD_LENGTH, 4);
 }
 
 static size_t write_dump(struct gp_perf_file *file, const char *bytes, size_t size)
@@ -129,18 +109,36 @@ static size_t write_dump(struct gp_perf_file *file, const char *bytes, size_t si
     if (file->seen < expected_length(file))
         return size;
     /* Without a record's true length, there is no finding the next. */
-    file->damaged = file->seen > expected_length(file) ||
-                    (!file->has_header && field(file, 0, 4) != JITDUMP_MAGIC);
-    if (file->has_header)
-        take_record(file);
-    file->has_header = true;
+    file->damaged = file->seen > expected_length(file);
+    take_record(file);
     file->seen = 0;
     return size;
 }
 
-void gp_perf_file_write(struct gp_perf_file *file, const void *bytes, size_t size)
+enum gp_perf_kind gp_perf_kind_of(const char *path)
 {
-    for (size_t done = 0; done < size && !file->damaged;)
-        done +=
-            (file->is_dump ? write_dump : write_map)(file, (const char *)bytes + done, size - done);
+    if (fnmatch("perf-[0-9]*.map", basename(path), 0) == 0)
+        return GP_PERF_MAP;
+    return fnmatch("jit-[0-9]*.dump", basename(path), 0) == 0 ? GP_PERF_DUMP : GP_PERF_NEITHER;
+}
+
+void gp_perf_files_write(struct gp_perf_files *files, gp_machine *machine, enum gp_perf_kind kind,
+                         const void *bytes, size_t size)
+{
+    struct gp_perf_file **file = kind == GP_PERF_DUMP ? &files->dump : &files->map;
+    if (!*file && !(*file = calloc(1, sizeof **file))) {
+        gp_out_of_memory(&machine->failure);
+        return;
+    }
+    (*file)->machine = machine;
+    for (size_t done = 0; done < size && !(*file)->damaged;)
+        done += (kind == GP_PERF_DUMP ? write_dump : write_map)(*file, (const char *)bytes + done,
+                                                                size - done);
+}
+
+void gp_perf_files_free(struct gp_perf_files *files)
+{
+    free(files->map);
+    free(files->dump);
+    *files = (struct gp_perf_files){0};
 }

@@ -5,10 +5,14 @@
 
 #include "emu/machine.h"
 
-struct gp_perf_file;
+enum gp_perf_kind { GP_PERF_UNKNOWN, GP_PERF_NEITHER, GP_PERF_MAP, GP_PERF_DUMP };
 
-/* NULL if the path is not that of such a file, or memory is short. */
-struct gp_perf_file *gp_perf_file_open(gp_machine *machine, const char *path);
-void gp_perf_file_write(struct gp_perf_file *file, const void *bytes, size_t size);
-/* Takes NULL. */
-void gp_perf_file_close(struct gp_perf_file *file);
+/* A process has one file of each kind. Zero is none yet. */
+struct gp_perf_files {
+    struct gp_perf_file *map, *dump;
+};
+
+enum gp_perf_kind gp_perf_kind_of(const char *path);
+void gp_perf_files_write(struct gp_perf_files *files, gp_machine *machine, enum gp_perf_kind kind,
+                         const void *bytes, size_t size);
+void gp_perf_files_free(struct gp_perf_files *files);

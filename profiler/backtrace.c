@@ -1,8 +1,8 @@
 /* Where a guest stands, for people to read after a crash. */
 #include "arch/decoder.h"
 #include "emu/code_events.h"
-#include "profiler/describe.h"
 #include "profiler/simulator.h"
+#include "profiler/spot.h"
 
 #include <inttypes.h>
 #include <string.h>
@@ -16,26 +16,26 @@ struct run {
     size_t depth, count;
 };
 
-static void write_instruction(gp_machine *machine, FILE *stream)
+/* Returns how far on its delay slot is, or 0. A fault at such a branch is that of the slot. */
+static unsigned write_instruction(gp_machine *machine, FILE *stream)
 {
     const struct gp_arch *arch = machine->arch;
     uint64_t pc = gp_simulator_pc(machine), address = gp_code_location(arch, pc);
-    uint8_t bytes[GP_LONGEST_INSTRUCTION];
-    uint64_t size = gp_memory_extent(machine->memory, address, sizeof bytes, GP_EXECUTE);
-    if (!size || !gp_memory_read(machine->memory, address, bytes, size))
-        return;
     struct gp_decoder *decoder = gp_decoder_create(arch, false);
     if (!decoder)
-        return;
+        return 0;
     char text[GP_DISASSEMBLY_SIZE];
-    unsigned length = gp_disassemble(decoder, pc, bytes, size, text);
-    fprintf(stream, "  at 0x%" PRIx64 ": %s", address, text);
-    if (arch->has_delay_slot && length < size && arch->has_delay_slot(arch, bytes)) {
-        gp_disassemble(decoder, pc + length, bytes + length, size - length, text);
-        fprintf(stream, ", with %s in its delay slot", text);
+    unsigned length = gp_disassemble_live(machine, decoder, pc, text);
+    bool has_slot = length && arch->has_delay_slot &&
+                    arch->has_delay_slot(arch, gp_memory_base(machine->memory) + address);
+    if (length) {
+        fprintf(stream, "  at 0x%" PRIx64 ": %s", address, text);
+        if (has_slot && gp_disassemble_live(machine, decoder, pc + length, text))
+            fprintf(stream, ", with %s in its delay slot", text);
+        fputc('\n', stream);
     }
-    fputc('\n', stream);
     gp_decoder_destroy(decoder);
+    return has_slot ? length : 0;
 }
 
 static void write_source(FILE *stream, const char *file, unsigned line)
@@ -80,7 +80,7 @@ static void write_run(gp_machine *machine, const struct run *run, FILE *stream)
     gp_array_free(&lines.calls);
 }
 
-static void write_frames(gp_machine *machine, FILE *stream)
+static void write_frames(gp_machine *machine, unsigned slot, FILE *stream)
 {
     struct gp_stack_walk stack;
     if (!gp_stack_walk_begin(&stack, machine, GP_WALKER_AUTO))
@@ -92,6 +92,7 @@ static void write_frames(gp_machine *machine, FILE *stream)
         do
             run.count++;
         while ((more = gp_stack_walk_next(&stack)) && stack.walk.frame.pc == run.frame.pc);
+        run.frame.pc += runs == 0 ? slot : 0;
         depth += run.count;
         outer[runs % OUTER_RUNS] = run;
         if (runs < INNER_RUNS) {
@@ -112,9 +113,18 @@ static void write_frames(gp_machine *machine, FILE *stream)
 void gp_machine_write_stack(gp_machine *machine, FILE *stream)
 {
     bool paused = gp_machine_pause(machine);
-    if (machine->engine && machine->thread) {
-        write_instruction(machine, stream);
-        write_frames(machine, stream);
-    }
+    if (machine->engine && machine->thread)
+        write_frames(machine, write_instruction(machine, stream), stream);
+    gp_machine_resume(machine, paused);
+}
+
+void gp_machine_name_code(gp_machine *machine, uint64_t address, char *name, size_t capacity)
+{
+    bool paused = gp_machine_pause(machine);
+    struct gp_walker *walker = gp_simulator_walker(machine);
+    struct gp_description description;
+    gp_describe(walker, walker ? gp_machine_code_at(machine, address) : (struct gp_code_point){0},
+                &description);
+    snprintf(name, capacity, "%s", description.name);
     gp_machine_resume(machine, paused);
 }

@@ -72,18 +72,14 @@ static struct gp_queued_tick tick_of(const struct gp_thread *thread)
     return tick;
 }
 
-static void call_back(gp_sampler *sampler, const struct gp_queued_tick *queued, uint64_t pc)
+static void call_back(gp_sampler *sampler, const struct gp_queued_tick *queued,
+                      gp_stack_sample sample, uint64_t pc)
 {
     if (sampler->frames.count)
         sampler->frames.items[0] = pc;
-    gp_tick tick = {.time = queued->time,
-                    .weight = queued->weight,
-                    .pc = pc,
-                    .frames = sampler->frames.items,
-                    .sample = {.frame_count = sampler->frames.count,
-                               .truncated = queued->truncated,
-                               .state = queued->state,
-                               .thread = queued->thread}};
+    sample.frame_count = sampler->frames.count;
+    sample.truncated = sampler->truncated;
+    gp_tick tick = {queued->time, queued->weight, pc, sampler->frames.items, sample};
     sampler->in_callback = true;
     sampler->options.on_tick(sampler->options.context, &tick);
     sampler->in_callback = false;
@@ -95,7 +91,8 @@ static void deliver(gp_sampler *sampler, uint64_t pc, uint64_t time, uint64_t we
     struct gp_queued_tick tick = tick_of(sampler->machine->thread);
     tick.time = time;
     tick.weight = weight;
-    tick.state = gp_simulator_state(sampler->machine);
+    gp_stack_sample sample = gp_simulator_sample(sampler->machine);
+    tick.state = sample.state;
     tick.truncated = sampler->truncated;
     if (sampler->addresses.count)
         sampler->addresses.items[0] = pc;
@@ -106,7 +103,7 @@ static void deliver(gp_sampler *sampler, uint64_t pc, uint64_t time, uint64_t we
     }
     sampler->counts.samples[tick.state]++;
     if (sampler->options.on_tick)
-        call_back(sampler, &tick, pc);
+        call_back(sampler, &tick, sample, pc);
 }
 
 static void on_alarm(void *context, uint64_t pc)
@@ -253,7 +250,7 @@ gp_profile *gp_sampler_stop(gp_recording *recording, gp_error *error)
     bool paused = gp_machine_pause(machine);
     bool allowed = may_start_or_stop(recording->sampler, error);
     const struct gp_arch *arch = machine->arch;
-    struct gp_walker *walker = gp_machine_walker(machine);
+    struct gp_walker *walker = gp_simulator_walker(machine);
     if (allowed)
         close_recording(recording);
     gp_machine_resume(machine, paused);
@@ -320,6 +317,10 @@ gp_sampler *gp_sampler_create(gp_machine *machine, const gp_sampler_options *opt
         gp_fail(error, GP_ERROR_USAGE, "no such clock or walker, or a period over 10^15");
         return NULL;
     }
+    if (machine->attachment && chosen.clock == GP_CLOCK_TIME) {
+        gp_fail(error, GP_ERROR_USAGE, "an attached engine has only the instruction clock");
+        return NULL;
+    }
     gp_sampler *sampler = calloc(1, sizeof *sampler);
     if (!sampler) {
         gp_out_of_memory(error);
@@ -346,8 +347,10 @@ void gp_sampler_destroy(gp_sampler *sampler)
         return;
     gp_machine *machine = sampler->machine;
     bool paused = gp_machine_pause(machine);
-    while (sampler->recordings)
-        discard_recording(sampler->recordings);
+    for (gp_recording *each = sampler->recordings, *next; each; each = next) {
+        next = each->next;
+        discard_recording(each);
+    }
     gp_machine_unobserve(machine, &sampler->observer);
     gp_machine_resume(machine, paused);
     gp_array_free(&sampler->addresses);

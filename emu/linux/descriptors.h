@@ -4,6 +4,7 @@
 
 #include "base/array.h"
 #include "emu/linux/signals.h"
+#include "emu/perf_files.h"
 
 enum gp_descriptor_kind {
     GP_KIND_UNKNOWN, /* until gp_descriptor_kind() looks */
@@ -22,8 +23,9 @@ struct gp_descriptor {
     int host; /* -1 if the number is free */
     bool close_on_exec;
     enum gp_descriptor_kind kind;
-    int32_t id;        /* of its timer or thread */
-    uint64_t position; /* how many entries of a directory have been read */
+    int32_t id;                  /* of its timer or thread */
+    enum gp_perf_kind perf_kind; /* known from the first write on */
+    uint64_t position;           /* how many entries of a directory have been read */
     gp_sigset signals;
 };
 

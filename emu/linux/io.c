@@ -56,12 +56,46 @@ size_t gp_skip_vectors(struct iovec **vectors, size_t *count, size_t bytes)
     return left;
 }
 
+static void read_code_names(struct gp_syscall *call, const struct iovec *vector, size_t written)
+{
+    struct gp_process *process = call->process;
+    struct gp_descriptor *descriptor = call->descriptor;
+    if (!descriptor->perf_kind) {
+        char path[PATH_MAX];
+        descriptor->perf_kind = gp_descriptor_path(descriptor->host, path) > 0
+                                    ? gp_perf_kind_of(path)
+                                    : GP_PERF_NEITHER;
+    }
+    for (size_t size; written && descriptor->perf_kind != GP_PERF_NEITHER;
+         written -= size, vector++) {
+        size = vector->iov_len < written ? vector->iov_len : written;
+        gp_perf_files_write(&process->perf_files, process->machine, descriptor->perf_kind,
+                            vector->iov_base, size);
+    }
+}
+
+static void announce_output(const struct gp_syscall *call, const struct iovec *vectors,
+                            size_t count)
+{
+    const struct gp_process *process = call->process;
+    while (count && !vectors[count - 1].iov_len)
+        count--;
+    if (count && process->before_output)
+        process->before_output(
+            process->output_context, (int)call->argument[0],
+            ((char *)vectors[count - 1].iov_base)[vectors[count - 1].iov_len - 1]);
+}
+
 static int64_t transfer(struct gp_syscall *call, const struct iovec *vectors, size_t count,
                         int64_t position, int flags)
 {
     bool writes = call->row->detail & WRITES;
+    if (writes && call->descriptor->kind != GP_KIND_FILE)
+        announce_output(call, vectors, count);
     int64_t result = GP_HOST(call, writes ? SYS_pwritev2 : SYS_preadv2, call->descriptor->host,
                              (intptr_t)vectors, (int64_t)count, position, 0, flags);
+    if (writes && result > 0 && call->descriptor->kind == GP_KIND_FILE)
+        read_code_names(call, vectors, result);
     return writes ? gp_call_wrote(call, result) : result;
 }
 

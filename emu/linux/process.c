@@ -44,6 +44,7 @@ static void destroy(struct gp_system *system)
     struct gp_process *process = (struct gp_process *)system;
     gp_descriptors_close(process, false);
     gp_array_free(&process->descriptors.table);
+    gp_perf_files_free(&process->perf_files);
     gp_tasks_destroy(process, false);
     gp_array_free(&process->scheduler.polled);
     gp_array_free(&process->clocks.timers);
@@ -99,6 +100,8 @@ static bool set_up(struct gp_process *process, const gp_program *program, gp_err
     process->allow_exec = program->allow_exec;
     process->trace = program->trace;
     process->trace_context = program->trace_context;
+    process->before_output = program->before_output;
+    process->output_context = program->output_context;
     gp_scheduler_start(&process->scheduler);
     inherit_from_host(process);
     if (!gp_descriptors_inherit(process, program->standard_descriptors,
@@ -142,9 +145,9 @@ static bool make_command(const struct gp_process *process, const gp_program *pro
 
 bool gp_machine_load_program(gp_machine *machine, const gp_program *program, gp_error *error)
 {
-    if (machine->system || !program->path)
+    if (machine->thread || machine->system || !program->path)
         return gp_fail(error, GP_ERROR_USAGE,
-                       machine->system ? "the machine already has a guest" : "no program given");
+                       program->path ? "the machine already has a guest" : "no program given");
     struct gp_process *process = calloc(1, sizeof *process);
     if (!process)
         return gp_out_of_memory(error);

@@ -49,6 +49,9 @@ struct gp_process {
     bool deterministic, allow_fork, allow_exec;
     void (*trace)(void *context, const char *line);
     void *trace_context;
+    void (*before_output)(void *context, int descriptor, char last);
+    void *output_context;
+    struct gp_perf_files perf_files;
     char *sysroot; /* or NULL */
     bool sysroot_given;
 

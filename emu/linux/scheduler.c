@@ -1,5 +1,6 @@
 /* The run loop. Which thread runs depends on instruction counts and on what the guest waits for,
  * never on pokes or stops, so that a profiler cannot change the order. */
+#include "emu/calls.h"
 #include "emu/linux/syscall.h"
 
 /* Whether anything could have to happen at the end of a slice. */
@@ -41,7 +42,7 @@ static void run_guest_code(struct gp_process *process)
 {
     uint64_t slice_end = needs_slices(process) ? process->scheduler.slice_end : UINT64_MAX;
     struct gp_trap trap;
-    switch (gp_engine_run(process->machine->engine, slice_end, &trap)) {
+    switch (gp_machine_execute(process->machine, slice_end, &trap)) {
     case GP_EXIT_TRAP:
         if (trap.kind == GP_TRAP_SYSCALL)
             gp_syscall_enter(process);

@@ -178,29 +178,10 @@ struct gp_kernel_port gp_kernel_port(const struct gp_process *process)
                                    gp_now(process)};
 }
 
-static struct gp_trap_signal usual_signal(const struct gp_trap *trap)
-{
-    static const struct gp_trap_signal by_kind[] = {
-        [GP_TRAP_UNMAPPED] = {SIGSEGV, SEGV_MAPERR, 0},
-        [GP_TRAP_PROTECTED] = {SIGSEGV, SEGV_ACCERR, 0},
-        [GP_TRAP_PAST_END_OF_FILE] = {SIGBUS, BUS_ADRERR, 0},
-        [GP_TRAP_MISALIGNED] = {SIGBUS, BUS_ADRALN, 0},
-        [GP_TRAP_ILLEGAL] = {SIGILL, ILL_ILLOPC, 0},
-        [GP_TRAP_PRIVILEGED] = {SIGILL, ILL_ILLOPC, 0},
-        [GP_TRAP_BREAKPOINT] = {SIGTRAP, TRAP_BRKPT, 0},
-        [GP_TRAP_DIVIDE] = {SIGFPE, FPE_INTDIV, 0},
-        [GP_TRAP_OVERFLOW] = {SIGFPE, FPE_INTOVF, 0},
-        [GP_TRAP_FLOAT] = {SIGFPE, FPE_FLTINV, 0},
-    };
-    struct gp_trap_signal signal = by_kind[trap->kind];
-    signal.address = trap->kind <= GP_TRAP_MISALIGNED ? trap->address : trap->instruction;
-    return signal;
-}
-
 void gp_serve_fault(struct gp_process *process, const struct gp_trap *trap)
 {
     struct gp_engine *engine = process->machine->engine;
-    struct gp_trap_signal signal = usual_signal(trap);
+    struct gp_trap_signal signal = gp_usual_signal(trap);
     if (trap->kind > GP_TRAP_PAST_END_OF_FILE) {
         struct gp_kernel_port port = gp_kernel_port(process);
         struct gp_cpu cpu = *gp_engine_cpu(engine, GP_CPU_ALL);

@@ -1,4 +1,5 @@
 /* Starting, ending and naming threads. */
+#include "emu/guest_reports.h"
 #include "emu/linux/syscall.h"
 
 #include <sched.h>
@@ -129,6 +130,8 @@ static int64_t serve_prctl(struct gp_syscall *call)
     case PR_SET_PDEATHSIG:
         return gp_or_errno(
             prctl(PR_SET_PDEATHSIG, gp_to_host(process, GP_SIGNALS, call->argument[1])));
+    case GP_GUEST_OPTION:
+        return gp_take_guest_report(process->machine, call->argument[1], call->argument[2]);
     case PR_GET_DUMPABLE:
         return 1;
     case PR_SET_DUMPABLE:

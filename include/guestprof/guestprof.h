@@ -78,11 +78,12 @@ gp_machine *gp_machine_create(const gp_machine_options *options, gp_error *error
 void gp_machine_destroy(gp_machine *machine);
 
 typedef enum gp_end {
-    GP_END_EXITED,  /* the guest finished; see status */
-    GP_END_KILLED,  /* a signal or a fault ended it; see signal and fault */
-    GP_END_STOPPED, /* gp_machine_stop(); the guest can run on */
-    GP_END_LIMIT,   /* max_instructions */
-    GP_END_EXEC,    /* the guest wants to become a host program; see gp_machine_exec() */
+    GP_END_EXITED,   /* the guest finished; see status */
+    GP_END_KILLED,   /* a signal or a fault ended it; see signal and fault */
+    GP_END_STOPPED,  /* gp_machine_stop(); the guest can run on */
+    GP_END_LIMIT,    /* max_instructions */
+    GP_END_EXEC,     /* the guest wants to become a host program; see gp_machine_exec() */
+    GP_END_RETURNED, /* the function that gp_machine_call() called has returned */
 } gp_end;
 
 typedef struct gp_outcome {
@@ -165,6 +166,10 @@ typedef struct gp_program {
     /* Gets one line, escaped and without a newline, for each system call and signal. */
     void (*trace)(void *context, const char *line);
     void *trace_context;
+    /* Called just before the guest writes to a terminal, pipe or socket, with its own number for
+     * that and the last byte: the time to take a progress line off the screen. */
+    void (*before_output)(void *context, int descriptor, char last);
+    void *output_context;
 } gp_program;
 
 /* Loads a Linux ELF program into an empty machine. The file decides the target. */
@@ -183,6 +188,110 @@ void gp_machine_exec(gp_machine *machine, gp_error *error);
 /* Writes the system calls that the guest made and that we lack, as "name, name", cut to fit. False
  * if there were none. */
 bool gp_machine_unknown_calls(const gp_machine *machine, char *text, size_t capacity);
+
+/* ---- Code without an operating system ------------------------------------------------------ */
+
+/* Gives an empty machine a CPU, a stack of 8 MiB below 0x7fff0000 and a thread that is about to
+ * call `entry`. Its run ends with GP_END_EXITED when that returns, and with GP_END_KILLED at any
+ * fault or system call. On ARM, here and everywhere, a code address has bit 0 set for Thumb. */
+bool gp_machine_start_plain(gp_machine *machine, const char *target, uint64_t entry,
+                            gp_error *error);
+
+/* ---- Registers and memory ------------------------------------------------------------------ */
+
+/* Calls marked "between runs" are also for host functions, but for no other callback. */
+
+/* Holds a running guest still at its next block, so that several reads see one state. Any thread.
+ * Pauses nest; give the same thread's gp_machine_resume() what this returned. */
+bool gp_machine_pause(gp_machine *machine);
+void gp_machine_resume(gp_machine *machine, bool paused);
+
+/* The current thread's general registers, by the target's names ("eax", "r0", "x0", "a0") or as
+ * "pc", "sp" and "lr". Reading is for any thread, writing for between runs. */
+bool gp_machine_read_register(gp_machine *machine, const char *name, uint64_t *value,
+                              gp_error *error);
+bool gp_machine_write_register(gp_machine *machine, const char *name, uint64_t value,
+                               gp_error *error);
+
+/* Any thread. Between runs, writing also changes pages that the guest itself cannot write. */
+bool gp_machine_read(gp_machine *machine, uint64_t address, void *bytes, size_t size,
+                     gp_error *error);
+bool gp_machine_write(gp_machine *machine, uint64_t address, const void *bytes, size_t size,
+                      gp_error *error);
+
+/* Maps whichever pages of the range are free, with `access` made of <sys/mman.h>'s PROT_READ,
+ * PROT_WRITE and PROT_EXEC, and then writes the bytes, unless they are NULL. Between runs. */
+bool gp_machine_load_bytes(gp_machine *machine, uint64_t address, const void *bytes, size_t size,
+                           unsigned access, gp_error *error);
+/* Maps pages of zeros to read and write, wherever there is room. Between runs. */
+bool gp_machine_allocate(gp_machine *machine, size_t size, uint64_t *address, gp_error *error);
+
+/* The code address of a function, by its name, in the files that are mapped now. Any thread. */
+bool gp_machine_find_function(gp_machine *machine, const char *name, uint64_t *function,
+                              gp_error *error);
+
+/* ---- Calls between host and guest ---------------------------------------------------------- */
+
+typedef enum gp_type {
+    GP_TYPE_WORD, /* a pointer or a long; also for a result that does not matter */
+    GP_TYPE_INT32,
+    GP_TYPE_INT64,
+    GP_TYPE_FLOAT,
+    GP_TYPE_DOUBLE,
+} gp_type;
+
+typedef union gp_number {
+    uint64_t word;
+    int64_t integer;
+    double real; /* a float too */
+} gp_number;
+
+#define GP_MOST_ARGUMENTS 16
+
+/* Of a C function that is not variadic. Zero is the default of every field. */
+typedef struct gp_prototype {
+    size_t count;
+    gp_type parameters[GP_MOST_ARGUMENTS];
+    gp_type result;
+} gp_prototype;
+
+/* Runs the guest from a call of the function on the current thread's stack, as gp_machine_run()
+ * does. With GP_END_RETURNED, `result` (which may be NULL) is set and the registers are as before;
+ * with GP_END_STOPPED the call is abandoned and they are put back too. A Linux program's functions
+ * may need its start-up code to have run. Between runs; an end that is not a return also ends the
+ * run in which a host function made the call. */
+bool gp_machine_call(gp_machine *machine, uint64_t function, const gp_prototype *prototype,
+                     const gp_number *arguments, gp_number *result, gp_outcome *outcome,
+                     gp_error *error);
+
+typedef struct gp_host_function {
+    const char *name; /* for profiles; copied */
+    gp_prototype prototype;
+    /* Runs on the guest's thread, and takes no instructions. */
+    gp_number (*call)(void *context, gp_machine *machine, const gp_number *arguments);
+    void *context;
+} gp_host_function;
+
+/* Guest calls to the address go to the host function from now on, or no longer if that is NULL. It
+ * need not be mapped; if code is there, a breakpoint takes its first instruction's place. A binding
+ * lasts until the guest execs. Between runs. */
+bool gp_machine_bind(gp_machine *machine, uint64_t function, const gp_host_function *host,
+                     gp_error *error);
+
+/* ---- Attaching to a Unicorn engine --------------------------------------------------------- */
+
+struct uc_struct;
+
+/* A machine that follows a uc_engine which the caller owns and runs, through one block hook. It
+ * takes samplers on the instruction clock and code events, and nothing else. Attach and destroy it
+ * while the engine is not running, and destroy it before uc_close(). */
+gp_machine *gp_machine_attach(struct uc_struct *engine, gp_error *error);
+/* Names and unwind tables come from this ELF file, which the caller has loaded `bias` bytes above
+ * the addresses that it was linked at. */
+bool gp_machine_add_file(gp_machine *machine, const char *path, uint64_t bias, gp_error *error);
+/* Stacks end at the first function that runs after attaching. Call this before a uc_emu_start() of
+ * another function, or on another stack, to have them end there. */
+void gp_machine_mark_root(gp_machine *machine);
 
 /* ---- Stacks -------------------------------------------------------------------------------- */
 
@@ -209,8 +318,27 @@ typedef struct gp_stack_sample {
     size_t frame_count;
     bool truncated; /* the walk, or the caller's buffer, ended before the thread's first frame */
     gp_vm_state state;
-    uint32_t thread; /* from 1, in the order the guest made them */
+    uint32_t thread;        /* from 1, in the order the guest made them */
+    uint64_t host_function; /* the bound address, while its host function runs; else 0 */
 } gp_stack_sample;
+
+typedef struct gp_register_state {
+    uint64_t pc, sp, fp, lr; /* 0 where the target has no such register */
+} gp_register_state;
+
+/* The simulator helper: false, with zeros, when no guest code is active. Any thread. */
+bool gp_machine_register_state(gp_machine *machine, gp_register_state *state);
+
+/* Walks the current thread's stack into `frames`: pc, then return addresses. It starts from a
+ * state that was taken in the same gp_machine_pause(), or from the present one if that is NULL.
+ * There are no frames when no guest code is active, or the guest is collecting garbage. Any thread.
+ */
+gp_stack_sample gp_machine_sample_stack(gp_machine *machine, const gp_register_state *state,
+                                        uint64_t *frames, size_t limit);
+
+/* The name that a profile would give the function at a code address, into `capacity` bytes. It may
+ * hold any bytes. For a return address, ask about the one two bytes before. Any thread. */
+void gp_machine_name_code(gp_machine *machine, uint64_t address, char *name, size_t capacity);
 
 /* Writes the instruction that the guest stopped at and its stack, with names and source lines, as
  * text that is safe for a terminal. For after a crash. Any thread. */

@@ -313,7 +313,8 @@ void gp_walk_begin(struct gp_walk *walk, struct gp_walker *walker,
                    const struct gp_walk_request *request)
 {
     memset(walk, 0, offsetof(struct gp_walk, registers));
-    walk->frame = (struct gp_frame){request->pc, request->sp, GP_FRAME_INTERRUPTED};
+    walk->frame = (struct gp_frame){request->pc, request->sp,
+                                    request->after_call ? GP_FRAME_CALLER : GP_FRAME_INTERRUPTED};
     walk->walker = walker;
     walk->request = *request;
     *(request->saved ? &walk->known : &walk->untouched) = UINT32_MAX;

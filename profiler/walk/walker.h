@@ -66,6 +66,7 @@ struct gp_walk_request {
     /* Unless both are 0, `choice` holds for code in [only_start, only_end) and the rest is auto. */
     uint64_t only_start, only_end;
     const struct gp_cpu *saved; /* if not NULL, the registers to use instead of the view's */
+    bool after_call;            /* pc is a return address, and the first frame a caller's */
 };
 
 /* A request to walk the machine's current thread from `pc`, with GP_WALKER_AUTO. The pc is the

@@ -1,0 +1,124 @@
+#include "cli/processes.h"
+#include "cli/reporting.h"
+
+#include <stdlib.h>
+#include <sys/stat.h>
+
+enum { KEY_CLOCK = 0x100, KEY_PERIOD, KEY_WALKER, TOP_FUNCTIONS = 10 };
+
+struct record {
+    struct guest guest;
+    gp_sampler_options sampling;
+    const char *output;
+    bool quiet;
+};
+
+static const struct argp_option options[] = {
+    {"output", 'o', "FILE", 0, "Write the profile here (default: " DEFAULT_PROFILE ")", 0},
+    {"clock", KEY_CLOCK, "CLOCK", 0, "instructions (default), which is repeatable, or time", 0},
+    {"period", KEY_PERIOD, "N", 0,
+     "Take one sample in N instructions, or microseconds (default: grows with the run)", 0},
+    {"walker", KEY_WALKER, "WALKER", 0, "auto (default), fp, cfi, exidx or code", 0},
+    {"quiet", 'q', NULL, 0, "Show neither progress nor the top functions", 0},
+    {0},
+};
+
+static error_t parse_option(int key, char *argument, struct argp_state *state)
+{
+    static const char *const clocks[] = {
+        [GP_CLOCK_INSTRUCTIONS] = "instructions", [GP_CLOCK_TIME] = "time", NULL};
+    struct record *record = state->input;
+    switch (key) {
+    case ARGP_KEY_INIT:
+        state->child_inputs[0] = &record->guest;
+        return 0;
+    case 'o':
+        record->output = argument;
+        return 0;
+    case KEY_CLOCK:
+        record->sampling.clock = parse_choice("--clock", argument, clocks);
+        return 0;
+    case KEY_PERIOD:
+        record->sampling.period = parse_count("--period", argument);
+        if (record->sampling.period > GP_LONGEST_PERIOD)
+            fail("--period must be at most %g", (double)GP_LONGEST_PERIOD);
+        return 0;
+    case KEY_WALKER:
+        record->sampling.walker = parse_walker(argument);
+        return 0;
+    case 'q':
+        record->quiet = true;
+        return 0;
+    default:
+        return ARGP_ERR_UNKNOWN;
+    }
+}
+
+static const struct argp record_argp = {
+    .options = options,
+    .parser = parse_option,
+    .args_doc = GUEST_USAGE,
+    .doc = "Runs a guest program, writes its profile and shows the top functions.\v"
+           "Examples:\n"
+           "  guestprof record ./program input.txt\n"
+           "  guestprof record -o server.gpf --clock time --timeout 30 ./server\n\n"
+           "The profile is written however the run ends. Each process that the guest forks writes "
+           "its own, NAME.PID.gpf. The status is as for 'guestprof run'.",
+    .children = guest_children,
+};
+
+static void show_top(const struct record *record, const gp_profile *profile)
+{
+    gp_error error;
+    gp_report_options top = {.limit = TOP_FUNCTIONS, .style = style_of(stderr)};
+    if (!gp_profile_report(profile, &top, stderr, &error))
+        say("%s", error.message);
+    say("wrote %s", record->output);
+}
+
+static void check_output(const struct record *record)
+{
+    gp_error error;
+    struct stat output, program;
+    if (!gp_output_check(record->output, &error))
+        fail("%s", error.message);
+    if (stat(record->output, &output) == 0 && stat(record->guest.program.path, &program) == 0 &&
+        output.st_dev == program.st_dev && output.st_ino == program.st_ino)
+        fail("%s is the program itself; name another file for the profile", record->output);
+}
+
+static int record_main(int argc, char **argv)
+{
+    struct record record = {.output = DEFAULT_PROFILE};
+    struct guest *guest = &record.guest;
+    parse_arguments(&record_argp, argc, argv, &record);
+    check_output(&record);
+    guest->shows_progress = !record.quiet;
+    load_guest(guest);
+
+    gp_error error;
+    gp_sampler *sampler = gp_sampler_create(guest->machine, &record.sampling, &error);
+    gp_recording *recording = sampler ? gp_sampler_start(sampler, &error) : NULL;
+    if (!recording)
+        fail("%s", error.message);
+    int status = run_guest(guest);
+
+    gp_profile *profile = gp_sampler_stop(recording, &error);
+    if (profile)
+        gp_profile_set_run(profile, guest->program.arguments, &guest->outcome);
+    char *path = path_for_process(guest, record.output);
+    if (!profile || !gp_profile_save(profile, path, &error)) {
+        say("%s", error.message);
+        status = STATUS_FAILED;
+    } else if (!is_forked(guest) && !record.quiet) {
+        show_top(&record, profile);
+    }
+    free(path);
+    gp_profile_destroy(profile);
+    gp_sampler_destroy(sampler);
+    close_guest(guest);
+    return status;
+}
+
+const struct command record_command = {"record", "Run a guest and write its profile", record_main,
+                                       STATUS_FAILED};
