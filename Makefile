@@ -1,4 +1,5 @@
-# make              builds build/guestprof and build/libguestprof.a, and installs nothing
+# make              builds build/guestprof and build/libguestprof.{a,so}, and installs nothing
+# make install      installs those under PREFIX, with the headers and guestprof.pc
 # make setup        installs what the build needs; the targets below do that for themselves
 # make demo         profiles a sample on every target
 # make test         the unit and end-to-end tests; ARGS go to pytest
@@ -42,13 +43,14 @@ objects = $(patsubst %.c,$(BUILD)/%.o,$(sort $(1)))
 LIBRARY_OBJECTS := $(call objects,$(shell find base arch loader emu profiler -name '*.c'))
 CLI_OBJECTS := $(call objects,$(wildcard cli/*.c))
 UNIT_OBJECTS := $(call objects,$(wildcard tests/unit/*.c))
+EMBEDDER_OBJECTS := $(call objects,$(wildcard tests/embedder/*.c))
 UNIT_TESTS := $(basename $(filter $(BUILD)/tests/unit/test_%,$(UNIT_OBJECTS)))
 UNIT_HELPERS := $(filter-out $(UNIT_TESTS:=.o),$(UNIT_OBJECTS))
 
-.PHONY: all setup demo test test-slow check check-unit check-e2e bench lint clean FORCE
+.PHONY: all install setup demo test test-slow check check-unit check-e2e bench lint clean FORCE
 .DELETE_ON_ERROR:
 
-all: $(BUILD)/libguestprof.a $(if $(CLI_OBJECTS),$(BUILD)/guestprof)
+all: $(BUILD)/libguestprof.a $(BUILD)/libguestprof.so $(if $(CLI_OBJECTS),$(BUILD)/guestprof)
 
 # ---- Building ----
 
@@ -81,6 +83,16 @@ $(BUILD)/libguestprof.a: $(LIBRARY_OBJECTS) $(BUILD)/link-flags
 	@rm -f $@
 	$(AR) rcs $@ $(LIBRARY_OBJECTS)
 
+VERSION := $(shell sed -n 's/^.define GP_VERSION "\(.*\)"/\1/p' include/guestprof/guestprof.h)
+# Until 1.0, each minor version has its own ABI.
+SONAME := libguestprof.so.$(basename $(VERSION))
+LINK_SHARED = $(CC) $(ALL_CFLAGS) $(LDFLAGS) -shared -Wl,-soname,$(SONAME),--exclude-libs,ALL \
+    $(LIBRARY_OBJECTS)
+
+$(BUILD)/libguestprof.so: $(LIBRARY_OBJECTS) $(BUILD)/link-flags
+	$(LINK_SHARED) -o $@ $(LIBRARIES)
+	@ln -sf $(@F) $(@D)/$(SONAME)
+
 $(BUILD)/guestprof: $(CLI_OBJECTS) $(BUILD)/libguestprof.a
 	$(CC) $(ALL_CFLAGS) $(LDFLAGS) -o $@ $^ $(LIBRARIES)
 
@@ -90,10 +102,51 @@ WRAPPED := malloc calloc realloc reallocarray aligned_alloc strdup strndup
 $(UNIT_TESTS): %: %.o $(UNIT_HELPERS) $(BUILD)/libguestprof.a
 	$(CC) $(ALL_CFLAGS) $(LDFLAGS) -o $@ $^ $(WRAPPED:%=-Wl,--wrap=%) -lcmocka $(LIBRARIES)
 
--include $(patsubst %.o,%.d,$(LIBRARY_OBJECTS) $(CLI_OBJECTS) $(UNIT_OBJECTS))
+$(BUILD)/embedder: $(EMBEDDER_OBJECTS) $(BUILD)/libguestprof.so
+	$(CC) $(ALL_CFLAGS) $(LDFLAGS) -o $@ $^ -Wl,-rpath,'$$ORIGIN' -lcmocka $(LIBRARIES)
+
+-include $(patsubst %.o,%.d,$(LIBRARY_OBJECTS) $(CLI_OBJECTS) $(UNIT_OBJECTS) $(EMBEDDER_OBJECTS))
 
 clean:
 	rm -rf $(BUILD)
+
+# ---- Installing ----
+
+PREFIX ?= /usr/local
+BINDIR ?= $(PREFIX)/bin
+LIBDIR ?= $(PREFIX)/lib
+INCLUDEDIR ?= $(PREFIX)/include
+
+# Libraries from $(DEPS) go along, in a folder of our own, so that nothing needs this tree.
+BUNDLE := $(LIBDIR)/guestprof
+ifdef RUN_PATH
+BUNDLE_FLAGS := -L$(BUNDLE) -Wl,-rpath,$(BUNDLE)
+endif
+INSTALLED_LIBRARIES := $(BUNDLE_FLAGS) $(filter -l%,$(LIBRARIES))
+RELINK := $(filter -L%,$(LIBRARIES)) $(INSTALLED_LIBRARIES)
+
+install: all
+	install -d $(addprefix $(DESTDIR),$(BINDIR) $(LIBDIR)/pkgconfig $(INCLUDEDIR)/guestprof)
+	install -m 644 include/guestprof/*.h $(DESTDIR)$(INCLUDEDIR)/guestprof
+	install -m 644 $(BUILD)/libguestprof.a $(DESTDIR)$(LIBDIR)
+	@mkdir -p $(BUILD)/install
+	@$(CC) $(ALL_CFLAGS) $(LDFLAGS) -o $(BUILD)/install/guestprof $(CLI_OBJECTS) \
+	    $(BUILD)/libguestprof.a $(RELINK)
+	@$(LINK_SHARED) -o $(BUILD)/install/$(SONAME) $(RELINK)
+	install $(BUILD)/install/guestprof $(DESTDIR)$(BINDIR)
+	install $(BUILD)/install/$(SONAME) $(DESTDIR)$(LIBDIR)
+	ln -sf $(SONAME) $(DESTDIR)$(LIBDIR)/libguestprof.so
+	@rm -r $(BUILD)/install
+ifdef RUN_PATH
+	install -d $(DESTDIR)$(BUNDLE)
+	cp -PR --remove-destination $(DEPS)/lib/libunicorn.so* $(DEPS)/lib/libcapstone.so* \
+	    $(DEPS)/include/unicorn $(DESTDIR)$(BUNDLE)
+endif
+	@sed -e 's|@LIBDIR@|$(LIBDIR)|; s|@INCLUDEDIR@|$(INCLUDEDIR)|; s|@VERSION@|$(VERSION)|' \
+	    -e 's|@UNICORN_CFLAGS@|$(if $(RUN_PATH),-I$(BUNDLE))|' \
+	    -e 's|@UNICORN_LIBS@|$(BUNDLE_FLAGS) -lz -lunicorn|' \
+	    -e 's|@LIBRARIES@|$(INSTALLED_LIBRARIES)|' \
+	    guestprof.pc.in >$(DESTDIR)$(LIBDIR)/pkgconfig/guestprof.pc
 
 # ---- Running ----
 
@@ -141,7 +194,7 @@ $(UNIT_TESTS:=.run): %.run: %
 	@timeout 300 $< >$<.log 2>&1 || { cat $<.log; false; }
 	@echo "$(notdir $<): $$(grep -c ' OK ]' $<.log) passed"
 
-check-e2e: all
+check-e2e: all $(BUILD)/embedder
 	@$(HARNESS) -m pytest -q -ra -n $(JOBS) -m '$(MARKS)' $(ARGS)
 
 check-style:
