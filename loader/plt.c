@@ -5,6 +5,8 @@
 #include "base/bytes.h"
 #include "base/search.h"
 
+#include <inttypes.h>
+
 struct slot {
     uint64_t address;
     uint32_t symbol;   /* in the dynamic table, or 0 */
@@ -75,8 +77,13 @@ static bool add_names(struct gp_symbol_table *table, const struct slots *slots, 
         return !gelf_getsym(table->dynamic_symbols, slot->symbol, &entry) ||
                gp_add_stub(table, gp_symbol_string(table->dynamic_names, &entry), start, reach);
     uint64_t resolver = gp_code_location(table->sections->layout->arch, slot->resolver);
-    for (count = gp_array_count_up_to(&slots->resolvers, resolver);
-         count && slots->resolvers.items[count - 1].start == resolver; count--)
+    count = gp_array_count_up_to(&slots->resolvers, resolver);
+    if (!count || slots->resolvers.items[count - 1].start != resolver) {
+        char name[sizeof "*ABS*+0x" + 2 * sizeof resolver]; /* as objdump has it */
+        snprintf(name, sizeof name, "*ABS*+%#" PRIx64, resolver);
+        return gp_add_stub(table, name, start, reach);
+    }
+    for (; count && slots->resolvers.items[count - 1].start == resolver; count--)
         if (!gp_add_stub(table, slots->resolvers.items[count - 1].linkage_name, start, reach))
             return false;
     return true;

@@ -44,8 +44,9 @@ struct gp_rule {
     uint8_t source, kind;
     uint8_t saved_count;
     uint8_t mode_shift;
-    uint32_t lost;      /* a set of the caller's registers */
-    int64_t cfa_addend; /* for a CFA that is loaded */
+    uint32_t lost;       /* a set of the caller's registers */
+    int32_t cfa_addend;  /* for a CFA that is loaded */
+    uint32_t frame_size; /* if not 0, the CFA is also this far above sp */
     struct gp_rule_place cfa, return_address;
     struct gp_rule_place sp;     /* the caller's, where that is not the CFA */
     struct gp_rule_place status; /* where mode bits are, at mode_shift, if the address lacks them */

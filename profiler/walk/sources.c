@@ -24,8 +24,8 @@ enum source {
     EXIDX,
     SOUND_CODE,
     DOUBTFUL_CODE,
-    JUMP_BACK,
-    JUMP_ON,
+    CODE_BY_SP,
+    LAST_JUMP,
     CERTAIN_EXIT,
     GUESSED_EXIT,
     LINK_REGISTER,
@@ -54,6 +54,16 @@ static bool from_code(struct inquiry *inquiry, bool is_doubtful)
     return true;
 }
 
+/* For when a callee has lost the frame pointer. */
+static bool from_code_by_sp(struct inquiry *inquiry)
+{
+    struct gp_rule *rule = &inquiry->rule;
+    if (!from_code(inquiry, false) || !rule->frame_size)
+        return false;
+    rule->cfa = gp_value_place(inquiry->arch->sp, rule->frame_size);
+    return true;
+}
+
 static enum gp_exit_found search_for_exit(struct inquiry *inquiry, unsigned options)
 {
     options |= inquiry->after_call ? GP_AFTER_CALL : 0;
@@ -70,11 +80,12 @@ static enum gp_exit_found search_for_exit(struct inquiry *inquiry, unsigned opti
 
 /* longjmp and the lazy binder leave by an indirect jump, with a frame that is not the one they
  * began with. Elsewhere such a jump is too likely to go through a table. */
-static bool ends_unruly_function(struct inquiry *inquiry, unsigned options)
+static bool ends_unruly_function(struct inquiry *inquiry)
 {
     struct gp_code_answer answer;
     return !inquiry->after_call && gp_functions_ask(inquiry->module, inquiry->pc, false, &answer) &&
-           !answer.rule && search_for_exit(inquiry, options) != GP_EXIT_NONE;
+           !answer.rule &&
+           search_for_exit(inquiry, answer.has_other_sp ? GP_JUMP_RETURNS : 0) != GP_EXIT_NONE;
 }
 
 static bool from_link_register(struct inquiry *inquiry)
@@ -122,9 +133,10 @@ static bool consult(struct inquiry *inquiry, enum source source)
         return search_for_exit(inquiry, 0) == GP_EXIT_CERTAIN;
     case GUESSED_EXIT:
         return search_for_exit(inquiry, 0) != GP_EXIT_NONE;
-    case JUMP_BACK:
-    case JUMP_ON:
-        return ends_unruly_function(inquiry, source == JUMP_BACK ? GP_JUMP_RETURNS : 0);
+    case CODE_BY_SP:
+        return from_code_by_sp(inquiry);
+    case LAST_JUMP:
+        return ends_unruly_function(inquiry);
     case LINK_REGISTER:
         return from_link_register(inquiry);
     default:
@@ -137,17 +149,17 @@ static bool consult(struct inquiry *inquiry, enum source source)
 static const uint8_t *sources_for(const struct inquiry *inquiry, unsigned choice)
 {
     /* Tables are made for exceptions, so they hold at calls. Between calls, many do not. */
-    static const uint8_t at_call[MOST_SOURCES] = {TRUSTED_CFI,  EXIDX, SOUND_CODE,
+    static const uint8_t at_call[MOST_SOURCES] = {TRUSTED_CFI,  EXIDX, SOUND_CODE,   CODE_BY_SP,
                                                   CERTAIN_EXIT, CFI,   DOUBTFUL_CODE};
-    static const uint8_t anywhere[MOST_SOURCES] = {TRUSTED_CFI,   SOUND_CODE, CERTAIN_EXIT, CFI,
-                                                   DOUBTFUL_CODE, JUMP_BACK,  JUMP_ON};
+    static const uint8_t anywhere[MOST_SOURCES] = {TRUSTED_CFI, SOUND_CODE,    CERTAIN_EXIT,
+                                                   CFI,         DOUBTFUL_CODE, LAST_JUMP};
     static const uint8_t generated[MOST_SOURCES] = {GUESSED_EXIT, FIRST_RECORD, SECOND_RECORD};
     static const uint8_t forced[][MOST_SOURCES] = {
         [GP_WALKER_FP] = {LINK_REGISTER, FIRST_RECORD, SECOND_RECORD},
         [GP_WALKER_FP_AMONG_OTHERS] = {LINK_REGISTER, FIRST_RECORD, SECOND_RECORD},
         [GP_WALKER_CFI] = {CFI},
         [GP_WALKER_EXIDX] = {EXIDX},
-        [GP_WALKER_CODE] = {SOUND_CODE, CERTAIN_EXIT, DOUBTFUL_CODE, JUMP_BACK, JUMP_ON},
+        [GP_WALKER_CODE] = {SOUND_CODE, CODE_BY_SP, CERTAIN_EXIT, DOUBTFUL_CODE, LAST_JUMP},
     };
     if (choice != GP_WALKER_AUTO)
         return forced[choice];

@@ -106,7 +106,9 @@ static bool find_cfa(const struct gp_facts *facts, const struct gp_arch *arch, s
     int64_t pushed = gp_call_push_size(arch);
     unsigned base = find_base(facts, arch, arch->sp);
     if (base != GP_NO_REGISTER) {
+        struct gp_fact sp = facts->registers[arch->sp];
         rule->cfa = gp_value_place(base, pushed - facts->registers[base].number);
+        rule->frame_size = base != arch->sp && gp_is_from(sp, arch->sp) ? pushed - sp.number : 0;
         return true;
     }
     /* A function that realigns its stack may keep the old sp in the new frame. */

@@ -240,11 +240,12 @@ static void write_down(struct gp_analysis *flow, const struct gp_step *step,
             last && !flow->tracer.evaluator.moved_frame ? last->rule : gp_flow_rule(flow, facts),
         .cover = is_frameless(flow, facts) ? GP_COVER_FRAMELESS : GP_COVER_FRAMED,
         .mode = step->pc - start,
+        .has_other_sp = !gp_is_from(facts->registers[flow->arch->sp], flow->arch->sp),
     };
     flow->tracer.evaluator.moved_frame = false;
     result->is_garbled |= step->undecoded;
     if (last && last->end == start && last->rule == stretch.rule && last->cover == stretch.cover &&
-        last->mode == stretch.mode)
+        last->mode == stretch.mode && last->has_other_sp == stretch.has_other_sp)
         last->end = stretch.end;
     else
         push(flow, &result->stretches, stretch);

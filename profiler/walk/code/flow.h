@@ -16,6 +16,7 @@ struct gp_stretch {
     uint64_t start, end;
     const struct gp_rule *rule; /* or NULL */
     uint8_t cover, mode;
+    bool has_other_sp; /* sp is no longer known from the one at entry */
 };
 
 struct gp_call_site {

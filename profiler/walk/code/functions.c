@@ -64,6 +64,7 @@ static bool ask_part(const struct gp_part *part, const struct question *question
     if (!stretch || question->address >= stretch->end)
         return false;
     answer->rule = stretch->rule;
+    answer->has_other_sp = stretch->has_other_sp;
     return question->any_mode ||
            (stretch->cover != GP_COVER_DATA && stretch->mode == question->pc - question->address);
 }
@@ -151,7 +152,8 @@ bool gp_functions_start(struct gp_module *module, uint64_t address, uint64_t *st
     *start = span.start;
     if (span.is_sized)
         return true;
-    if (ask(module, &(struct question){address, address, .any_mode = true}, &answer)) {
+    if (ask(module, &(struct question){address, address, .any_mode = true}, &answer) &&
+        answer.function <= address) {
         *start = answer.function;
     } else if (module->span) {
         GP_ARRAY_EACH (part, &module->span->parts)

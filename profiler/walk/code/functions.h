@@ -36,7 +36,7 @@ struct gp_functions {
 
 struct gp_code_answer {
     const struct gp_rule *rule; /* or NULL */
-    bool is_doubtful, is_stray;
+    bool is_doubtful, is_stray, has_other_sp;
     uint64_t function;
 };
 
