@@ -20,7 +20,7 @@ struct slots {
 };
 
 static bool read_relocation(const struct gp_sections *sections, Elf_Data *data, int index,
-                            bool in_plt, struct slot *slot)
+                            struct slot *slot)
 {
     const struct gp_arch *arch = sections->layout->arch;
     GElf_Rela full = {0};
@@ -29,8 +29,10 @@ static bool read_relocation(const struct gp_sections *sections, Elf_Data *data, 
         full = (GElf_Rela){.r_offset = plain.r_offset, .r_info = plain.r_info};
     else if (!gelf_getrela(data, index, &full))
         return false;
-    *slot = (struct slot){full.r_offset, GELF_R_SYM(full.r_info), in_plt ? full.r_addend : 0};
-    if (in_plt && !slot->symbol && !slot->resolver) {
+    uint32_t type = GELF_R_TYPE(full.r_info);
+    bool has_resolver = type && type == arch->frame_abi->resolver_relocation;
+    *slot = (struct slot){full.r_offset, GELF_R_SYM(full.r_info), has_resolver ? full.r_addend : 0};
+    if (has_resolver && !slot->resolver) {
         Elf_Data *word = gp_linked_data(sections, slot->address, arch->word_size, ELF_T_BYTE);
         if (word && word->d_size == arch->word_size)
             slot->resolver = gp_get_integer(word->d_buf, arch->word_size, arch->big_endian);
@@ -46,12 +48,9 @@ static bool read_slots(const struct gp_symbol_table *table, struct slots *slots)
         if ((header.sh_type != SHT_REL && header.sh_type != SHT_RELA) ||
             !(header.sh_flags & SHF_ALLOC))
             continue;
-        /* A program without dynamic symbols has no other relocations than its resolvers'. */
-        bool in_plt =
-            strstr(gp_section_name(sections->elf, &header), "plt") || !table->dynamic_symbols;
         Elf_Data *data = elf_getdata(section, NULL);
         struct slot slot;
-        for (int i = 0; read_relocation(sections, data, i, in_plt, &slot); i++)
+        for (int i = 0; read_relocation(sections, data, i, &slot); i++)
             if ((slot.symbol || slot.resolver) && !gp_array_push(&slots->all, slot))
                 return false;
     }

@@ -122,6 +122,7 @@ const struct gp_frame_abi gp_arm_frame_abi = {
                 {GP_ARM_FP, .saved_fp = 0, .return_address = 4, .cfa = 8},
                 {GP_ARM_THUMB_FP, GP_ARM_THUMB, .saved_fp = 0, .return_address = 4, .cfa = 8}},
     .guess_mode = guess_mode,
+    .resolver_relocation = R_ARM_IRELATIVE,
     .scan_starts = scan_starts,
     .plt_stub = plt_stub,
 };

@@ -1,6 +1,8 @@
 #include "arch/arm64/registers.h"
 #include "arch/frame_abi.h"
 
+#include <elf.h>
+
 enum { WORD = 4, PAGE = 4096 };
 
 static bool scan_starts(const struct gp_code_bytes *code, gp_start_found *found, void *context)
@@ -39,6 +41,7 @@ const struct gp_frame_abi gp_arm64_frame_abi = {
     .signs_returns = true,
     .record_count = 1,
     .records = {{GP_ARM64_FP, .saved_fp = 0, .return_address = 8, .cfa = 16}},
+    .resolver_relocation = R_AARCH64_IRELATIVE,
     .scan_starts = scan_starts,
     .plt_stub = plt_stub,
 };

@@ -1,6 +1,8 @@
 #include "arch/frame_abi.h"
 #include "arch/ia32/registers.h"
 
+#include <elf.h>
+
 enum { CALL = 0xe8, CALL_LENGTH = 5 };
 
 static bool scan_starts(const struct gp_code_bytes *code, gp_start_found *found, void *context)
@@ -39,6 +41,7 @@ const struct gp_frame_abi gp_ia32_frame_abi = {
     .callee_may_pop = true,
     .record_count = 1,
     .records = {{GP_IA32_EBP, .saved_fp = 0, .return_address = 4, .cfa = 8}},
+    .resolver_relocation = R_386_IRELATIVE,
     .scan_starts = scan_starts,
     .plt_stub = plt_stub,
 };
