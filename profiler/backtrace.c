@@ -21,7 +21,7 @@ static unsigned write_instruction(gp_machine *machine, FILE *stream)
 {
     const struct gp_arch *arch = machine->arch;
     uint64_t pc = gp_simulator_pc(machine), address = gp_code_location(arch, pc);
-    struct gp_decoder *decoder = gp_decoder_create(arch, false);
+    struct gp_decoder *decoder = gp_decoder_create(arch, true);
     if (!decoder)
         return 0;
     char text[GP_DISASSEMBLY_SIZE];
