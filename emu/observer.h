@@ -11,9 +11,28 @@ struct gp_block {
     uint64_t pc; /* with mode bits */
     uint32_t size, count;
     const uint8_t *bytes;
-    const uint8_t *lengths; /* of each instruction */
-    void *note;             /* for the one observer that has `block`; NULL at first */
+    const uint8_t *lengths;       /* of each instruction */
+    void *note;                   /* for the one observer that has `block`; NULL at first */
+    uint32_t key, next_key, slot; /* likewise, for its gp_shortcut; zeros at first */
 };
+
+/* Most blocks need only be counted, and an engine may do that itself instead of calling `block`.
+ * Zeros let no block through. */
+struct gp_shortcut {
+    uint32_t key, size;
+    uint64_t *counts;
+    const void *last_note;
+};
+
+static inline bool gp_take_shortcut(struct gp_shortcut *shortcut, const struct gp_block *block)
+{
+    if (block->key != shortcut->key || block->slot >= shortcut->size)
+        return false;
+    shortcut->counts[block->slot]++;
+    shortcut->key = block->next_key;
+    shortcut->last_note = block->note;
+    return true;
+}
 
 struct gp_thread {
     uint32_t id;     /* the guest's tid */
@@ -43,6 +62,7 @@ struct gp_observer {
     /* `block` never stops the machine, reads no count or pc from it and does no floating-point
      * arithmetic. Only then can translated code run. */
     bool block_is_quiet;
+    struct gp_shortcut shortcut;
     /* The last block ran only this many instructions: it faulted or was stopped. */
     void (*block_cut_short)(void *context, struct gp_block *block, unsigned executed);
     /* A block with a note is being freed: its code has changed or gone. */

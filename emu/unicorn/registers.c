@@ -70,7 +70,11 @@ uint64_t gp_engine_register(struct gp_engine *engine, unsigned reg)
 {
     if (engine->loaded & GP_CPU_GENERAL)
         return engine->cpu.reg[reg];
-    return gp_unicorn_get(&engine->unicorn, engine->port->general_ids[reg]);
+    if (engine->unicorn.arch->word_size == sizeof(uint64_t))
+        return gp_unicorn_get(&engine->unicorn, engine->port->general_ids[reg]);
+    uint32_t value; /* a load wider than Unicorn's store would stall */
+    uc_reg_read(engine->unicorn.uc, engine->port->general_ids[reg], &value);
+    return value;
 }
 
 void gp_engine_set_register(struct gp_engine *engine, unsigned reg, uint64_t value)

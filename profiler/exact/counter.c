@@ -27,7 +27,7 @@ static bool make_room(struct gp_counter *counter, struct gp_tally *tally, uint32
     return true;
 }
 
-static bool find_tally(struct gp_counter *counter, const struct gp_block *block, gp_id path)
+static bool find_tally(struct gp_counter *counter, struct gp_block *block, gp_id path)
 {
     struct gp_note *note = block->note;
     if (note->unit <= counter->unit_base) {
@@ -37,54 +37,51 @@ static bool find_tally(struct gp_counter *counter, const struct gp_block *block,
         if (!slot)
             return false;
         note->unit = counter->unit_base + unit;
-        note->slot = slot->number;
+        block->slot = slot->number;
+        block->key = note->eventful ? 0 : note->unit;
+        block->next_key = note->transfer.eventful ? GP_NO_SHORTCUT : note->unit;
     }
     struct gp_tally *tally = counter->tally;
     if (tally->unit != note->unit)
         tally = gp_counter_tally(counter, path, note->unit - counter->unit_base);
     counter->tally = &counter->nowhere;
-    if (!tally || !make_room(counter, tally, note->slot))
+    if (!tally || !make_room(counter, tally, block->slot))
         return false;
     counter->tally = tally;
     return true;
 }
 
-static inline bool count_in_tally(const struct gp_tally *tally, const struct gp_note *note)
-{
-    if (__builtin_expect(note->unit != tally->unit || note->slot >= tally->size, false))
-        return false;
-    tally->counts[note->slot]++;
-    return true;
-}
-
-__attribute__((noinline)) static void count_elsewhere(struct gp_counter *counter,
-                                                      const struct gp_block *block)
+/* False if the block is not to be counted. */
+__attribute__((noinline)) static bool change_tally(struct gp_counter *counter,
+                                                   struct gp_block *block)
 {
     const struct gp_activation *top = gp_stack_top(counter->shadow->stack);
     if (!top->is_counted)
-        return;
+        return false;
     if (find_tally(counter, block, top->path))
-        count_in_tally(counter->tally, block->note);
-    else
-        gp_shadow_out_of_memory(counter->shadow);
+        return true;
+    gp_shadow_out_of_memory(counter->shadow);
+    return false;
 }
 
-__attribute__((noinline)) static void count_eventful_block(struct gp_shadow *shadow,
-                                                           struct gp_block *block)
-{
-    const struct gp_note *note = gp_shadow_eventful_block(shadow, block);
-    if (note && !count_in_tally(shadow->counter->tally, note))
-        count_elsewhere(shadow->counter, block);
-}
-
+/* Counts a block, and lets the engine count those that follow it in the same tally. */
 static void count_block(void *context, struct gp_block *block)
 {
     struct gp_shadow *shadow = context;
     const struct gp_note *note = block->note;
-    if (!gp_shadow_ordinary_block(shadow, note))
-        count_eventful_block(shadow, block);
-    else if (!count_in_tally(shadow->counter->tally, note))
-        count_elsewhere(shadow->counter, block);
+    if (!gp_shadow_ordinary_block(shadow, note) &&
+        !(note = gp_shadow_eventful_block(shadow, block)))
+        return;
+    struct gp_counter *counter = shadow->counter;
+    if ((note->unit != counter->tally->unit || block->slot >= counter->tally->size) &&
+        !change_tally(counter, block))
+        return;
+    const struct gp_tally *tally = counter->tally;
+    tally->counts[block->slot]++;
+    struct gp_shortcut *shortcut = &shadow->observer.shortcut;
+    shortcut->counts = tally->counts;
+    shortcut->size = tally->size;
+    shortcut->key = shortcut->last_note == note ? block->next_key : GP_NO_SHORTCUT;
 }
 
 static void block_cut_short(void *context, struct gp_block *block, unsigned executed)
@@ -92,9 +89,9 @@ static void block_cut_short(void *context, struct gp_block *block, unsigned exec
     struct gp_counter *counter = context;
     struct gp_tally *tally = counter->tally;
     const struct gp_note *note = block->note;
-    if (tally->unit != note->unit || note->slot >= tally->size)
+    if (tally->unit != note->unit || block->slot >= tally->size)
         return;
-    tally->counts[note->slot]--;
+    tally->counts[block->slot]--;
     if (!executed)
         return;
     const struct gp_slot *part =
@@ -107,42 +104,47 @@ static void block_cut_short(void *context, struct gp_block *block, unsigned exec
 
 /* ---- Calls ---------------------------------------------------------------------------------- */
 
-static gp_id find_entrance(struct gp_counter *counter, gp_id path, const struct gp_point *target)
+/* For a call that adds nothing to the path. */
+static const uint64_t no_call = UINT64_MAX;
+
+__attribute__((noinline)) static bool fill_cache(struct gp_counter *counter,
+                                                 struct gp_cached_call *cached, gp_id from,
+                                                 uint64_t call, const struct gp_point *target)
 {
+    gp_id path = call == no_call ? from : gp_counter_path(counter, from, call);
     struct gp_entrance key = {.path = path, .site = gp_counter_site(counter, target->pc)};
     gp_id id = path && key.site ? gp_set_add(&counter->entrances, &key, site) : 0;
-    if (!id)
-        return 0;
-    struct gp_entrance *entrance = &counter->entrances.items[id];
-    if (!entrance->tally) {
+    struct gp_entrance *entrance = id ? &counter->entrances.items[id] : NULL;
+    if (entrance && !entrance->tally) {
         entrance->tally = gp_counter_tally(counter, path, gp_counter_unit(counter, target->pc));
         entrance->starts_region =
             !counter->region.name || gp_selection_at(&counter->region, target->pc);
     }
-    return entrance->tally ? id : 0;
+    if (!entrance || !entrance->tally) {
+        gp_shadow_out_of_memory(counter->shadow);
+        return false;
+    }
+    *cached = (struct gp_cached_call){target,
+                                      call,
+                                      from,
+                                      counter->generation,
+                                      id,
+                                      path,
+                                      entrance->tally,
+                                      entrance->starts_region};
+    return true;
 }
 
-/* For a call that adds nothing to the path. */
-static const uint64_t no_call = UINT64_MAX;
-
-static inline struct gp_entrance *look_up(struct gp_counter *counter, gp_id path, uint64_t call,
-                                          const struct gp_point *target)
+/* NULL if memory is short. */
+static inline const struct gp_cached_call *look_up(struct gp_counter *counter, gp_id from,
+                                                   uint64_t call, const struct gp_point *target)
 {
     const uint64_t spread = UINT64_C(0x9e3779b97f4a7c15);
-    uint64_t hash = (((uint64_t)path << 32) + call * 31 + (uintptr_t)target) * spread;
+    uint64_t hash = (((uint64_t)from << 32) + (call << 8) + (uintptr_t)target) * spread;
     struct gp_cached_call *cached = &counter->cache[hash / (UINT64_MAX / GP_CALL_CACHE_SIZE + 1)];
-    if (__builtin_expect(cached->target != target || cached->call != call || cached->path != path ||
-                             cached->generation != counter->generation,
-                         false)) {
-        gp_id inner = call == no_call ? path : gp_counter_path(counter, path, call);
-        gp_id id = find_entrance(counter, inner, target);
-        if (!id) {
-            gp_shadow_out_of_memory(counter->shadow);
-            return NULL;
-        }
-        *cached = (struct gp_cached_call){target, call, path, id, counter->generation};
-    }
-    return &counter->entrances.items[cached->entrance];
+    bool is_hit = cached->target == target && cached->call == call && cached->from == from &&
+                  cached->generation == counter->generation;
+    return is_hit || fill_cache(counter, cached, from, call, target) ? cached : NULL;
 }
 
 static struct gp_counted_thread *current_thread(struct gp_counter *counter)
@@ -155,11 +157,11 @@ static struct gp_counted_thread *current_thread(struct gp_counter *counter)
 }
 
 /* Gives an activation its path, from its caller's. NULL if memory is short. */
-static inline struct gp_entrance *place(struct gp_counter *counter,
-                                        struct gp_activation *activation, bool is_tail_call)
+static inline const struct gp_cached_call *
+place(struct gp_counter *counter, struct gp_activation *activation, bool is_tail_call)
 {
     struct gp_stack *stack = counter->shadow->stack;
-    struct gp_entrance *entrance;
+    const struct gp_cached_call *entrance;
     bool inherited;
     if (is_tail_call) {
         entrance = look_up(counter, activation->path, no_call, activation->entry);
@@ -189,9 +191,9 @@ static void entered(void *context, struct gp_activation *top, gp_entry_kind how,
 {
     (void)replaced;
     struct gp_counter *counter = context;
-    struct gp_entrance *entrance = place(counter, top, how == GP_ENTERED_BY_TAIL_CALL);
+    const struct gp_cached_call *entrance = place(counter, top, how == GP_ENTERED_BY_TAIL_CALL);
     if (top->is_counted) {
-        entrance->calls += !top->is_trampoline;
+        counter->entrances.items[entrance->id].calls += !top->is_trampoline;
         counter->tally = entrance->tally;
     } else {
         counter->tally = &counter->nowhere;
@@ -212,6 +214,7 @@ static void switched(void *context)
     struct gp_stack *stack = counter->shadow->stack;
     const struct gp_counted_thread *thread = stack ? current_thread(counter) : NULL;
     counter->tally = &counter->nowhere;
+    counter->shadow->observer.shortcut.size = 0;
     if (!thread)
         return;
     const struct gp_activation *first = stack->frames.items;
@@ -293,6 +296,7 @@ static void detach(struct gp_counter *counter)
 {
     struct gp_shadow *shadow = counter->shadow;
     shadow->observer.block = gp_shadow_block;
+    shadow->observer.shortcut.size = 0;
     shadow->counter = NULL;
     gp_shadow_unlisten(shadow, &counter->listener);
     gp_machine_unobserve(shadow->machine, &counter->observer);

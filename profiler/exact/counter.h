@@ -67,6 +67,17 @@ struct gp_counted_thread {
     gp_id peak_path, peak_site;
 };
 
+/* From a call to its entrance, with a copy of what is needed at once. */
+struct gp_cached_call {
+    const struct gp_point *target;
+    uint64_t call;
+    gp_id from;
+    uint32_t generation;
+    gp_id id, path;
+    struct gp_tally *tally;
+    bool starts_region;
+};
+
 enum { GP_CALL_CACHE_SIZE = 1 << 13 };
 
 struct gp_counter {
@@ -89,12 +100,7 @@ struct gp_counter {
     struct gp_shadow_listener listener;
     struct gp_observer observer;
 
-    struct gp_cached_call {
-        const struct gp_point *target;
-        uint64_t call;
-        gp_id path, entrance;
-        uint32_t generation;
-    } cache[GP_CALL_CACHE_SIZE];
+    struct gp_cached_call cache[GP_CALL_CACHE_SIZE];
 };
 
 /* ---- paths.c. Each returns 0, or NULL, if memory is short. ---- */

@@ -50,6 +50,7 @@ struct gp_transfer {
     bool eventful; /* the next block has to look at this, wherever it starts */
     uint8_t kind;  /* enum gp_transfer_kind */
     bool conditional, direct;
+    bool is_plain;    /* it has none of the next two, nor a link */
     bool awaits_slot; /* the block was cut before the delay slot */
     bool replaces_sp; /* somewhere in the block, sp changes by other than a constant */
     uint16_t popped;  /* bytes of arguments that a return takes off the stack */
@@ -58,13 +59,14 @@ struct gp_transfer {
     uint64_t link;    /* a constant that the block puts in the link register, or 0 */
     uint64_t replaced_at;
     struct gp_function *function; /* that holds the branch */
+    struct gp_block *block;       /* NULL in a copy */
 };
 
 /* gp_block.note */
 struct gp_note {
-    uint32_t unit, slot; /* for exact counting */
-    bool eventful;       /* it starts a function or lowers sp */
-    struct gp_transfer transfer;
+    struct gp_transfer transfer; /* first, so that a note can stand for it */
+    bool eventful;               /* it starts a function or lowers sp */
+    uint32_t unit;               /* for exact counting */
     struct gp_point *point;
     uint64_t dip, dip_at; /* how far below its first value sp gets, and at which instruction */
 };
@@ -79,7 +81,7 @@ struct gp_atlas {
 struct gp_function *gp_atlas_function(struct gp_atlas *atlas, uint64_t pc);
 struct gp_point *gp_atlas_point(struct gp_atlas *atlas, uint64_t pc);
 /* The caller frees it. */
-struct gp_note *gp_atlas_note(struct gp_atlas *atlas, const struct gp_block *block);
+struct gp_note *gp_atlas_note(struct gp_atlas *atlas, struct gp_block *block);
 
 /* Forgets the points, for a new program. */
 void gp_atlas_reset(struct gp_atlas *atlas);

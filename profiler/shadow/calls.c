@@ -1,15 +1,25 @@
 /* Calls, returns and tail calls. An opcode proves none of them: addresses and sp do. */
 #include "profiler/shadow/stacks.h"
 
+const struct gp_transfer gp_no_transfer = {.is_plain = true};
+
+static struct gp_activation *grow(struct gp_shadow *shadow)
+{
+    struct gp_stack *stack = shadow->stack;
+    if (gp_array_reserve(&stack->frames, stack->frames.count + 1))
+        return &stack->frames.items[stack->frames.count++];
+    gp_shadow_out_of_memory(shadow);
+    return NULL;
+}
+
 void gp_shadow_push(struct gp_shadow *shadow, const struct gp_activation *activation,
                     gp_entry_kind how)
 {
-    struct gp_stack *stack = shadow->stack;
-    if (!gp_array_push(&stack->frames, *activation)) {
-        gp_shadow_out_of_memory(shadow);
-        return;
+    struct gp_activation *top = grow(shadow);
+    if (top) {
+        *top = *activation;
+        GP_SHADOW_NOTIFY(shadow, entered, top, how, NULL);
     }
-    GP_SHADOW_NOTIFY(shadow, entered, gp_stack_top(stack), how, NULL);
 }
 
 /* Listeners nest as calls do: the last to hear of an entry is the first to hear of its exit. */
@@ -67,12 +77,12 @@ static bool stays_in_function(const struct gp_transfer *transfer, const struct g
 
 /* A call whose return address is never used leaves an activation behind. It is found out when
  * another takes its place on the stack, or when the same call comes with the same sp. */
-static void drop_stale(struct gp_shadow *shadow, const struct gp_frame *caller)
+static void drop_stale(struct gp_shadow *shadow, uint64_t return_address, uint64_t sp)
 {
     const struct gp_activation *frames = shadow->stack->frames.items;
-    for (size_t i = shadow->stack->frames.count - 1; i && frames[i].caller.sp == caller->sp; i--) {
+    for (size_t i = shadow->stack->frames.count - 1; i && frames[i].caller.sp == sp; i--) {
         if (frames[i].caller.kind == GP_FRAME_CALLER &&
-            (shadow->push_size || frames[i].caller.pc == caller->pc)) {
+            (shadow->push_size || frames[i].caller.pc == return_address)) {
             gp_shadow_unwind(shadow, i, GP_LEFT_BY_UNWINDING);
             return;
         }
@@ -85,14 +95,17 @@ void gp_shadow_call(struct gp_shadow *shadow, const struct gp_transfer *transfer
     if (stays_in_function(transfer, target))
         return;
     trust_sp(shadow);
-    struct gp_activation activation = {
-        .caller = {transfer->next, sp + shadow->push_size, GP_FRAME_CALLER},
-        .call = transfer->source,
-        .call_function = transfer->function,
-        .entry = target};
-    drop_stale(shadow, &activation.caller);
+    sp += shadow->push_size;
+    drop_stale(shadow, transfer->next, sp);
     target->is_entry = true;
-    gp_shadow_push(shadow, &activation, GP_ENTERED_BY_CALL);
+    struct gp_activation *top = grow(shadow);
+    if (!top)
+        return;
+    *top = (struct gp_activation){.caller = {transfer->next, sp, GP_FRAME_CALLER},
+                                  .call = transfer->source,
+                                  .call_function = transfer->function,
+                                  .entry = target};
+    GP_SHADOW_NOTIFY(shadow, entered, top, GP_ENTERED_BY_CALL, NULL);
 }
 
 void gp_shadow_return(struct gp_shadow *shadow, const struct gp_transfer *transfer,
@@ -109,8 +122,10 @@ void gp_shadow_return(struct gp_shadow *shadow, const struct gp_transfer *transf
                sp + shadow->push_size > top->caller.sp) {
         gp_shadow_land(shadow, transfer, target, sp);
         trust_sp(shadow);
-    } else {
-        gp_shadow_tail_call(shadow, target, sp);
+    } else if (!gp_shadow_tail_call(shadow, target, sp) && transfer->is_plain && transfer->block &&
+               transfer->function == target->function) {
+        /* A jump table or a computed goto: within the function, it needs no looking at. */
+        transfer->block->next_key = ((const struct gp_note *)transfer->block->note)->unit;
     }
 }
 
@@ -125,7 +140,7 @@ void gp_shadow_jump(struct gp_shadow *shadow, const struct gp_transfer *transfer
     gp_shadow_tail_call(shadow, target, sp);
 }
 
-void gp_shadow_confirm_low(struct gp_shadow *shadow)
+__attribute__((noinline)) void gp_shadow_confirm_low(struct gp_shadow *shadow)
 {
     struct gp_shadow_thread *thread = shadow->thread;
     struct gp_stack *stack = shadow->stack;
@@ -148,4 +163,101 @@ void gp_shadow_lower(struct gp_shadow *shadow, uint64_t pc, uint64_t sp)
     thread->low_at = pc;
     if (!thread->sp_replaced)
         gp_shadow_confirm_low(shadow);
+}
+
+/* ---- Blocks --------------------------------------------------------------------------------- */
+
+/* Start-up code may choose its own stack. */
+__attribute__((noinline)) static void follow_replaced_sp(struct gp_shadow *shadow, uint64_t pc,
+                                                         uint64_t sp)
+{
+    struct gp_stack *stack = shadow->stack;
+    shadow->thread->sp_replaced = true;
+    if (stack->frames.count == 1) {
+        const struct gp_memory *memory = shadow->machine->memory;
+        if (sp > stack->base ||
+            gp_memory_region(memory, sp - 1) != gp_memory_region(memory, stack->base - 1))
+            stack->base = stack->lowest = sp;
+    }
+    if (shadow->watches_sp && sp < stack->lowest)
+        gp_shadow_lower(shadow, pc, sp);
+}
+
+void gp_shadow_arrive(struct gp_shadow *shadow, struct gp_point *point, uint64_t sp)
+{
+    const struct gp_transfer *transfer = gp_shadow_transfer(shadow);
+    gp_shadow_set_transfer(shadow, &gp_no_transfer);
+    if (!transfer->is_plain && transfer->replaces_sp)
+        follow_replaced_sp(shadow, transfer->replaced_at, sp);
+    if (!transfer->is_plain && transfer->link)
+        shadow->thread->link = transfer->link;
+    if (!transfer->kind || (transfer->conditional && point->pc == transfer->next))
+        return;
+
+    if (transfer->kind == GP_TRANSFER_DIRECT_JUMP)
+        gp_shadow_jump(shadow, transfer, point, sp);
+    else if (transfer->kind == GP_TRANSFER_CALL || shadow->thread->link == transfer->next)
+        gp_shadow_call(shadow, transfer, point, sp);
+    else
+        gp_shadow_return(shadow, transfer, point, sp);
+}
+
+/* The branch waits for one block more. */
+__attribute__((noinline)) static void pass_slot(struct gp_shadow *shadow,
+                                                const struct gp_note *slot)
+{
+    gp_shadow_hold_transfer(shadow);
+    struct gp_transfer *held = &shadow->thread->held;
+    held->awaits_slot = false;
+    if (slot->transfer.replaces_sp) {
+        held->replaces_sp = true;
+        held->replaced_at = slot->transfer.replaced_at;
+    }
+}
+
+/* Asking Unicorn is slow, and after a plain return the answer is known. */
+static uint64_t find_sp(const struct gp_shadow *shadow, uint64_t pc)
+{
+    const struct gp_transfer *transfer = gp_shadow_transfer(shadow);
+    if (transfer->kind == GP_TRANSFER_RETURN && transfer->is_plain && !transfer->conditional &&
+        !shadow->thread->sp_replaced && !shadow->suspended.head &&
+        gp_stack_top(shadow->stack)->caller.pc == pc)
+        return gp_stack_top(shadow->stack)->caller.sp + transfer->popped;
+    return gp_shadow_read_sp(shadow);
+}
+
+/* This is where the time goes, so all of the above is inlined into it. */
+__attribute__((flatten)) struct gp_note *gp_shadow_eventful_block(struct gp_shadow *shadow,
+                                                                  struct gp_block *block)
+{
+    uint64_t sp = find_sp(shadow, block->pc);
+    shadow->counted_ahead = block->count;
+    if (!block->note && !(block->note = gp_atlas_note(&shadow->atlas, block))) {
+        gp_shadow_out_of_memory(shadow);
+        return NULL;
+    }
+    struct gp_note *note = block->note;
+    if (!shadow->thread && !gp_shadow_take_up_thread(shadow, note->point, sp))
+        return NULL;
+
+    const struct gp_transfer *transfer = gp_shadow_transfer(shadow);
+    if (transfer->awaits_slot && block->pc + block->size == transfer->next) {
+        pass_slot(shadow, note);
+    } else {
+        gp_shadow_arrive(shadow, note->point, sp);
+        gp_shadow_set_transfer(shadow, &note->transfer);
+    }
+    if (!note->eventful && note->point->is_entry) {
+        note->eventful = true;
+        block->key = 0;
+    }
+    if (sp - note->dip < shadow->stack->lowest && note->dip && shadow->watches_sp)
+        gp_shadow_lower(shadow, note->dip_at, sp - note->dip);
+    return note;
+}
+
+void gp_shadow_block(void *context, struct gp_block *block)
+{
+    if (!gp_shadow_ordinary_block(context, block->note))
+        gp_shadow_eventful_block(context, block);
 }

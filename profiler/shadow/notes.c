@@ -108,7 +108,7 @@ static bool is_stub(const struct gp_symbol *symbol)
     return suffix && strcmp(suffix, "@plt") == 0;
 }
 
-struct gp_note *gp_atlas_note(struct gp_atlas *atlas, const struct gp_block *block)
+struct gp_note *gp_atlas_note(struct gp_atlas *atlas, struct gp_block *block)
 {
     if (!atlas->decoder && !(atlas->decoder = gp_decoder_create(atlas->machine->arch, true)))
         return NULL;
@@ -118,6 +118,7 @@ struct gp_note *gp_atlas_note(struct gp_atlas *atlas, const struct gp_block *blo
     read_block(atlas, block, note);
 
     struct gp_transfer *transfer = &note->transfer;
+    transfer->block = block;
     note->point = gp_atlas_point(atlas, block->pc);
     transfer->function = gp_atlas_function(atlas, transfer->kind ? transfer->source : block->pc);
     if (!note->point || !transfer->function) {
@@ -127,8 +128,8 @@ struct gp_note *gp_atlas_note(struct gp_atlas *atlas, const struct gp_block *blo
     /* MIPS's stubs call the resolver, which goes on to the function with the stub's own link. */
     if (transfer->kind == GP_TRANSFER_CALL && is_stub(transfer->function->symbol))
         transfer->kind = GP_TRANSFER_INDIRECT_JUMP;
-    transfer->eventful = transfer->kind > GP_TRANSFER_DIRECT_JUMP || transfer->awaits_slot ||
-                         transfer->replaces_sp || transfer->link;
-    note->eventful = note->point->is_entry;
+    transfer->is_plain = !transfer->awaits_slot && !transfer->replaces_sp && !transfer->link;
+    transfer->eventful = transfer->kind > GP_TRANSFER_DIRECT_JUMP || !transfer->is_plain;
+    note->eventful = note->point->is_entry || note->dip;
     return note;
 }

@@ -4,7 +4,6 @@
 #include "arch/call_abi.h"
 #include "base/error.h"
 
-static const struct gp_transfer no_transfer;
 /* Makes the next block look for its thread and stack. */
 static const struct gp_transfer unknown_thread = {.eventful = true};
 
@@ -12,11 +11,6 @@ void gp_shadow_out_of_memory(struct gp_shadow *shadow)
 {
     gp_set_error(&shadow->machine->failure, GP_ERROR_MEMORY, "out of memory");
     gp_machine_stop(shadow->machine);
-}
-
-static uint64_t read_sp(const struct gp_shadow *shadow)
-{
-    return gp_engine_register(shadow->machine->engine, shadow->machine->arch->sp);
 }
 
 /* ---- Threads -------------------------------------------------------------------------------- */
@@ -44,17 +38,11 @@ static void free_thread(void *item)
     free(item);
 }
 
-static void hold_transfer(struct gp_shadow *shadow)
-{
-    shadow->thread->held = *shadow->transfer;
-    shadow->transfer = &shadow->thread->held;
-}
-
 static void put_thread_away(struct gp_shadow *shadow)
 {
     if (shadow->thread)
-        hold_transfer(shadow);
-    shadow->transfer = &unknown_thread;
+        gp_shadow_hold_transfer(shadow);
+    gp_shadow_set_transfer(shadow, &unknown_thread);
     shadow->thread = NULL;
     shadow->stack = NULL;
 }
@@ -77,8 +65,7 @@ static void thread_ended(void *context, const struct gp_thread *ended)
     free_thread(thread);
 }
 
-/* Makes the machine's thread the current one. If it is new, it starts at `point`. */
-static bool take_up_thread(struct gp_shadow *shadow, struct gp_point *point, uint64_t sp)
+bool gp_shadow_take_up_thread(struct gp_shadow *shadow, struct gp_point *point, uint64_t sp)
 {
     const struct gp_thread *current = shadow->machine->thread;
     struct gp_shadow_thread *thread = find_thread(shadow, current);
@@ -86,7 +73,7 @@ static bool take_up_thread(struct gp_shadow *shadow, struct gp_point *point, uin
         return false;
     shadow->push_size = gp_call_push_size(shadow->machine->arch);
     shadow->thread = thread;
-    shadow->transfer = &thread->held;
+    gp_shadow_set_transfer(shadow, &thread->held);
     shadow->stack = thread->stack;
     if (shadow->stack)
         GP_SHADOW_NOTIFY(shadow, switched);
@@ -99,95 +86,12 @@ static bool take_up_thread(struct gp_shadow *shadow, struct gp_point *point, uin
 
 /* ---- Execution ------------------------------------------------------------------------------ */
 
-/* Start-up code may choose its own stack. */
-static void follow_replaced_sp(struct gp_shadow *shadow, uint64_t pc, uint64_t sp)
-{
-    struct gp_stack *stack = shadow->stack;
-    shadow->thread->sp_replaced = true;
-    if (stack->frames.count == 1) {
-        const struct gp_memory *memory = shadow->machine->memory;
-        if (sp > stack->base ||
-            gp_memory_region(memory, sp - 1) != gp_memory_region(memory, stack->base - 1))
-            stack->base = stack->lowest = sp;
-    }
-    if (shadow->watches_sp && sp < stack->lowest)
-        gp_shadow_lower(shadow, pc, sp);
-}
-
-/* Carries out the transfer that was under way, now that control is at `point`. */
-static inline void arrive(struct gp_shadow *shadow, struct gp_point *point, uint64_t sp)
-{
-    const struct gp_transfer *transfer = shadow->transfer;
-    shadow->transfer = &no_transfer;
-    if (transfer->replaces_sp)
-        follow_replaced_sp(shadow, transfer->replaced_at, sp);
-    if (transfer->link)
-        shadow->thread->link = transfer->link;
-    if (!transfer->kind || (transfer->conditional && point->pc == transfer->next))
-        return;
-
-    if (transfer->kind == GP_TRANSFER_DIRECT_JUMP) {
-        gp_shadow_jump(shadow, transfer, point, sp);
-    } else if (transfer->kind == GP_TRANSFER_CALL || shadow->thread->link == transfer->next) {
-        gp_shadow_call(shadow, transfer, point, sp);
-    } else {
-        gp_shadow_return(shadow, transfer, point, sp);
-    }
-}
-
-static bool is_awaited_slot(const struct gp_transfer *transfer, const struct gp_block *block)
-{
-    return transfer->awaits_slot && block->pc + block->size == transfer->next;
-}
-
-static struct gp_note *make_note(struct gp_shadow *shadow, struct gp_block *block)
-{
-    struct gp_note *note = gp_atlas_note(&shadow->atlas, block);
-    if (!note)
-        gp_shadow_out_of_memory(shadow);
-    else if (note->dip)
-        note->eventful = true;
-    return block->note = note;
-}
-
-struct gp_note *gp_shadow_eventful_block(struct gp_shadow *shadow, struct gp_block *block)
-{
-    struct gp_note *note = block->note ? block->note : make_note(shadow, block);
-    uint64_t sp = read_sp(shadow);
-    shadow->counted_ahead = block->count;
-    if (!note || (!shadow->thread && !take_up_thread(shadow, note->point, sp)))
-        return NULL;
-
-    if (is_awaited_slot(shadow->transfer, block)) {
-        hold_transfer(shadow);
-        struct gp_transfer *held = &shadow->thread->held;
-        held->awaits_slot = false;
-        if (note->transfer.replaces_sp) {
-            held->replaces_sp = true;
-            held->replaced_at = block->pc;
-        }
-    } else {
-        arrive(shadow, note->point, sp);
-        shadow->transfer = &note->transfer;
-        note->eventful |= note->point->is_entry;
-    }
-    if (sp - note->dip < shadow->stack->lowest && note->dip && shadow->watches_sp)
-        gp_shadow_lower(shadow, note->dip_at, sp - note->dip);
-    return note;
-}
-
-void gp_shadow_block(void *context, struct gp_block *block)
-{
-    if (!gp_shadow_ordinary_block(context, block->note))
-        gp_shadow_eventful_block(context, block);
-}
-
 static void block_cut_short(void *context, struct gp_block *block, unsigned executed)
 {
     struct gp_shadow *shadow = context;
     if (!shadow->thread || !block->note)
         return;
-    shadow->transfer = &no_transfer;
+    gp_shadow_set_transfer(shadow, &gp_no_transfer);
     GP_SHADOW_NOTIFY(shadow, block_cut_short, block, executed);
 }
 
@@ -195,8 +99,8 @@ static void block_dropped(void *context, struct gp_block *block)
 {
     struct gp_shadow *shadow = context;
     struct gp_note *note = block->note;
-    if (shadow->transfer == &note->transfer)
-        hold_transfer(shadow);
+    if (gp_shadow_transfer(shadow) == &note->transfer)
+        gp_shadow_hold_transfer(shadow);
     free(note);
 }
 
@@ -207,9 +111,9 @@ static struct gp_point *settle(struct gp_shadow *shadow, uint64_t pc, uint64_t s
     shadow->counted_ahead = 0;
     if (!point)
         gp_shadow_out_of_memory(shadow);
-    if (!point || (!shadow->thread && !take_up_thread(shadow, point, sp)))
+    if (!point || (!shadow->thread && !gp_shadow_take_up_thread(shadow, point, sp)))
         return NULL;
-    arrive(shadow, point, sp);
+    gp_shadow_arrive(shadow, point, sp);
     return point;
 }
 
@@ -234,7 +138,7 @@ static void interrupted(void *context, const struct gp_cpu *before, uint64_t tra
                                        .is_trampoline = true};
     gp_shadow_push(shadow, &activation, GP_ENTERED_BY_SIGNAL);
     activation = (struct gp_activation){
-        .caller = {trampoline, read_sp(shadow) + shadow->push_size, GP_FRAME_TRAMPOLINE},
+        .caller = {trampoline, gp_shadow_read_sp(shadow) + shadow->push_size, GP_FRAME_TRAMPOLINE},
         .call = trampoline,
         .call_function = outer->function,
         .entry = handler};
@@ -244,9 +148,9 @@ static void interrupted(void *context, const struct gp_cpu *before, uint64_t tra
 static void resumed(void *context)
 {
     struct gp_shadow *shadow = context;
-    uint64_t pc = gp_engine_pc(shadow->machine->engine), sp = read_sp(shadow);
+    uint64_t pc = gp_engine_pc(shadow->machine->engine), sp = gp_shadow_read_sp(shadow);
     if (shadow->thread)
-        shadow->transfer = &no_transfer;
+        gp_shadow_set_transfer(shadow, &gp_no_transfer);
     struct gp_point *point = settle(shadow, pc, sp);
     if (!point)
         return;
@@ -304,13 +208,13 @@ struct gp_shadow *gp_machine_shadow(gp_machine *machine, gp_error *error)
         gp_out_of_memory(error);
         return NULL;
     }
-    *shadow = (struct gp_shadow){.transfer = &unknown_thread,
-                                 .machine = machine,
+    *shadow = (struct gp_shadow){.machine = machine,
                                  .atlas.machine = machine,
                                  .observer = {.context = shadow,
                                               .alarm_at = UINT64_MAX,
                                               .block = gp_shadow_block,
                                               .block_is_quiet = true,
+                                              .shortcut.last_note = &unknown_thread,
                                               .block_cut_short = block_cut_short,
                                               .block_dropped = block_dropped,
                                               .thread_switching = thread_switching,
@@ -367,7 +271,8 @@ size_t gp_machine_true_stack(gp_machine *machine, uint64_t *addresses, size_t li
     struct gp_shadow *shadow = find_shadow(machine);
     if (!shadow || !machine->thread)
         return 0;
-    if (!machine->running && !settle(shadow, gp_engine_pc(machine->engine), read_sp(shadow)))
+    if (!machine->running &&
+        !settle(shadow, gp_engine_pc(machine->engine), gp_shadow_read_sp(shadow)))
         return 0;
     size_t count = shadow->stack ? shadow->stack->frames.count - 1 : 0;
     for (size_t i = 0; i < count && i < limit; i++)

@@ -64,8 +64,7 @@ struct gp_shadow_listener {
 };
 
 struct gp_shadow {
-    const struct gp_transfer *transfer; /* how the current thread's last block ends */
-    struct gp_stack *stack;             /* the current thread's */
+    struct gp_stack *stack; /* the current thread's */
     struct gp_shadow_thread *thread;
     gp_machine *machine;
     unsigned push_size; /* gp_call_push_size() */
@@ -142,15 +141,32 @@ void gp_shadow_lower(struct gp_shadow *shadow, uint64_t pc, uint64_t sp);
 
 /* ---- Blocks -------------------------------------------------------------------------------- */
 
-struct gp_note *gp_shadow_eventful_block(struct gp_shadow *shadow, struct gp_block *block);
+/* A key that no block has. */
+#define GP_NO_SHORTCUT UINT32_MAX
 
+/* How the current thread's last block ends. The engine's shortcut keeps it too. */
+static inline const struct gp_transfer *gp_shadow_transfer(const struct gp_shadow *shadow)
+{
+    return shadow->observer.shortcut.last_note;
+}
+
+static inline void gp_shadow_set_transfer(struct gp_shadow *shadow,
+                                          const struct gp_transfer *transfer)
+{
+    shadow->observer.shortcut.last_note = transfer;
+    shadow->observer.shortcut.key = GP_NO_SHORTCUT;
+}
+
+/* Each block goes to the first of these, and if that is false, to the second. That one is NULL if
+ * memory is short. */
 static inline bool gp_shadow_ordinary_block(struct gp_shadow *shadow, const struct gp_note *note)
 {
-    if (__builtin_expect(!note || (note->eventful | shadow->transfer->eventful), false))
+    if (!note || (note->eventful | gp_shadow_transfer(shadow)->eventful))
         return false;
-    shadow->transfer = &note->transfer;
+    gp_shadow_set_transfer(shadow, &note->transfer);
     return true;
 }
+struct gp_note *gp_shadow_eventful_block(struct gp_shadow *shadow, struct gp_block *block);
 
 /* observer.block, as it is at first. */
 void gp_shadow_block(void *context, struct gp_block *block);

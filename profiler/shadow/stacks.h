@@ -3,6 +3,26 @@
 
 #include "profiler/shadow/shadow.h"
 
+extern const struct gp_transfer gp_no_transfer;
+
+static inline uint64_t gp_shadow_read_sp(const struct gp_shadow *shadow)
+{
+    return gp_engine_register(shadow->machine->engine, shadow->machine->arch->sp);
+}
+
+/* Copies the transfer under way to its thread, out of a note that may go. */
+static inline void gp_shadow_hold_transfer(struct gp_shadow *shadow)
+{
+    shadow->thread->held = *gp_shadow_transfer(shadow);
+    shadow->thread->held.block = NULL;
+    gp_shadow_set_transfer(shadow, &shadow->thread->held);
+}
+
+/* Makes the machine's thread the current one. If it is new, it starts at `point`. */
+bool gp_shadow_take_up_thread(struct gp_shadow *shadow, struct gp_point *point, uint64_t sp);
+/* Carries out the transfer that was under way, now that control is at `point`. */
+void gp_shadow_arrive(struct gp_shadow *shadow, struct gp_point *point, uint64_t sp);
+
 /* Pushes an activation whose caller, call and entry are set. */
 void gp_shadow_push(struct gp_shadow *shadow, const struct gp_activation *activation,
                     gp_entry_kind how);
