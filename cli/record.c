@@ -4,13 +4,13 @@
 #include <stdlib.h>
 #include <sys/stat.h>
 
-enum { KEY_CLOCK = 0x100, KEY_PERIOD, KEY_WALKER, TOP_FUNCTIONS = 10 };
+enum { KEY_CLOCK = 0x100, KEY_PERIOD, KEY_WALKER, KEY_EXACT, KEY_REGION, TOP_FUNCTIONS = 10 };
 
 struct record {
     struct guest guest;
     gp_sampler_options sampling;
-    const char *output;
-    bool quiet;
+    const char *output, *region;
+    bool quiet, exact;
 };
 
 static const struct argp_option options[] = {
@@ -19,6 +19,9 @@ static const struct argp_option options[] = {
     {"period", KEY_PERIOD, "N", 0,
      "Take one sample in N instructions, or microseconds (default: grows with the run)", 0},
     {"walker", KEY_WALKER, "WALKER", 0, "auto (default), fp, cfi, exidx or code", 0},
+    {"exact", KEY_EXACT, NULL, 0, "Count every instruction and call, instead of sampling", 0},
+    {"region", KEY_REGION, "NAME", 0,
+     "Count exactly, but only inside this function, or this region that the guest marks", 0},
     {"quiet", 'q', NULL, 0, "Show neither progress nor the top functions", 0},
     {0},
 };
@@ -46,6 +49,12 @@ static error_t parse_option(int key, char *argument, struct argp_state *state)
     case KEY_WALKER:
         record->sampling.walker = parse_walker(argument);
         return 0;
+    case KEY_REGION:
+        record->region = argument;
+        /* fall through */
+    case KEY_EXACT:
+        record->exact = true;
+        return 0;
     case 'q':
         record->quiet = true;
         return 0;
@@ -61,7 +70,8 @@ static const struct argp record_argp = {
     .doc = "Runs a guest program, writes its profile and shows the top functions.\v"
            "Examples:\n"
            "  guestprof record ./program input.txt\n"
-           "  guestprof record -o server.gpf --clock time --timeout 30 ./server\n\n"
+           "  guestprof record -o server.gpf --clock time --timeout 30 ./server\n"
+           "  guestprof record --exact --region benchmark ./program\n\n"
            "The profile is written however the run ends. Each process that the guest forks writes "
            "its own, NAME.PID.gpf. The status is as for 'guestprof run'.",
     .children = guest_children,
@@ -87,23 +97,48 @@ static void check_output(const struct record *record)
         fail("%s is the program itself; name another file for the profile", record->output);
 }
 
+/* These two run the guest, and give its status and its profile, or NULL and an error. */
+static gp_profile *sample(struct record *record, int *status, gp_error *error)
+{
+    gp_sampler *sampler = gp_sampler_create(record->guest.machine, &record->sampling, error);
+    gp_recording *recording = sampler ? gp_sampler_start(sampler, error) : NULL;
+    if (!recording)
+        fail("%s", error->message);
+    *status = run_guest(&record->guest);
+    gp_profile *profile = gp_sampler_stop(recording, error);
+    gp_sampler_destroy(sampler);
+    return profile;
+}
+
+static gp_profile *count(struct record *record, int *status, gp_error *error)
+{
+    gp_counter *counter = gp_counter_start(record->guest.machine, record->region, error);
+    if (!counter)
+        fail("%s", error->message);
+    atomic_bool *found = shared_by_processes(sizeof *found);
+    *status = run_guest(&record->guest);
+    /* An empty profile would pass any gate, so it does not replace the last. */
+    if (!found_by_some_process(&record->guest, found, gp_counter_found_region(counter, error),
+                               error))
+        exit(STATUS_FAILED);
+    return gp_counter_stop(counter, error);
+}
+
 static int record_main(int argc, char **argv)
 {
     struct record record = {.output = DEFAULT_PROFILE};
     struct guest *guest = &record.guest;
     parse_arguments(&record_argp, argc, argv, &record);
+    if (record.exact && (record.sampling.clock || record.sampling.period || record.sampling.walker))
+        fail(
+            "--exact and --region take no samples, so --clock, --period and --walker do not apply");
     check_output(&record);
     guest->shows_progress = !record.quiet;
     load_guest(guest);
 
     gp_error error;
-    gp_sampler *sampler = gp_sampler_create(guest->machine, &record.sampling, &error);
-    gp_recording *recording = sampler ? gp_sampler_start(sampler, &error) : NULL;
-    if (!recording)
-        fail("%s", error.message);
-    int status = run_guest(guest);
-
-    gp_profile *profile = gp_sampler_stop(recording, &error);
+    int status;
+    gp_profile *profile = (record.exact ? count : sample)(&record, &status, &error);
     if (profile)
         gp_profile_set_run(profile, guest->program.arguments, &guest->outcome);
     char *path = path_for_process(guest, record.output);
@@ -115,7 +150,6 @@ static int record_main(int argc, char **argv)
     }
     free(path);
     gp_profile_destroy(profile);
-    gp_sampler_destroy(sampler);
     close_guest(guest);
     return status;
 }
