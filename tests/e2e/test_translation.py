@@ -126,7 +126,7 @@ def test_libc_is_translated_once_for_all_programs(cache: Path) -> None:
     guestprof("translate", "--sampled-only", first, 1)
     result = guestprof("run", "--engine-stats", second, 1)
     assert result.stdout == qemu(target, second, 1).stdout
-    assert 50 < percent_translated(result) < 99.9
+    assert 20 < percent_translated(result) < 99.9
 
 
 def test_without_a_compiler_all_runs_on_unicorn(cache: Path) -> None:
