@@ -10,6 +10,20 @@ void gp_add_child(struct gp_process *process, pid_t host, int exit_signal)
     process->family.children.items[process->family.children.count++] = child;
 }
 
+int gp_open_pidfd(struct gp_process *process, pid_t host, unsigned flags)
+{
+    int number = gp_descriptor_add(process, gp_or_errno(syscall(SYS_pidfd_open, host, flags)), true,
+                                   GP_KIND_PROCESS);
+    if (number >= 0)
+        gp_descriptor_find(process, number)->id = host;
+    return number;
+}
+
+static int64_t serve_pidfd_open(struct gp_syscall *call)
+{
+    return gp_open_pidfd(call->process, call->argument[0], call->argument[1]);
+}
+
 static void stop_watching(struct gp_child *child)
 {
     if (child->exit_descriptor >= 0)
@@ -163,11 +177,18 @@ static int64_t serve_wait4(struct gp_syscall *call)
 
 static int64_t serve_waitid(struct gp_syscall *call)
 {
+    enum { BY_PIDFD = P_PGID + 1 };
     const int64_t *argument = call->argument;
     struct change change;
-    if (argument[0] > P_PGID || !(argument[3] & (WEXITED | WSTOPPED | WCONTINUED)))
+    const struct gp_descriptor *pidfd =
+        argument[0] == BY_PIDFD ? gp_descriptor_find(call->process, argument[1]) : NULL;
+    if (argument[0] > BY_PIDFD || !(argument[3] & (WEXITED | WSTOPPED | WCONTINUED)))
         return -EINVAL;
-    int64_t result = await_change(call, argument[0], argument[1], argument[3], &change);
+    if (argument[0] == BY_PIDFD && (!pidfd || pidfd->kind != GP_KIND_PROCESS))
+        return -EBADF;
+    int64_t result = await_change(call, pidfd ? P_PID : argument[0],
+                                  pidfd ? pidfd->id : gp_pid_to_host(call->process, argument[1]),
+                                  argument[3], &change);
     if (result)
         return result;
     return gp_unless_fault(
@@ -179,6 +200,7 @@ static int64_t serve_waitid(struct gp_syscall *call)
 const struct gp_syscall_row gp_wait_calls[] = {
     {"wait4", "nxux", serve_wait4, 0},
     {"waitpid", "nxu", serve_wait4, 0},
-    {"waitid", "unxux", serve_waitid, 0},
+    {"waitid", "uixux", serve_waitid, 0},
+    {"pidfd_open", "nO", serve_pidfd_open, 0},
     {0},
 };

@@ -16,6 +16,7 @@ enum gp_descriptor_kind {
     GP_KIND_TIMER,
     GP_KIND_SIGNALS,
     GP_KIND_INOTIFY,
+    GP_KIND_PROCESS,     /* pidfd */
     GP_KIND_THREAD_NAME, /* a comm file under /proc, opened for writing */
 };
 
@@ -23,7 +24,7 @@ struct gp_descriptor {
     int host; /* -1 if the number is free */
     bool close_on_exec;
     enum gp_descriptor_kind kind;
-    int32_t id;                  /* of its timer or thread */
+    int32_t id;                  /* of its timer, thread or host process */
     enum gp_perf_kind perf_kind; /* known from the first write on */
     uint64_t position;           /* how many entries of a directory have been read */
     gp_sigset signals;

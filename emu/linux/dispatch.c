@@ -199,6 +199,9 @@ void gp_syscall_attempt(struct gp_process *process)
     if (result == GP_NO_RESULT || process->ended)
         return;
     task->wait.again = false;
+    /* Left over if its path or directory went away during the wait. */
+    gp_opening_destroy(task->wait.opening);
+    task->wait.opening = NULL;
     finish(process, task, result);
 }
 

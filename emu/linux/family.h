@@ -39,6 +39,8 @@ int32_t gp_reserve_pid(struct gp_process *process);
 /* Ties a reserved pid to the host's, or frees it if that is 0. Returns the guest's pid. */
 int32_t gp_assign_pid(struct gp_process *process, int32_t reserved, pid_t host);
 
+/* Returns the guest's descriptor, or a negative errno. */
+int gp_open_pidfd(struct gp_process *process, pid_t host, unsigned flags);
 /* There must be room for it in `children`. */
 void gp_add_child(struct gp_process *process, pid_t host, int exit_signal);
 /* The child's exit_descriptor is readable. May remove it from `children`. */

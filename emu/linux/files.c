@@ -5,6 +5,8 @@
 #include <sys/mman.h>
 #include <sys/stat.h>
 
+enum { FCHMODAT2 = 452 }; /* newer than some hosts' headers */
+
 /* The host has applied its own umask, which may be stricter than the guest's. */
 static void widen_mode(const struct gp_process *process, int directory, const char *name,
                        mode_t mode)
@@ -18,17 +20,11 @@ static void widen_mode(const struct gp_process *process, int directory, const ch
 static int64_t open_on_host(struct gp_syscall *call, int flags, mode_t mode)
 {
     const struct gp_path *path = call->paths;
-    /* Opening a FIFO would wait for its other end. A reader does its waiting in read instead. */
-    bool would_wait = S_ISFIFO(path->mode) && !(flags & (O_NONBLOCK | O_PATH));
-    int64_t host =
-        GP_HOST(call, SYS_openat, path->directory, call->argument[1],
-                flags | O_CLOEXEC | (would_wait ? O_NONBLOCK : 0), mode & ~call->process->umask);
-    if (would_wait && host == -ENXIO) {
-        call->wait->recheck = true;
-        return gp_call_park(call, GP_RESTARTABLE);
-    }
-    if (would_wait && host >= 0)
-        fcntl((int)host, F_SETFL, flags);
+    if (call->wait->opening ||
+        (S_ISFIFO(path->mode) && !(flags & (O_NONBLOCK | O_PATH | O_EXCL | O_RDWR))))
+        return gp_open_fifo(call, flags);
+    int64_t host = GP_HOST(call, SYS_openat, path->directory, call->argument[1], flags | O_CLOEXEC,
+                           mode & ~call->process->umask);
     char link[GP_DESCRIPTOR_LINK_SIZE];
     if (host >= 0 && ((flags & O_CREAT && !path->mode) || (flags & O_TMPFILE) == O_TMPFILE))
         widen_mode(call->process, AT_FDCWD, gp_descriptor_link((int)host, link), mode);
@@ -171,6 +167,7 @@ const struct gp_syscall_row gp_file_calls[] = {
     {"faccessat2", "aFif", gp_serve_on_host, SYS_faccessat2},
     {"chmod", "Po", gp_serve_on_host, SYS_fchmodat},
     {"fchmodat", "aPo", gp_serve_on_host, SYS_fchmodat},
+    {"fchmodat2", "aFof", gp_serve_on_host, FCHMODAT2},
     {"fchmod", "do", gp_serve_on_host, SYS_fchmod},
     {"chown", "Tii", gp_serve_on_host, SYS_chown},
     {"lchown", "Uii", gp_serve_on_host, SYS_lchown},

@@ -189,6 +189,9 @@ static int64_t clone_process(struct gp_syscall *call)
     gp_add_child(process, host, gp_to_host(process, GP_SIGNALS, flags & CSIGNAL));
     if (flags & CLONE_PARENT_SETTID)
         gp_memory_put(process->memory, call->argument[GP_CLONE_PARENT_TID], 4, pid);
+    if (flags & CLONE_PIDFD)
+        gp_memory_put(process->memory, call->argument[GP_CLONE_PARENT_TID], 4,
+                      gp_open_pidfd(process, host, 0));
     if (!vfork)
         return pid;
     close(vfork->pipe[1]);
@@ -202,7 +205,8 @@ static int64_t serve_clone(struct gp_syscall *call)
 {
     enum {
         FOR_PROCESSES = CSIGNAL | CLONE_VM | CLONE_VFORK | CLONE_SETTLS | CLONE_PARENT_SETTID |
-                        CLONE_CHILD_SETTID | CLONE_CHILD_CLEARTID | CLONE_DETACHED | CLONE_UNTRACED
+                        CLONE_CHILD_SETTID | CLONE_CHILD_CLEARTID | CLONE_PIDFD | CLONE_DETACHED |
+                        CLONE_UNTRACED
     };
     int64_t flags = call->argument[GP_CLONE_FLAGS];
     if (call->wait->vfork)

@@ -187,7 +187,7 @@ static int64_t read_special(struct gp_syscall *call, struct iovec *vectors, size
             gp_fill_random(call->process, vectors[i].iov_base, vectors[i].iov_len);
         return result;
     }
-    if (call->descriptor->kind == GP_KIND_THREAD_NAME)
+    if (call->descriptor->kind == GP_KIND_THREAD_NAME || call->descriptor->kind == GP_KIND_PROCESS)
         return transfer(call, vectors, count, CURRENT_POSITION, 0);
     gp_fire_timers(call->process);
     if ((result = read_stream(call, vectors, 1)) > 0)

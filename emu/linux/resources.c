@@ -53,7 +53,8 @@ static int64_t serve_prlimit(struct gp_syscall *call)
 {
     const int64_t *argument = call->argument;
     if (argument[0] && argument[0] != call->process->family.pid)
-        return -EPERM;
+        return argument[0] < 0 || kill(gp_pid_to_host(call->process, argument[0]), 0) ? -ESRCH
+                                                                                      : -EPERM;
     return exchange_limit(call->process, argument[1], "qq", UINT64_MAX, argument[2], argument[3]);
 }
 

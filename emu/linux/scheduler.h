@@ -31,6 +31,7 @@ struct gp_wait {
     bool woken; /* by a futex operation */
     uint64_t deadline, progress;
     struct gp_vfork *vfork;
+    struct gp_opening *opening;
 
     /* What ends this wait, beside the deadline and signals. */
     GP_ARRAY(struct pollfd) descriptors;
@@ -89,5 +90,7 @@ struct gp_task_list *gp_futex_bucket(struct gp_process *process, uint64_t addres
 /* Wakes the threads whose waits have ended. If none can run, first waits until that may change. */
 void gp_serve_events(struct gp_process *process);
 
+/* Gives up on opening a FIFO. Takes NULL too. */
+void gp_opening_destroy(struct gp_opening *opening);
 /* Releases the robust futexes of a thread that is ending, and wakes whoever is joining it. */
 void gp_release_futexes(struct gp_process *process, struct gp_task *task);

@@ -38,25 +38,31 @@ static int64_t serve_sigaction(struct gp_syscall *call)
                            0);
 }
 
+/* The older call, which getcontext() still uses on ia32, has only the first 32 signals. */
 static int64_t serve_sigprocmask(struct gp_syscall *call)
 {
     struct gp_process *process = call->process;
+    bool older = call->row->detail;
     int operation = gp_to_host(process, GP_MASK_OPERATIONS, call->argument[0]);
     uint64_t new = call->argument[1], old = call->argument[2];
-    gp_sigset before = call->task->signals.blocked, set;
-    if ((size_t)call->argument[3] != gp_sigset_size(process))
+    size_t word = process->arch->word_size, size = older ? word : gp_sigset_size(process);
+    gp_sigset before = call->task->signals.blocked, kept = older ? before >> 32 << 32 : 0;
+    uint8_t bytes[sizeof(gp_sigset)] = {0};
+    if (!older && (size_t)call->argument[3] != size)
         return -EINVAL;
     if (new) {
-        if (!gp_sigset_load(process, new, &set))
+        if (!gp_memory_read(process->memory, new, bytes, size))
             return -EFAULT;
         if (operation < SIG_BLOCK || operation > SIG_SETMASK)
             return -EINVAL;
+        gp_sigset set = gp_sigset_decode(process, bytes, bytes + word);
         gp_signals_block(process, call->task,
                          operation == SIG_BLOCK     ? before | set
                          : operation == SIG_UNBLOCK ? before & ~set
-                                                    : set);
+                                                    : set | kept);
     }
-    return gp_unless_fault(!old || gp_sigset_store(process, old, before), 0);
+    gp_sigset_encode(process, before, bytes, bytes + word);
+    return gp_unless_fault(!old || gp_memory_write(process->memory, old, bytes, size), 0);
 }
 
 static int64_t serve_sigpending(struct gp_syscall *call)
@@ -139,6 +145,14 @@ static int64_t serve_kill(struct gp_syscall *call)
     return send_to(call, call->argument[0], 0, call->argument[1], call->argument[2]);
 }
 
+static int64_t serve_pidfd_send_signal(struct gp_syscall *call)
+{
+    if (call->descriptor->kind == GP_KIND_PROCESS && call->descriptor->id == getpid())
+        return send_to(call, getpid(), 0, call->argument[1], call->argument[2]);
+    return GP_HOST(call, SYS_pidfd_send_signal, call->argument[0], call->argument[1], 0,
+                   call->argument[3]);
+}
+
 static int64_t serve_tgkill(struct gp_syscall *call)
 {
     const int64_t *argument = call->argument;
@@ -201,7 +215,9 @@ int64_t gp_read_signalfd(struct gp_syscall *call, uint8_t *bytes, size_t size)
 
 const struct gp_syscall_row gp_signal_calls[] = {
     {"rt_sigaction", "Sxxz", serve_sigaction, 0},
-    {"rt_sigprocmask", "ixxz", serve_sigprocmask, 0},
+    {"rt_sigprocmask", "ixxz", serve_sigprocmask, false},
+    {"sigprocmask", "ixx", serve_sigprocmask, true},
+    {"pidfd_send_signal", "dSxu", serve_pidfd_send_signal, 0},
     {"rt_sigpending", "xz", serve_sigpending, 0},
     {"rt_sigsuspend", "xz", serve_sigsuspend, 0},
     {"pause", "", serve_sigsuspend, 0},

@@ -111,6 +111,8 @@ size_t gp_skip_vectors(struct iovec **vectors, size_t *count, size_t bytes);
 int64_t gp_read_signalfd(struct gp_syscall *call, uint8_t *bytes, size_t size);
 /* Puts what the host read from an eventfd, timerfd or inotify into the guest's byte order. */
 void gp_swap_events(const struct gp_syscall *call, uint8_t *bytes, size_t size);
+/* Returns a host descriptor for call->paths[0]. */
+int64_t gp_open_fifo(struct gp_syscall *call, int flags);
 int64_t gp_seek_directory(struct gp_syscall *call, int64_t position);
 /* The arguments of clone, on all our targets. */
 enum { GP_CLONE_FLAGS, GP_CLONE_STACK, GP_CLONE_PARENT_TID, GP_CLONE_TLS, GP_CLONE_CHILD_TID };

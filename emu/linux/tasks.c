@@ -113,6 +113,7 @@ void gp_task_destroy(struct gp_process *process, struct gp_task *task)
         process->machine->thread = NULL;
     }
     gp_vfork_destroy(task->wait.vfork);
+    gp_opening_destroy(task->wait.opening);
     gp_signal_queue_clear(&task->signals.pending);
     gp_array_free(&task->wait.descriptors);
     free(task);

@@ -62,10 +62,16 @@ static inline void *finish(pthread_t thread)
     return result;
 }
 
+static inline int exited(int code)
+{
+    return code << 8;
+}
+
 static inline int status_of(pid_t child)
 {
     int status;
-    CHECK(TEMP_FAILURE_RETRY(waitpid(child, &status, 0)) == child);
+    while (waitpid(child, &status, 0) != child)
+        CHECK(errno == EINTR);
     return status;
 }
 

@@ -23,7 +23,7 @@ static void children_report_how_they_end(void)
         _exit(getppid() == parent && getpid() != parent ? 7 : 1);
     while (!deaths)
         continue;
-    CHECK(status_of(child) == W_EXITCODE(7, 0));
+    CHECK(status_of(child) == exited(7));
     FAILS(wait(NULL), ECHILD);
 
     if (!(child = fork()))
@@ -37,6 +37,14 @@ static void children_report_how_they_end(void)
     CHECK(waitid(P_PID, child, &info, WEXITED | WNOWAIT) == 0 && info.si_code == CLD_KILLED &&
           info.si_status == SIGUSR1);
     CHECK(WTERMSIG(status_of(child)) == SIGUSR1);
+
+    if (!(child = fork()))
+        for (;;)
+            pause();
+    int handle = (int)syscall(SYS_pidfd_open, child, 0);
+    CHECK(syscall(SYS_pidfd_send_signal, handle, SIGTERM, NULL, 0) == 0);
+    CHECK(waitid(P_PIDFD, handle, &info, WEXITED) == 0 && info.si_pid == child &&
+          close(handle) == 0);
 
     signal(SIGCHLD, SIG_IGN);
     if (!fork())
@@ -54,7 +62,7 @@ static void only_shared_memory_is_shared(void)
         CHECK(sem_post(&semaphores[!child]) == 0 && sem_wait(&semaphores[!!child]) == 0);
     if (!child)
         _exit(text[0] = 1);
-    CHECK(status_of(child) == W_EXITCODE(1, 0) && text[0] == 0);
+    CHECK(status_of(child) == exited(1) && text[0] == 0);
 }
 
 static void failed_execs_are_reported(void)
@@ -73,7 +81,7 @@ static void failed_execs_are_reported(void)
         _exit(3);
     }
     // NOLINTEND(clang-analyzer-security.insecureAPI.vfork, clang-analyzer-unix.Vfork)
-    CHECK(exec_failure == EACCES && status_of(child) == W_EXITCODE(3, 0));
+    CHECK(exec_failure == EACCES && status_of(child) == exited(3));
 }
 
 static void expect_output(const char *path, char *const *arguments, const char *expected)
@@ -119,7 +127,7 @@ static void programs_and_scripts_are_run(void)
     write_file("by-host", "#!/bin/sh\nkill -HUP $$; echo $1 $WORD; umask; cat data - <&8\n", 0700);
     expect_output("./by-host", (char *[]){"ignored", "first", NULL},
                   "first given\n0027\ndata\ndata\n");
-    CHECK(system("exit 5") == W_EXITCODE(5, 0));
+    CHECK(system("exit 5") == exited(5));
 }
 
 static void *replace_process(void *unused)

@@ -56,6 +56,10 @@ static void masks_hold_signals_back(void)
     CHECK(sigprocmask(SIG_SETMASK, &(sigset_t){0}, &set) == 0 && sigismember(&set, SIGUSR1));
     CHECK(sigaction(SIGUSR1, NULL, &action) == 0 && action.sa_handler == SIG_DFL);
     FAILS(sigaction(SIGKILL, &action, NULL), EINVAL);
+
+    ucontext_t context;
+    mask(SIG_BLOCK, SIGCHLD);
+    CHECK(getcontext(&context) == 0 && sigismember(&context.uc_sigmask, SIGCHLD));
 }
 
 static void real_time_signals_queue(void)

@@ -84,9 +84,25 @@ static void long_writes_are_whole(void)
         long total = 0;
         for (ssize_t size; (size = read(file, piece, sizeof piece)) > 0;)
             total += size;
-        CHECK(total == 1 << 20);
+        CHECK(total == 1 << 20 && close(file) == 0);
         finish(thread);
     }
+}
+
+static void *open_and_close(void *flags)
+{
+    CHECK(close(open("fifo", (intptr_t)flags)) == 0);
+    return NULL;
+}
+
+static void fifos_meet_their_other_end(void)
+{
+    pthread_t thread = start(open_and_close, (void *)O_WRONLY);
+    open_and_close((void *)O_RDONLY);
+    finish(thread);
+    thread = start(open_and_close, (void *)O_WRONLY);
+    nap(2);
+    CHECK(pthread_cancel(thread) == 0 && finish(thread) == PTHREAD_CANCELED);
 }
 
 static void waits_time_out(void)
@@ -158,6 +174,7 @@ int main(void)
     RUN(atomics_locks_and_tls);
     RUN(blocking_and_spinning_stall_nobody);
     RUN(long_writes_are_whole);
+    RUN(fifos_meet_their_other_end);
     RUN(waits_time_out);
     RUN(robust_and_inheriting_mutexes);
     RUN(threads_are_named_and_cancelled);
