@@ -8,6 +8,8 @@ static const struct command *const commands[] = {
     &run_command,
     &record_command,
     &report_command,
+    &diff_command,
+    &merge_command,
     &verify_command,
     &trace_command,
     &explain_command,

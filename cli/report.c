@@ -1,6 +1,5 @@
 #include "cli/reporting.h"
 
-#include <limits.h>
 #include <string.h>
 #include <unistd.h>
 
@@ -34,12 +33,10 @@ static error_t parse_option(int key, char *argument, struct argp_state *state)
     case 'o':
         arguments->destination.path = argument;
         return 0;
-    case 'n': {
-        uint64_t limit = parse_number("--limit", argument);
-        options->limit = limit > UINT_MAX ? 0 : limit;
+    case 'n':
+        options->limit = parse_limit(argument);
         arguments->has_limit = true;
         return 0;
-    }
     case SORT:
         options->sort = parse_choice("--sort", argument, sorts);
         arguments->has_sort = true;

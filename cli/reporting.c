@@ -1,5 +1,6 @@
 #include "cli/reporting.h"
 
+#include <limits.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/ioctl.h>
@@ -50,6 +51,12 @@ gp_profile *load_profile(const char *path)
     if (!profile)
         fail("%s", error.message);
     return profile;
+}
+
+unsigned parse_limit(const char *text)
+{
+    uint64_t limit = parse_number("--limit", text);
+    return limit > UINT_MAX ? 0 : limit;
 }
 
 static bool holds_profile(const char *path)

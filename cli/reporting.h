@@ -9,6 +9,8 @@
 gp_text_style style_of(FILE *stream);
 
 gp_profile *load_profile(const char *path);
+/* The argument of --limit. */
+unsigned parse_limit(const char *text);
 
 /* A report's file, or standard output. */
 struct destination {

@@ -2,7 +2,7 @@
 
 #include <string.h>
 
-enum { MOST_TIMELINE_SAMPLES = 1 << 21, LONGEST_BUILD_ID = 64 };
+enum { LONGEST_BUILD_ID = 64 };
 
 struct text {
     struct gp_table_entry entry;
@@ -201,7 +201,7 @@ gp_id gp_profile_add_child(gp_profile *profile, gp_id parent, gp_id location)
     return location ? add_node(profile, parent, location, profile->nodes.items[parent].root) : 0;
 }
 
-static void thin_timeline(gp_profile *profile)
+void gp_profile_thin_timeline(gp_profile *profile)
 {
     profile->timeline.count /= 2;
     for (size_t i = 0; i < profile->timeline.count; i++)
@@ -215,8 +215,8 @@ void gp_profile_add_sample(gp_profile *profile, gp_id node, uint64_t time, uint6
         return;
     profile->nodes.items[node].weight += weight;
     profile->nodes.items[node].samples++;
-    if (profile->timeline.count == MOST_TIMELINE_SAMPLES)
-        thin_timeline(profile);
+    if (profile->timeline.count == GP_MOST_TIMELINE_SAMPLES)
+        gp_profile_thin_timeline(profile);
     if (profile->run.samples++ % (UINT64_C(1) << profile->run.timeline_shift) == 0 &&
         !gp_array_push(&profile->timeline, (struct gp_profile_sample){time, weight, node}))
         profile->out_of_memory = true;

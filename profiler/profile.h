@@ -16,6 +16,8 @@
 
 typedef uint32_t gp_id;
 
+enum { GP_MOST_TIMELINE_SAMPLES = 1 << 21 };
+
 /* Bytes that the profile owns, stored once, so that equal texts are equal pointers. They end in a
  * NUL that gp_text_size() does not count. NULL is the empty text. */
 typedef const char *gp_text;
@@ -151,6 +153,8 @@ gp_id gp_profile_add_child(gp_profile *profile, gp_id parent, gp_id location);
 
 /* Adds to the node's weight and to the timeline. */
 void gp_profile_add_sample(gp_profile *profile, gp_id node, uint64_t time, uint64_t weight);
+/* Drops every other sample from the timeline. */
+void gp_profile_thin_timeline(gp_profile *profile);
 
 /* Exact counts. Calls go on the node of the callee's first instruction, under the node of the call.
  * A tail call, or a recursive call whose cost is kept in an outer context, gets such a node too,

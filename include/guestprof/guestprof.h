@@ -621,7 +621,7 @@ void gp_explainer_write(const gp_explainer *explainer, gp_explain_format format,
 /* ---- Profiles and reports ------------------------------------------------------------------ */
 
 /* Notes the command (an argv, ending in NULL) and how it ended, for reports to show. Either may be
- * NULL. No other call changes a profile, so any number of threads may read one. */
+ * NULL. Only this and merging change a profile: any number of threads may read one. */
 void gp_profile_set_run(gp_profile *profile, char *const *arguments, const gp_outcome *outcome);
 
 gp_profile *gp_profile_load(const char *path, gp_error *error);
@@ -695,6 +695,55 @@ const gp_format *gp_report_format(size_t index);
 /* The caller flushes the stream and checks it for errors. */
 bool gp_profile_report(const gp_profile *profile, const gp_report_options *options, FILE *stream,
                        gp_error *error);
+
+/* Zero is the default of every field but function. */
+typedef struct gp_annotate_options {
+    const char *function; /* a pattern; an inlined function is shown in those that hold it */
+    gp_filter filter;
+    gp_text_style style;
+    bool source_only;
+    bool all; /* also the long stretches that have no cost */
+} gp_annotate_options;
+
+/* Writes source and disassembly with their costs, from the profile alone. */
+bool gp_profile_annotate(const gp_profile *profile, const gp_annotate_options *options,
+                         FILE *stream, gp_error *error);
+
+/* ---- Comparing and adding profiles --------------------------------------------------------- */
+
+/* Both must be of one target, one clock, and both exact or both sampled. After GP_ERROR_MEMORY the
+ * sum can only be destroyed; after any other error it is unchanged. */
+bool gp_profile_merge(gp_profile *sum, const gp_profile *added, gp_error *error);
+
+typedef enum gp_metric {
+    GP_METRIC_INSTRUCTIONS, /* or microseconds, on the time clock */
+    GP_METRIC_SIZE,         /* bytes of the functions that ran; exact profiles only */
+    GP_METRIC_STACK,        /* peak bytes of each thread; exact profiles only */
+} gp_metric;
+
+typedef struct gp_gate {
+    const char *function; /* a pattern, judged with its callees; NULL for the total */
+    double percent;       /* the most growth that passes */
+} gp_gate;
+
+/* Zero is the default of every field. */
+typedef struct gp_diff_options {
+    const char *format; /* a gp_format's name; default "text" */
+    const char *old_name, *new_name;
+    gp_metric metric;
+    gp_filter filter;
+    gp_text_style style;
+    unsigned limit; /* the most rows of a table; 0 for all */
+    const gp_gate *gates;
+    size_t gate_count;
+} gp_diff_options;
+
+/* The formats of comparisons, from index 0; NULL after the last. */
+const gp_format *gp_diff_format(size_t index);
+
+/* Writes what changed, and sets `passed` if every gate held. Unlike units are an error. */
+bool gp_profile_diff(const gp_profile *before, const gp_profile *after,
+                     const gp_diff_options *options, FILE *stream, bool *passed, gp_error *error);
 
 /* ---- Output files -------------------------------------------------------------------------- */
 

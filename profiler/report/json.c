@@ -43,29 +43,21 @@ static void write_peak(struct gp_json *json, const struct gp_view *view,
     gp_json_close(json, ']');
 }
 
-static bool write_threads(struct gp_json *json, const struct gp_view *view)
+static void write_threads(struct gp_json *json, const struct gp_view *view)
 {
     const gp_profile *profile = view->profile;
-    uint64_t *totals = calloc(profile->threads.count, sizeof *totals);
-    if (!totals)
-        return false;
-    for (gp_id id = 1; id < profile->nodes.count; id++)
-        totals[profile->roots.items[profile->nodes.items[id].root].thread] +=
-            gp_view_weight(view, id);
     gp_json_open(json, "threads", '[');
     for (gp_id id = 1; id < profile->threads.count; id++) {
         const struct gp_profile_thread *thread = &profile->threads.items[id];
         gp_json_open(json, NULL, '{');
         gp_json_number(json, "number", thread->number);
         gp_json_string(json, "name", thread->name);
-        gp_json_number(json, "total", totals[id]);
+        gp_json_number(json, "total", view->thread_totals[id]);
         if (profile->run.exact)
             write_peak(json, view, thread);
         gp_json_close(json, '}');
     }
     gp_json_close(json, ']');
-    free(totals);
-    return true;
 }
 
 static bool write_functions(struct gp_json *json, const struct gp_view *view, gp_sort sort)
@@ -154,7 +146,8 @@ bool gp_write_json(const struct gp_view *view, const gp_report_options *options,
     struct gp_json json = {.stream = stream};
     gp_json_open(&json, NULL, '{');
     write_run(&json, view);
-    bool good = write_threads(&json, view) && write_functions(&json, view, options->sort) &&
+    write_threads(&json, view);
+    bool good = write_functions(&json, view, options->sort) &&
                 (!view->profile->run.exact || write_calls(&json, view));
     gp_json_close(&json, '}');
     putc('\n', stream);

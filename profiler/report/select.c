@@ -141,6 +141,7 @@ static void add_up(struct gp_view *view)
             own->total += node->weight;
             own->live = own->live || node->weight || node->calls;
             view->samples += node->samples;
+            view->thread_totals[gp_thread_of(view->profile, id)] += node->weight;
         }
         view->nodes[node->parent].total += own->total;
         view->nodes[node->parent].live |= own->live;

@@ -270,8 +270,9 @@ bool gp_view_open(struct gp_view *view, const gp_profile *profile, const gp_filt
         .nodes = calloc(profile->nodes.count, sizeof *view->nodes),
         .symbol_of = calloc(profile->functions.count, sizeof *view->symbol_of),
         .thread_labels = calloc(profile->threads.count, sizeof *view->thread_labels),
+        .thread_totals = calloc(profile->threads.count, sizeof *view->thread_totals),
     };
-    if (!view->nodes || !view->symbol_of || !view->thread_labels)
+    if (!view->thread_totals || !view->nodes || !view->symbol_of || !view->thread_labels)
         return gp_out_of_memory(error);
     if (!gp_select_nodes(view, error))
         return false;
@@ -290,6 +291,7 @@ void gp_view_close(struct gp_view *view)
     free(view->nodes);
     free(view->symbol_of);
     free(view->thread_labels);
+    free(view->thread_totals);
 }
 
 /* ---- Sorting ---- */

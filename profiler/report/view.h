@@ -39,8 +39,9 @@ struct gp_view {
     uint64_t total, samples; /* selected */
     uint64_t whole;          /* the total before selecting */
     struct gp_view_node *nodes;
-    gp_id *symbol_of;     /* by function */
-    char **thread_labels; /* by thread: "thread 2 (worker)" */
+    gp_id *symbol_of;        /* by function */
+    char **thread_labels;    /* by thread: "thread 2 (worker)" */
+    uint64_t *thread_totals; /* by thread */
     GP_SET(struct gp_view_symbol) symbols;
     GP_SET(struct gp_view_frame) frames;
     GP_ARRAY(char *) strings; /* to be freed */
@@ -60,6 +61,11 @@ static inline gp_id gp_outermost_location(const gp_profile *profile, gp_id locat
     while (profile->locations.items[location].inlined_into)
         location = profile->locations.items[location].inlined_into;
     return location;
+}
+
+static inline gp_id gp_thread_of(const gp_profile *profile, gp_id node)
+{
+    return profile->roots.items[profile->nodes.items[node].root].thread;
 }
 
 static inline gp_id gp_view_symbol_at(const struct gp_view *view, gp_id location)
