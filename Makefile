@@ -47,7 +47,7 @@ EMBEDDER_OBJECTS := $(call objects,$(wildcard tests/embedder/*.c))
 UNIT_TESTS := $(basename $(filter $(BUILD)/tests/unit/test_%,$(UNIT_OBJECTS)))
 UNIT_HELPERS := $(filter-out $(UNIT_TESTS:=.o),$(UNIT_OBJECTS))
 
-.PHONY: all install setup demo test test-slow check check-unit check-e2e bench lint clean FORCE
+.PHONY: all install setup demo test test-slow check check-unit check-e2e bench bench-walk lint clean FORCE
 .DELETE_ON_ERROR:
 
 all: $(BUILD)/libguestprof.a $(BUILD)/libguestprof.so $(if $(CLI_OBJECTS),$(BUILD)/guestprof)
@@ -94,6 +94,9 @@ $(BUILD)/libguestprof.so: $(LIBRARY_OBJECTS) $(BUILD)/link-flags
 	@ln -sf $(@F) $(@D)/$(SONAME)
 
 $(BUILD)/guestprof: $(CLI_OBJECTS) $(BUILD)/libguestprof.a
+	$(CC) $(ALL_CFLAGS) $(LDFLAGS) -o $@ $^ $(LIBRARIES)
+
+$(BUILD)/bench/walk: $(BUILD)/bench/walk.o $(BUILD)/libguestprof.a
 	$(CC) $(ALL_CFLAGS) $(LDFLAGS) -o $@ $^ $(LIBRARIES)
 
 # For tests/unit/allocations.c.
@@ -177,6 +180,11 @@ bench:
 	@$(SETUP) install build guests test
 	@$(MAKE) $(AFRESH) all
 	@$(HARNESS) bench/bench.py $(ARGS)
+	@$(if $(ARGS),true,$(MAKE) --no-print-directory bench-walk)
+
+bench-walk:
+	@$(MAKE) $(AFRESH) $(BUILD)/bench/walk
+	@$(HARNESS) bench/walk.py $(BUILD)/bench/walk
 
 lint:
 	@$(SETUP) install build guests test lint
