@@ -165,7 +165,7 @@ static bool call_host(gp_machine *machine, struct binding binding)
                              gp_place_result(&layout, scalar_types[prototype->result]),
                              bits_of(prototype->result, result)))
         return false;
-    GP_NOTIFY(machine, host_function_returned);
+    GP_NOTIFY(machine, host_function_returned, binding.function);
     return true;
 }
 
@@ -235,6 +235,7 @@ static bool enter(gp_machine *machine, struct gp_host_call *call, uint64_t funct
 static gp_number leave(gp_machine *machine, const struct gp_host_call *call, gp_type type)
 {
     struct gp_thread *thread = call->thread;
+    GP_NOTIFY(machine, host_call_ending, call->returned);
     struct gp_cpu *cpu = gp_engine_edit_cpu(machine->engine, GP_CPU_ALL);
     struct gp_call_layout layout =
         gp_call_layout_for(machine->memory, thread->entry_pc, cpu->state);
@@ -244,7 +245,6 @@ static gp_number leave(gp_machine *machine, const struct gp_host_call *call, gp_
     thread->entry_pc = call->thread_before.entry_pc;
     thread->entry_sp = call->thread_before.entry_sp;
     thread->in_host_function = call->thread_before.in_host_function;
-    GP_NOTIFY(machine, host_call_ended);
     return value_of(type, bits);
 }
 

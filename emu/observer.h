@@ -85,10 +85,10 @@ struct gp_observer {
     /* The registers are now those of a function that the host calls, and the thread's entry is that
      * function. A call from a host function has that one, at `before`, as its caller. */
     void (*host_called)(void *context, const struct gp_cpu *before, bool from_host_function);
-    /* The registers are as they were before the latest such call. */
-    void (*host_call_ended)(void *context);
+    /* The latest such call has returned, or is abandoned. The registers are put back next. */
+    void (*host_call_ending)(void *context, bool returned);
     /* A function that the host stands in for has returned, and none of its code has run. */
-    void (*host_function_returned)(void *context);
+    void (*host_function_returned)(void *context, uint64_t function);
 
     /* ---- The operating system. ---- */
 

@@ -536,9 +536,9 @@ typedef struct gp_counter gp_counter;
 
 /* Counts every instruction and call by calling context, and each thread's peak use of its stack.
  * With a `region`, only while a function of that name is on the stack, or a region of that name
- * from guest.h is open. A machine has one counter at a time.
- * In the child of a guest's fork it starts afresh. Start and stop it between
- * runs; stopping frees it and gives a profile, which the caller destroys. */
+ * from guest.h is open. A machine has one counter at a time. In the child of a guest's fork it
+ * starts afresh. Start and stop it between runs; stopping frees it and gives a profile, which the
+ * caller destroys. */
 gp_counter *gp_counter_start(gp_machine *machine, const char *region, gp_error *error);
 gp_profile *gp_counter_stop(gp_counter *counter, gp_error *error);
 /* False if the guest has had no function of the region's name so far. */

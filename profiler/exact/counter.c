@@ -170,6 +170,7 @@ place(struct gp_counter *counter, struct gp_activation *activation, bool is_tail
         const struct gp_counted_thread *thread = current_thread(counter);
         entrance = look_up(counter, gp_counter_root(counter), no_call, activation->entry);
         inherited = thread && thread->open_regions;
+        activation->caller_tally = &counter->nowhere;
     } else {
         entrance = look_up(counter, activation[-1].path, activation->call, activation->entry);
         inherited = activation[-1].is_counted;

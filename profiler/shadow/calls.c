@@ -191,7 +191,9 @@ void gp_shadow_arrive(struct gp_shadow *shadow, struct gp_point *point, uint64_t
         follow_replaced_sp(shadow, transfer->replaced_at, sp);
     if (!transfer->is_plain && transfer->link)
         shadow->thread->link = transfer->link;
-    if (!transfer->kind || (transfer->conditional && point->pc == transfer->next))
+    /* A block that starts inside an IT block does not show its branch's condition. */
+    if (!transfer->kind ||
+        (point->pc == transfer->next && (transfer->conditional || !point->is_entry)))
         return;
 
     if (transfer->kind == GP_TRANSFER_DIRECT_JUMP)

@@ -34,11 +34,15 @@ static struct gp_shadow_thread *add_thread(struct gp_shadow *shadow, const struc
 
 static void free_thread(void *item)
 {
-    gp_stack_free(((struct gp_shadow_thread *)item)->stack);
-    free(item);
+    struct gp_shadow_thread *thread = item;
+    GP_ARRAY_EACH (call, &thread->host_calls)
+        gp_stack_free(call->outer_stack);
+    gp_array_free(&thread->host_calls);
+    gp_stack_free(thread->stack);
+    free(thread);
 }
 
-static void put_thread_away(struct gp_shadow *shadow)
+void gp_shadow_put_thread_away(struct gp_shadow *shadow)
 {
     if (shadow->thread)
         gp_shadow_hold_transfer(shadow);
@@ -50,7 +54,7 @@ static void put_thread_away(struct gp_shadow *shadow)
 static void thread_switching(void *context, const struct gp_thread *next)
 {
     (void)next;
-    put_thread_away(context);
+    gp_shadow_put_thread_away(context);
 }
 
 static void thread_ended(void *context, const struct gp_thread *ended)
@@ -60,9 +64,15 @@ static void thread_ended(void *context, const struct gp_thread *ended)
     if (!thread)
         return;
     if (thread == shadow->thread)
-        put_thread_away(shadow);
+        gp_shadow_put_thread_away(shadow);
     gp_table_remove(&shadow->threads, thread);
     free_thread(thread);
+}
+
+bool gp_shadow_has_begun(struct gp_shadow *shadow)
+{
+    const struct gp_shadow_thread *thread = find_thread(shadow, shadow->machine->thread);
+    return thread && thread->stack;
 }
 
 bool gp_shadow_take_up_thread(struct gp_shadow *shadow, struct gp_point *point, uint64_t sp)
@@ -80,7 +90,7 @@ bool gp_shadow_take_up_thread(struct gp_shadow *shadow, struct gp_point *point, 
     else
         gp_shadow_start_stack(shadow, point, sp);
     if (!shadow->stack)
-        put_thread_away(shadow);
+        gp_shadow_put_thread_away(shadow);
     return shadow->stack;
 }
 
@@ -104,75 +114,12 @@ static void block_dropped(void *context, struct gp_block *block)
     free(note);
 }
 
-/* Brings the stack up to date between blocks. */
-static struct gp_point *settle(struct gp_shadow *shadow, uint64_t pc, uint64_t sp)
-{
-    struct gp_point *point = gp_atlas_point(&shadow->atlas, pc);
-    shadow->counted_ahead = 0;
-    if (!point)
-        gp_shadow_out_of_memory(shadow);
-    if (!point || (!shadow->thread && !gp_shadow_take_up_thread(shadow, point, sp)))
-        return NULL;
-    gp_shadow_arrive(shadow, point, sp);
-    return point;
-}
-
-/* A handler gets two activations: its trampoline's, which returns to the interrupted instruction,
- * and its own. */
-static void interrupted(void *context, const struct gp_cpu *before, uint64_t trampoline)
-{
-    struct gp_shadow *shadow = context;
-    uint64_t old_sp = before->reg[shadow->machine->arch->sp];
-    struct gp_point *stopped = settle(shadow, before->pc, old_sp);
-    struct gp_point *outer = gp_atlas_point(&shadow->atlas, trampoline);
-    struct gp_point *handler =
-        gp_atlas_point(&shadow->atlas, gp_engine_pc(shadow->machine->engine));
-    if (!stopped || !outer || !handler) {
-        gp_shadow_out_of_memory(shadow);
-        return;
-    }
-    struct gp_activation activation = {.caller = {before->pc, old_sp, GP_FRAME_INTERRUPTED},
-                                       .call = before->pc,
-                                       .call_function = stopped->function,
-                                       .entry = outer,
-                                       .is_trampoline = true};
-    gp_shadow_push(shadow, &activation, GP_ENTERED_BY_SIGNAL);
-    activation = (struct gp_activation){
-        .caller = {trampoline, gp_shadow_read_sp(shadow) + shadow->push_size, GP_FRAME_TRAMPOLINE},
-        .call = trampoline,
-        .call_function = outer->function,
-        .entry = handler};
-    gp_shadow_push(shadow, &activation, GP_ENTERED_BY_SIGNAL);
-}
-
-static void resumed(void *context)
-{
-    struct gp_shadow *shadow = context;
-    uint64_t pc = gp_engine_pc(shadow->machine->engine), sp = gp_shadow_read_sp(shadow);
-    if (shadow->thread)
-        gp_shadow_set_transfer(shadow, &gp_no_transfer);
-    struct gp_point *point = settle(shadow, pc, sp);
-    if (!point)
-        return;
-    const struct gp_stack *stack = shadow->stack;
-    for (size_t i = stack->frames.count - 1; i > 0; i--) {
-        const struct gp_frame *caller = &stack->frames.items[i].caller;
-        if (caller->kind == GP_FRAME_INTERRUPTED && caller->sp == sp) {
-            gp_shadow_unwind(shadow, i, GP_LEFT_BY_RETURN);
-            return;
-        }
-    }
-    /* The handler has changed its context, or this is a setcontext. */
-    shadow->thread->sp_replaced = true;
-    gp_shadow_return(shadow, &(struct gp_transfer){.kind = GP_TRANSFER_RETURN}, point, sp);
-}
-
 /* ---- Life ----------------------------------------------------------------------------------- */
 
 static void reset(void *context)
 {
     struct gp_shadow *shadow = context;
-    put_thread_away(shadow);
+    gp_shadow_put_thread_away(shadow);
     gp_table_clear(&shadow->threads, free_thread);
     gp_table_clear(&shadow->suspended, gp_stack_free);
     gp_atlas_reset(&shadow->atlas);
@@ -208,21 +155,25 @@ struct gp_shadow *gp_machine_shadow(gp_machine *machine, gp_error *error)
         gp_out_of_memory(error);
         return NULL;
     }
-    *shadow = (struct gp_shadow){.machine = machine,
-                                 .atlas.machine = machine,
-                                 .observer = {.context = shadow,
-                                              .alarm_at = UINT64_MAX,
-                                              .block = gp_shadow_block,
-                                              .block_is_quiet = true,
-                                              .shortcut.last_note = &unknown_thread,
-                                              .block_cut_short = block_cut_short,
-                                              .block_dropped = block_dropped,
-                                              .thread_switching = thread_switching,
-                                              .thread_ended = thread_ended,
-                                              .interrupted = interrupted,
-                                              .resumed = resumed,
-                                              .reset = reset,
-                                              .closing = closing}};
+    *shadow =
+        (struct gp_shadow){.machine = machine,
+                           .atlas.machine = machine,
+                           .observer = {.context = shadow,
+                                        .alarm_at = UINT64_MAX,
+                                        .block = gp_shadow_block,
+                                        .block_is_quiet = true,
+                                        .shortcut.last_note = &unknown_thread,
+                                        .block_cut_short = block_cut_short,
+                                        .block_dropped = block_dropped,
+                                        .thread_switching = thread_switching,
+                                        .thread_ended = thread_ended,
+                                        .interrupted = gp_shadow_interrupted,
+                                        .host_called = gp_shadow_host_called,
+                                        .host_call_ending = gp_shadow_host_call_ending,
+                                        .host_function_returned = gp_shadow_host_function_returned,
+                                        .resumed = gp_shadow_resumed,
+                                        .reset = reset,
+                                        .closing = closing}};
     gp_machine_observe(machine, &shadow->observer);
     return shadow;
 }
@@ -272,7 +223,7 @@ size_t gp_machine_true_stack(gp_machine *machine, uint64_t *addresses, size_t li
     if (!shadow || !machine->thread)
         return 0;
     if (!machine->running &&
-        !settle(shadow, gp_engine_pc(machine->engine), gp_shadow_read_sp(shadow)))
+        !gp_shadow_settle(shadow, gp_engine_pc(machine->engine), gp_shadow_read_sp(shadow)))
         return 0;
     size_t count = shadow->stack ? shadow->stack->frames.count - 1 : 0;
     for (size_t i = 0; i < count && i < limit; i++)

@@ -6,7 +6,7 @@
 #include "profiler/shadow/atlas.h"
 #include "profiler/walk/walker.h"
 
-/* An activation. A stack's first has no caller, and is never left. */
+/* An activation. A stack's first has no caller, and is left only if the host called it. */
 struct gp_activation {
     struct gp_frame caller; /* where it returns to, and with what sp */
     uint64_t call;          /* the code address of the call, or caller.pc if there was none */
@@ -21,8 +21,6 @@ struct gp_activation {
     uint64_t probes; /* a bit for each probe that awaits its result */
 };
 
-struct gp_shadow_thread;
-
 /* A thread starts with one stack; swapcontext and its like make more. */
 struct gp_stack {
     struct gp_table_entry entry; /* while suspended */
@@ -34,10 +32,17 @@ struct gp_stack {
     uint64_t lowest;     /* that sp has been, while a listener has `sp_lowered` */
 };
 
+/* What to go back to when a call from the host ends: a depth, or else a whole stack, or nothing. */
+struct gp_shadow_host_call {
+    size_t kept;
+    struct gp_stack *outer_stack;
+};
+
 struct gp_shadow_thread {
     struct gp_table_entry entry;
     const struct gp_thread *thread;
     struct gp_stack *stack;
+    GP_ARRAY(struct gp_shadow_host_call) host_calls;
     struct gp_transfer held; /* a copy of the transfer under way, when its note may go */
     uint64_t link;           /* see gp_transfer.link */
     bool sp_replaced;        /* since the last call, return or indirect jump */

@@ -2,6 +2,7 @@
 
 #include "emu/code_events.h"
 #include "profiler/describe.h"
+#include "profiler/report/view.h"
 
 #include <inttypes.h>
 
@@ -11,11 +12,6 @@ bool gp_is_transition(const struct gp_guest_report *report)
 {
     return report->verb == GP_GUEST_TRANSITION ||
            (report->verb == GP_GUEST_SET_STATE && report->old_state != report->new_state);
-}
-
-static const char *gp_state_name(gp_vm_state state)
-{
-    return (const char *[]){"guest", "gc", "compiler", "external", "idle", "other"}[state];
 }
 
 static void write_kind(FILE *stream, const char *kind, uint64_t storage)
