@@ -17,6 +17,7 @@ struct gp_frame_record {
     uint8_t fp;
     uint8_t mode; /* of the code that uses it */
     int8_t saved_fp, return_address, cfa;
+    bool behind_leaf; /* fp still points at the leaf's record, which holds only the true fp */
 };
 
 /* The aligned 32-bit word with this index, or 0 past the end. */
@@ -46,7 +47,7 @@ struct gp_frame_abi {
     uint32_t exception_index;     /* the segment type of ARM's index, or 0 */
 
     uint8_t record_count; /* 0 where frame pointers form no chain */
-    struct gp_frame_record records[3];
+    struct gp_frame_record records[4];
 
     /* The mode bits of code that starts here, or `otherwise` if its bytes do not tell. NULL on ISAs
      * without modes. */

@@ -117,9 +117,10 @@ const struct gp_frame_abi gp_arm_frame_abi = {
     .call_lengths = {WORD, HALF},
     .exception_index = PT_ARM_EXIDX,
     /* gcc's record, then clang's. gcc's Thumb frames form no chain. */
-    .record_count = 3,
+    .record_count = 4,
     .records = {{GP_ARM_FP, .saved_fp = -4, .return_address = 0, .cfa = 4},
                 {GP_ARM_FP, .saved_fp = 0, .return_address = 4, .cfa = 8},
+                {GP_ARM_FP, .saved_fp = -4, .return_address = 0, .cfa = 4, .behind_leaf = true},
                 {GP_ARM_THUMB_FP, GP_ARM_THUMB, .saved_fp = 0, .return_address = 4, .cfa = 8}},
     .guess_mode = guess_mode,
     .resolver_relocation = R_ARM_IRELATIVE,

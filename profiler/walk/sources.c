@@ -21,6 +21,7 @@ enum source {
     END,
     CFI,
     TRUSTED_CFI,
+    UNREFUTED_CFI,
     EXIDX,
     SOUND_CODE,
     DOUBTFUL_CODE,
@@ -31,6 +32,7 @@ enum source {
     LINK_REGISTER,
     FIRST_RECORD,
     SECOND_RECORD,
+    THIRD_RECORD,
 };
 
 enum { MOST_SOURCES = 8 };
@@ -52,6 +54,17 @@ static bool from_code(struct inquiry *inquiry, bool is_doubtful)
         return false;
     gp_rule_copy(&inquiry->rule, answer.rule);
     return true;
+}
+
+/* clang's ARM functions that never return do not save the link register, yet their CFI goes on
+ * saying that the return address is in it. */
+static bool has_lost_link(struct inquiry *inquiry)
+{
+    const struct gp_rule_place *link = &inquiry->rule.return_address;
+    struct gp_code_answer answer;
+    return link->kind == GP_AS_VALUE && link->base == inquiry->arch->lr &&
+           gp_functions_ask(inquiry->module, inquiry->pc, false, &answer) && !answer.rule &&
+           !answer.has_other_sp;
 }
 
 /* For when a callee has lost the frame pointer. */
@@ -106,11 +119,13 @@ static bool from_record(struct inquiry *inquiry, unsigned skipped)
             continue;
         struct gp_rule *rule = &inquiry->rule;
         gp_rule_start(rule, GP_SOURCE_FP);
-        rule->cfa = gp_value_place(record->fp, record->cfa);
+        rule->cfa = record->behind_leaf ? gp_memory_place(record->fp, 0)
+                                        : gp_value_place(record->fp, record->cfa);
+        rule->cfa_addend = record->behind_leaf ? record->cfa : 0;
         rule->return_address = gp_memory_place(GP_BASE_CFA, record->return_address - record->cfa);
         gp_rule_save(rule, record->fp,
                      gp_memory_place(GP_BASE_CFA, record->saved_fp - record->cfa));
-        return true;
+        return inquiry->after_call || !record->behind_leaf;
     }
     return false;
 }
@@ -124,6 +139,8 @@ static bool consult(struct inquiry *inquiry, enum source source)
         return from_cfi(inquiry, GP_CFI_SUSPECT);
     case TRUSTED_CFI:
         return from_cfi(inquiry, inquiry->after_call ? GP_CFI_AT_CALLS : GP_CFI_EXACT);
+    case UNREFUTED_CFI:
+        return from_cfi(inquiry, GP_CFI_SUSPECT) && !has_lost_link(inquiry);
     case EXIDX:
         return gp_exidx_rule(&inquiry->module->exidx, inquiry->address, &inquiry->rule);
     case SOUND_CODE:
@@ -151,12 +168,12 @@ static const uint8_t *sources_for(const struct inquiry *inquiry, unsigned choice
     /* Tables are made for exceptions, so they hold at calls. Between calls, many do not. */
     static const uint8_t at_call[MOST_SOURCES] = {TRUSTED_CFI,  EXIDX, SOUND_CODE,   CODE_BY_SP,
                                                   CERTAIN_EXIT, CFI,   DOUBTFUL_CODE};
-    static const uint8_t anywhere[MOST_SOURCES] = {TRUSTED_CFI, SOUND_CODE,    CERTAIN_EXIT,
-                                                   CFI,         DOUBTFUL_CODE, LAST_JUMP};
+    static const uint8_t anywhere[MOST_SOURCES] = {TRUSTED_CFI,   SOUND_CODE,    CERTAIN_EXIT,
+                                                   UNREFUTED_CFI, DOUBTFUL_CODE, LAST_JUMP};
     static const uint8_t generated[MOST_SOURCES] = {GUESSED_EXIT, FIRST_RECORD, SECOND_RECORD};
     static const uint8_t forced[][MOST_SOURCES] = {
-        [GP_WALKER_FP] = {LINK_REGISTER, FIRST_RECORD, SECOND_RECORD},
-        [GP_WALKER_FP_AMONG_OTHERS] = {LINK_REGISTER, FIRST_RECORD, SECOND_RECORD},
+        [GP_WALKER_FP] = {LINK_REGISTER, FIRST_RECORD, SECOND_RECORD, THIRD_RECORD},
+        [GP_WALKER_FP_AMONG_OTHERS] = {LINK_REGISTER, FIRST_RECORD, SECOND_RECORD, THIRD_RECORD},
         [GP_WALKER_CFI] = {CFI},
         [GP_WALKER_EXIDX] = {EXIDX},
         [GP_WALKER_CODE] = {SOUND_CODE, CODE_BY_SP, CERTAIN_EXIT, DOUBTFUL_CODE, LAST_JUMP},
