@@ -28,10 +28,11 @@ endif
 endif
 
 # zlib comes before Unicorn, since Debian's libunicorn exports a crc32 of its own.
-PACKAGES := libdw libelf jansson zlib capstone unicorn
+PACKAGES := libdw libelf jansson libprotobuf-c zlib capstone unicorn
 PACKAGE_FLAGS := $(shell for package in $(PACKAGES); do \
     $(PKG_CONFIG) --cflags $$package 2>/dev/null; done)
-ALL_CPPFLAGS := $(CPPFLAGS) -D_GNU_SOURCE -I. -Iinclude $(patsubst -I%,-isystem %,$(PACKAGE_FLAGS))
+ALL_CPPFLAGS := $(CPPFLAGS) -D_GNU_SOURCE -I. -Iinclude -isystem $(BUILD)/generated \
+    $(patsubst -I%,-isystem %,$(PACKAGE_FLAGS))
 LIBRARIES := $(shell $(PKG_CONFIG) --libs $(PACKAGES) 2>/dev/null) -liberty -lm $(RUN_PATH) $(LDLIBS)
 
 SANITIZE_address := -fsanitize=address,undefined -fno-sanitize-recover=all -fno-omit-frame-pointer
@@ -40,7 +41,8 @@ ALL_CFLAGS := -std=gnu11 -Wall -Wextra $(if $(WERROR),-Werror) -fPIC -fvisibilit
     $(SANITIZE_$(SANITIZE)) $(CFLAGS)
 
 objects = $(patsubst %.c,$(BUILD)/%.o,$(sort $(1)))
-LIBRARY_OBJECTS := $(call objects,$(shell find base arch loader emu profiler -name '*.c'))
+LIBRARY_OBJECTS := $(call objects,$(shell find base arch loader emu profiler -name '*.c')) \
+    $(BUILD)/generated/pprof.pb-c.o
 CLI_OBJECTS := $(call objects,$(wildcard cli/*.c))
 UNIT_OBJECTS := $(call objects,$(wildcard tests/unit/*.c))
 EMBEDDER_OBJECTS := $(call objects,$(wildcard tests/embedder/*.c))
@@ -71,6 +73,15 @@ $(BUILD)/%.o: %.c $(BUILD)/flags
 	@mkdir -p $(@D)
 	$(CC) $(ALL_CPPFLAGS) $(ALL_CFLAGS) -MMD -MP -c -o $@ $<
 	@sed -z 's/\n  */ /g' $< | sed -nE 's|^GP_EMBED\(.*"(.*)".*|$@: \1\n\1:|p' >>$(@:.o=.d)
+
+$(BUILD)/generated/%.pb-c.c $(BUILD)/generated/%.pb-c.h: profiler/report/%.proto | $(BUILD)/flags
+	@mkdir -p $(@D)
+	protoc-c --proto_path=$(<D) --c_out=$(@D) $<
+
+$(BUILD)/generated/pprof.pb-c.o: $(BUILD)/generated/pprof.pb-c.c $(BUILD)/flags
+	$(CC) $(ALL_CPPFLAGS) $(ALL_CFLAGS) -c -o $@ $<
+
+$(BUILD)/profiler/report/pprof.o check-style: $(BUILD)/generated/pprof.pb-c.h
 
 # The cache of translated code is keyed by the sources of all that shapes that code.
 TRANSLATOR_SOURCES := $(sort $(wildcard emu/aot/* arch/*.[ch] arch/*/lift* arch/*/registers.h \

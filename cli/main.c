@@ -8,6 +8,7 @@ static const struct command *const commands[] = {
     &run_command,
     &record_command,
     &report_command,
+    &annotate_command,
     &diff_command,
     &merge_command,
     &verify_command,

@@ -3,20 +3,34 @@
 
 #include <string.h>
 
+// clang-format off
 static const struct {
     gp_format format;
     gp_report_writer *write;
+    bool needs_thread_frames; /* it has no other way to tell threads apart */
 } formats[] = {
     {{"top", "the costliest functions", .endings = {".txt"}}, .write = gp_write_top},
     {{"tree", "the call tree", .endings = {".tree"}}, .write = gp_write_tree},
     {{"callers", "each function's callers and callees", .endings = {".callers"}},
      .write = gp_write_callers},
-    {{"threads", "cost by thread and VM state, and peak stack use", .endings = {".threads"}},
+    {{"threads", "threads, VM states and peak stack use", .endings = {".threads"}},
      .write = gp_write_threads},
-    {{"folded", "one stack a line, for flame graph tools", .endings = {".folded", ".collapsed"}},
+    {{"folded", "one stack a line", .endings = {".folded", ".collapsed"}},
      .write = gp_write_folded},
     {{"json", "functions and calls, for scripts", .endings = {".json"}}, .write = gp_write_json},
+    {{"svg", "a flame graph as a picture", .endings = {".svg"}}, .write = gp_write_svg},
+    {{"pprof", "for go tool pprof", .endings = {".pb.gz", ".pprof", ".pb"}, .binary = true},
+     .write = gp_write_pprof},
+    {{"cpuprofile", "for Chrome's DevTools and VS Code", .endings = {".cpuprofile"}},
+     .write = gp_write_cpuprofile, .needs_thread_frames = true},
+    {{"callgrind", "for KCachegrind and callgrind_annotate",
+      .endings = {".callgrind", "callgrind.out"}}, .write = gp_write_callgrind},
+    {{"speedscope", "for speedscope", .endings = {".speedscope.json", ".speedscope"}},
+     .write = gp_write_speedscope},
+    {{"firefox", "for the Firefox Profiler", .endings = {".firefox.json", ".firefox"}},
+     .write = gp_write_firefox},
 };
+// clang-format on
 
 const gp_format *gp_report_format(size_t index)
 {
@@ -33,8 +47,10 @@ bool gp_profile_report(const gp_profile *profile, const gp_report_options *optio
         if (++index == GP_COUNT(formats))
             return gp_fail(error, GP_ERROR_USAGE, "there is no format '%s'", options->format);
 
+    gp_filter filter = options->filter;
+    filter.by_thread |= formats[index].needs_thread_frames && profile->threads.count > 2;
     struct gp_view view;
-    bool good = gp_view_open(&view, profile, &options->filter, error);
+    bool good = gp_view_open(&view, profile, &filter, error);
     flockfile(stream);
     good = good && (formats[index].write(&view, options, stream) || gp_out_of_memory(error));
     funlockfile(stream);

@@ -4,6 +4,7 @@
 #include "profiler/report/select.h"
 
 #include <string.h>
+#include <sys/param.h>
 
 static const struct {
     const char *name, *stand_in; /* the stand-in is the only frame of an empty stack */
@@ -125,28 +126,25 @@ static bool add_root(struct gp_view *view, gp_id id, gp_id *below)
            descend_to_stand_in(view, &view->nodes[id].frame, states[root->state].stand_in);
 }
 
-struct builder {
-    gp_id *below_root;
-    GP_ARRAY(gp_id) chain;
-};
+typedef GP_ARRAY(gp_id) symbol_chain;
 
-static bool add_frames_of(struct gp_view *view, struct builder *builder, gp_id id)
+static bool add_frames_of(struct gp_view *view, symbol_chain *chain, gp_id id)
 {
     const gp_profile *profile = view->profile;
     const struct gp_profile_node *node = &profile->nodes.items[id];
-    builder->chain.count = 0;
+    chain->count = 0;
     for (gp_id at = node->location; at; at = profile->locations.items[at].inlined_into)
-        if (!gp_array_push(&builder->chain, gp_view_symbol_at(view, at)))
+        if (!gp_array_push(chain, gp_view_symbol_at(view, at)))
             return false;
     gp_id frame = profile->nodes.items[node->parent].parent ? view->nodes[node->parent].frame
-                                                            : builder->below_root[node->root];
-    size_t depth = builder->chain.count;
-    if (!depth || !descend(view, &frame, builder->chain.items[--depth], false))
+                                                            : view->below_root[node->root];
+    size_t depth = chain->count;
+    if (!depth || !descend(view, &frame, chain->items[--depth], false))
         return false;
     if (view->nodes[id].selected)
         view->frames.items[frame].calls += node->calls;
     while (depth && !view->filter.no_inlined)
-        if (!descend(view, &frame, builder->chain.items[--depth], true))
+        if (!descend(view, &frame, chain->items[--depth], true))
             return false;
     view->nodes[id].frame = frame;
     return true;
@@ -155,21 +153,20 @@ static bool add_frames_of(struct gp_view *view, struct builder *builder, gp_id i
 static bool add_frames(struct gp_view *view)
 {
     const gp_profile *profile = view->profile;
-    struct builder builder = {.below_root = calloc(profile->roots.count, sizeof(gp_id))};
-    bool good = builder.below_root && gp_array_push(&view->frames, (struct gp_view_frame){0});
+    symbol_chain chain = {0};
+    bool good = gp_array_push(&view->frames, (struct gp_view_frame){0});
     for (gp_id id = 1; good && id < profile->nodes.count; id++) {
         const struct gp_profile_node *node = &profile->nodes.items[id];
         if (!view->nodes[id].live)
             continue;
         if (!node->parent)
-            builder.below_root[node->root] = 0;
-        good = node->parent ? add_frames_of(view, &builder, id)
-                            : add_root(view, id, &builder.below_root[node->root]);
+            view->below_root[node->root] = 0;
+        good = node->parent ? add_frames_of(view, &chain, id)
+                            : add_root(view, id, &view->below_root[node->root]);
         if (good)
             view->frames.items[view->nodes[id].frame].self += gp_view_weight(view, id);
     }
-    free(builder.below_root);
-    gp_array_free(&builder.chain);
+    gp_array_free(&chain);
     return good;
 }
 
@@ -230,6 +227,8 @@ static bool order_frames(struct gp_view *view)
     }
     for (gp_id id = 0; good && id < view->profile->nodes.count; id++)
         view->nodes[id].frame = place[view->nodes[id].frame];
+    for (gp_id id = 0; good && id < view->profile->roots.count; id++)
+        view->below_root[id] = place[view->below_root[id]];
     gp_set_free(&view->frames);
     view->frames.items = ordered;
     view->frames.count = view->frames.capacity = count;
@@ -248,6 +247,7 @@ static bool add_up_symbols(struct gp_view *view)
     for (gp_id id = 1; id < view->frames.count; id++) {
         const struct gp_view_frame *frame = &view->frames.items[id];
         struct gp_view_symbol *symbol = &view->symbols.items[frame->symbol];
+        view->depth = MAX(view->depth, frame->depth);
         symbol->used = true;
         symbol->out_of_line |= !frame->inlined;
         symbol->self += frame->self;
@@ -271,8 +271,10 @@ bool gp_view_open(struct gp_view *view, const gp_profile *profile, const gp_filt
         .symbol_of = calloc(profile->functions.count, sizeof *view->symbol_of),
         .thread_labels = calloc(profile->threads.count, sizeof *view->thread_labels),
         .thread_totals = calloc(profile->threads.count, sizeof *view->thread_totals),
+        .below_root = calloc(profile->roots.count, sizeof *view->below_root),
     };
-    if (!view->thread_totals || !view->nodes || !view->symbol_of || !view->thread_labels)
+    if (!view->below_root || !view->thread_totals || !view->nodes || !view->symbol_of ||
+        !view->thread_labels)
         return gp_out_of_memory(error);
     if (!gp_select_nodes(view, error))
         return false;
@@ -292,6 +294,7 @@ void gp_view_close(struct gp_view *view)
     free(view->symbol_of);
     free(view->thread_labels);
     free(view->thread_totals);
+    free(view->below_root);
 }
 
 /* ---- Sorting ---- */

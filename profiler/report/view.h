@@ -42,6 +42,8 @@ struct gp_view {
     gp_id *symbol_of;        /* by function */
     char **thread_labels;    /* by thread: "thread 2 (worker)" */
     uint64_t *thread_totals; /* by thread */
+    gp_id *below_root;       /* by root: the frame that its stacks hang from */
+    uint32_t depth;          /* of the deepest frame */
     GP_SET(struct gp_view_symbol) symbols;
     GP_SET(struct gp_view_frame) frames;
     GP_ARRAY(char *) strings; /* to be freed */

@@ -1,0 +1,68 @@
+#include "cli/reporting.h"
+
+struct arguments {
+    const char *profile;
+    struct destination destination;
+    gp_annotate_options options;
+};
+
+static error_t parse_option(int key, char *argument, struct argp_state *state)
+{
+    struct arguments *arguments = state->input;
+    if (key == ARGP_KEY_INIT)
+        state->child_inputs[0] = &arguments->options.filter;
+    else if (key == 's')
+        arguments->options.source_only = true;
+    else if (key == 'a')
+        arguments->options.all = true;
+    else if (key == 'o')
+        arguments->destination.path = argument;
+    else if (key != ARGP_KEY_ARG)
+        return ARGP_ERR_UNKNOWN;
+    else if (arguments->profile)
+        fail("annotate takes one function and one profile, and '%s' is more", argument);
+    else
+        *(arguments->options.function ? &arguments->profile : &arguments->options.function) =
+            argument;
+    return 0;
+}
+
+static const struct argp_option annotate_options[] = {
+    {"source", 's', NULL, 0, "Cost by source line, with no instructions", 0},
+    {"all", 'a', NULL, 0, "Also show long stretches that have no cost", 0},
+    {"output", 'o', "OUT", 0, "Write to a file instead of standard output", 0},
+    {0},
+};
+
+static const struct argp annotate_argp = {
+    .options = annotate_options,
+    .parser = parse_option,
+    .args_doc = "FUNCTION [FILE]",
+    .doc = "Shows a function's source and disassembly with their costs. It needs only the profile, "
+           "by default " DEFAULT_PROFILE ".\v"
+           "Examples:\n"
+           "  guestprof annotate parse\n"
+           "  guestprof annotate --source 'json_*' run.gpf",
+    .children = filter_children,
+};
+
+static int annotate_main(int argc, char **argv)
+{
+    struct arguments arguments = {0};
+    parse_arguments(&annotate_argp, argc, argv, &arguments);
+    gp_annotate_options *options = &arguments.options;
+    struct destination *destination = &arguments.destination;
+    if (!options->function)
+        fail("annotate needs a function; 'guestprof report' lists them");
+    gp_profile *profile = load_profile(arguments.profile ? arguments.profile : DEFAULT_PROFILE);
+    open_destination(destination);
+    options->style = destination->output ? (gp_text_style){0} : style_of(stdout);
+    gp_error error;
+    close_destination(destination,
+                      gp_profile_annotate(profile, options, destination->stream, &error), &error);
+    gp_profile_destroy(profile);
+    return STATUS_OK;
+}
+
+const struct command annotate_command = {"annotate", "Show a function's code with its costs",
+                                         annotate_main, STATUS_BAD_INPUT};
