@@ -4,69 +4,94 @@
 #include "arch/call_abi.h"
 #include "base/bytes.h"
 
-/* Whether a value is sp plus a constant. Of a conditional value, this tells of the changed one. */
-static bool offset_from_sp(const struct gp_arch *arch, const struct gp_instruction *ir,
-                           gp_value value, int64_t *offset)
-{
-    const struct gp_ir_op *op = &ir->ops[value];
-    switch (op->code) {
-    case GP_IR_GET:
-        *offset = 0;
-        return op->number == arch->sp;
-    case GP_IR_ZERO_EXTEND:
-        return offset_from_sp(arch, ir, op->a, offset);
-    case GP_IR_ADD:
-    case GP_IR_SUB: {
-        bool swapped = op->code == GP_IR_ADD && ir->ops[op->a].code == GP_IR_CONSTANT;
-        const struct gp_ir_op *amount = &ir->ops[swapped ? op->a : op->b];
-        if (amount->code != GP_IR_CONSTANT ||
-            !offset_from_sp(arch, ir, swapped ? op->b : op->a, offset))
-            return false;
-        int64_t step = gp_sign_extend(amount->number, 8 * arch->word_size);
-        *offset += op->code == GP_IR_ADD ? step : -step;
-        return true;
-    }
-    default:
-        return false;
-    }
-}
+/* What is known of a value without running the block. */
+struct known {
+    enum { UNKNOWN, CONSTANT, FROM_SP } kind; /* the last is sp at the block's start, plus number */
+    uint64_t number;
+};
 
 struct reading {
     const struct gp_arch *arch;
     struct gp_note *note;
-    int64_t sp; /* from its value at the start of the block */
+    struct known registers[GP_REGISTER_COUNT];
 };
 
-static void note_sp(struct reading *reading, const struct gp_instruction *ir, gp_value value)
+/* Aligning sp counts as leaving it where it is. */
+static struct known evaluate_op(const struct known *registers, const struct known *values,
+                                const struct gp_ir_op *op)
 {
-    struct gp_note *note = reading->note;
-    int64_t step;
-    if (!offset_from_sp(reading->arch, ir, value, &step)) {
-        note->transfer.replaces_sp = true;
-        note->transfer.replaced_at = ir->pc;
-        return;
+    if (op->code == GP_IR_GET)
+        return registers[op->number];
+    if (op->code == GP_IR_CONSTANT || op->code == GP_IR_NOTHING)
+        return (struct known){op->vector ? UNKNOWN : CONSTANT, op->number};
+    if (op->code < GP_IR_ADD || op->code > GP_IR_SIGN_EXTEND || op->vector || op->c)
+        return (struct known){UNKNOWN, 0};
+
+    struct known a = values[op->a], b = values[op->b], result = a;
+    if (op->code == GP_IR_ADD && b.kind == FROM_SP) {
+        result = b;
+        b = a;
     }
+    bool moves = op->code == GP_IR_ADD || op->code == GP_IR_SUB;
+    if (b.kind == CONSTANT && result.kind == FROM_SP &&
+        (op->code == GP_IR_AND || op->code == GP_IR_ZERO_EXTEND))
+        return result;
+    if (b.kind != CONSTANT || (result.kind == FROM_SP && !moves) ||
+        !gp_ir_evaluate(op, result.number, b.number, 0, &result.number))
+        result.kind = UNKNOWN;
+    return result;
+}
+
+static struct known evaluate(const struct known *registers, const struct gp_instruction *ir,
+                             gp_value value)
+{
+    struct known values[GP_IR_MAX_OPS];
+    for (gp_value i = 0; i <= value; i++)
+        values[i] = evaluate_op(registers, values, &ir->ops[i]);
+    return values[value];
+}
+
+/* By the instruction alone, so that it does not matter where its block starts. */
+static void note_replacement(const struct reading *reading, const struct gp_instruction *ir,
+                             gp_value value)
+{
+    struct gp_transfer *transfer = &reading->note->transfer;
+    struct known only_sp[GP_REGISTER_COUNT] = {0};
+    only_sp[reading->arch->sp].kind = FROM_SP;
+    struct known sp = evaluate(only_sp, ir, value);
     unsigned pushed = gp_call_push_size(reading->arch);
-    if (ir->flow == GP_FLOW_RETURN && pushed)
-        note->transfer.popped = step - pushed;
-    reading->sp += step;
-    if (!note->transfer.replaces_sp && -reading->sp > (int64_t)note->dip) {
-        note->dip = -reading->sp;
-        note->dip_at = ir->pc;
+    if (sp.kind != FROM_SP || ir->ops[value].code == GP_IR_AND) {
+        transfer->replaces_sp = true;
+        transfer->replaced_at = ir->pc;
+    } else if (ir->flow == GP_FLOW_RETURN && pushed) {
+        transfer->popped = sp.number - pushed;
     }
 }
 
 static void note_registers(struct reading *reading, const struct gp_instruction *ir)
 {
+    const struct gp_arch *arch = reading->arch;
+    struct gp_note *note = reading->note;
+    struct known before[GP_REGISTER_COUNT];
+    memcpy(before, reading->registers, sizeof before);
+    bool is_guarded = false;
     for (const struct gp_ir_op *op = ir->ops; op < ir->ops + ir->op_count; op++) {
-        if (op->code != GP_IR_SET)
+        is_guarded |= op->code == GP_IR_GUARD;
+        if (op->code != GP_IR_SET || op->number >= arch->general_count)
             continue;
-        const struct gp_ir_op *value = &ir->ops[op->a];
-        if (op->number == reading->arch->sp)
-            note_sp(reading, ir, op->a);
-        else if (op->number == reading->arch->lr && ir->flow == GP_FLOW_NEXT &&
-                 value->code == GP_IR_ADDRESS)
-            reading->note->transfer.link = value->number;
+        reading->registers[op->number] =
+            is_guarded ? (struct known){UNKNOWN, 0} : evaluate(before, ir, op->a);
+        if (op->number == arch->sp)
+            note_replacement(reading, ir, op->a);
+        if (op->number == arch->lr && ir->flow == GP_FLOW_NEXT &&
+            ir->ops[op->a].code == GP_IR_ADDRESS)
+            note->transfer.link = ir->ops[op->a].number;
+    }
+    const struct known *sp = &reading->registers[arch->sp];
+    int64_t depth = -gp_sign_extend(sp->number, 8 * arch->word_size);
+    if (sp->kind == FROM_SP && depth > (int64_t)note->dip) {
+        note->dip = depth;
+        note->dip_at = ir->pc;
     }
 }
 
@@ -90,6 +115,7 @@ static void note_branch(struct gp_transfer *transfer, const struct gp_instructio
 static void read_block(struct gp_atlas *atlas, const struct gp_block *block, struct gp_note *note)
 {
     struct reading reading = {.arch = atlas->machine->arch, .note = note};
+    reading.registers[reading.arch->sp].kind = FROM_SP;
     struct gp_instruction ir;
     ir.next_state = 0;
     ir.delay_slot = false;

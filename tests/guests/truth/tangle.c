@@ -32,8 +32,9 @@ static inline __attribute__((always_inline)) void go_on(int self, int depth)
 
 #define EACH(X)                                                                                    \
     X(0)                                                                                           \
-    X(1) X(2) X(3) X(4) X(5) X(6) X(7) X(8) X(9) X(10) X(11) X(12) X(13) X(14) X(15) X(16) X(17)   \
-        X(18) X(19) X(20) X(21) X(22) X(23)
+    X(1)                                                                                           \
+    X(2) X(3) X(4) X(5) X(6) X(7) X(8) X(9) X(10) X(11) X(12) X(13) X(14) X(15) X(16) X(17) X(18)  \
+        X(19) X(20) X(21) X(22) X(23)
 #define DEFINE(n)                                                                                  \
     APART static void f##n(int depth)                                                              \
     {                                                                                              \
