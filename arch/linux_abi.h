@@ -173,6 +173,7 @@ struct gp_linux_abi {
     uint8_t wide_alignment;  /* of 64-bit members; 8 also puts register pairs at even places */
     const struct gp_constant *constants[GP_CONSTANT_KINDS];
     const struct gp_record *stat, *stat64, *statfs, *statfs64, *flock, *action, *stack;
+    bool short_ipc_times; /* words in shmid_ds and semid_ds, with the upper halves at the end */
     uint8_t terminal_characters; /* NCCS */
     uint64_t unlimited;          /* RLIM_INFINITY in a word */
 

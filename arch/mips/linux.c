@@ -263,6 +263,7 @@ const struct gp_linux_abi gp_mips_linux_abi = {
     .flock = &flock_record,
     .action = &action_record,
     .stack = &stack_record,
+    .short_ipc_times = true,
     .terminal_characters = 23,
     .unlimited = INT32_MAX,
 

@@ -22,15 +22,32 @@ struct gp_dispatcher {
     size_t unknown_count;
 };
 
-static const struct gp_syscall_row *const families[] = {
-    gp_descriptor_calls, gp_directory_calls, gp_event_calls,
-    gp_exec_calls,       gp_fcntl_calls,     gp_file_calls,
-    gp_fork_calls,       gp_futex_calls,     gp_identity_calls,
-    gp_io_calls,         gp_ioctl_calls,     gp_memory_calls,
-    gp_message_calls,    gp_poll_calls,      gp_resource_calls,
-    gp_signal_calls,     gp_socket_calls,    gp_socket_option_calls,
-    gp_stat_calls,       gp_thread_calls,    gp_time_calls,
-    gp_timer_calls,      gp_wait_calls,
+const struct gp_syscall_row *const gp_syscall_families[] = {
+    gp_descriptor_calls,
+    gp_directory_calls,
+    gp_event_calls,
+    gp_exec_calls,
+    gp_fcntl_calls,
+    gp_file_calls,
+    gp_fork_calls,
+    gp_futex_calls,
+    gp_identity_calls,
+    gp_io_calls,
+    gp_ioctl_calls,
+    gp_ipc_calls,
+    gp_memory_calls,
+    gp_message_calls,
+    gp_poll_calls,
+    gp_resource_calls,
+    gp_signal_calls,
+    gp_socket_calls,
+    gp_socket_option_calls,
+    gp_stat_calls,
+    gp_thread_calls,
+    gp_time_calls,
+    gp_timer_calls,
+    gp_wait_calls,
+    NULL,
 };
 
 static const struct gp_syscall_row unknown_row = {"", "xxxx", gp_serve_constant, -ENOSYS};
@@ -47,8 +64,8 @@ void gp_dispatcher_destroy(struct gp_dispatcher *dispatcher)
 
 static const struct gp_syscall_row *find_row(const char *name, size_t length)
 {
-    for (size_t i = 0; i < GP_COUNT(families); i++)
-        for (const struct gp_syscall_row *row = families[i]; row->name; row++)
+    for (size_t i = 0; gp_syscall_families[i]; i++)
+        for (const struct gp_syscall_row *row = gp_syscall_families[i]; row->name; row++)
             if (strncmp(row->name, name, length) == 0 && !row->name[length])
                 return row;
     return &unknown_row;

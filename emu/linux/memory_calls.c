@@ -89,7 +89,7 @@ static int64_t find_room(struct gp_process *process, uint64_t hint, uint64_t siz
     return -ENOMEM;
 }
 
-static int64_t place(struct gp_process *process, uint64_t address, uint64_t size, int flags)
+int64_t gp_place_mapping(struct gp_process *process, uint64_t address, uint64_t size, int flags)
 {
     if (!size || !in_user_space(process, 0, size))
         return -ENOMEM;
@@ -132,7 +132,7 @@ static int64_t serve_mmap(struct gp_syscall *call)
                            ? NULL
                            : elf_file(process, descriptor->host);
     }
-    int64_t address = place(process, argument[0], mapping.size, flags);
+    int64_t address = gp_place_mapping(process, argument[0], mapping.size, flags);
     if (address < 0)
         return address;
     mapping.address = address;
@@ -201,13 +201,13 @@ static int64_t serve_mremap(struct gp_syscall *call)
     if (!region || region->range.end - address < (size < new_size ? size : new_size))
         return -EFAULT;
     if (flags & MREMAP_FIXED) {
-        target = place(process, call->argument[4], new_size, MAP_FIXED);
+        target = gp_place_mapping(process, call->argument[4], new_size, MAP_FIXED);
         if (target < 0 || ((uint64_t)target < address + size && address < target + new_size))
             return -EINVAL;
     } else if (new_size > size &&
                (!in_user_space(process, address, new_size) ||
                 !gp_memory_is_free(process->memory, address + size, new_size - size))) {
-        target = flags & MREMAP_MAYMOVE ? place(process, 0, new_size, 0) : -ENOMEM;
+        target = flags & MREMAP_MAYMOVE ? gp_place_mapping(process, 0, new_size, 0) : -ENOMEM;
     }
     int result = target < 0 ? (int)target : 0;
     if (!result && new_size < size) {

@@ -1,7 +1,7 @@
 /* Structures in guest memory, as lists of integers. Calls that return bool fail on a bad address.
  *
  * A format has a letter for each member, which is aligned as the ABI says: b, h, i and q are 1, 2,
- * 4 and 8 bytes, w is a word. Capitals are signed. */
+ * 4 and 8 bytes, w is a word, and p is 8 bytes that are aligned as a word. Capitals are signed. */
 #pragma once
 
 #include "arch/linux_abi.h"

@@ -43,11 +43,12 @@ struct gp_syscall_row {
     int detail; /* tells apart rows that share a function */
 };
 
-/* Each ends in zeros. */
+/* All of these end in zeros. */
+extern const struct gp_syscall_row *const gp_syscall_families[];
 extern const struct gp_syscall_row gp_descriptor_calls[], gp_directory_calls[], gp_event_calls[],
     gp_exec_calls[], gp_fcntl_calls[], gp_file_calls[], gp_fork_calls[], gp_futex_calls[],
-    gp_identity_calls[], gp_io_calls[], gp_ioctl_calls[], gp_memory_calls[], gp_message_calls[],
-    gp_poll_calls[], gp_resource_calls[], gp_signal_calls[], gp_socket_calls[],
+    gp_identity_calls[], gp_io_calls[], gp_ioctl_calls[], gp_ipc_calls[], gp_memory_calls[],
+    gp_message_calls[], gp_poll_calls[], gp_resource_calls[], gp_signal_calls[], gp_socket_calls[],
     gp_socket_option_calls[], gp_stat_calls[], gp_thread_calls[], gp_time_calls[], gp_timer_calls[],
     gp_wait_calls[];
 
@@ -120,6 +121,8 @@ int64_t gp_clone_thread(struct gp_syscall *call);
 /* Gives registers their values for the child of a clone. */
 int gp_prepare_clone(struct gp_syscall *call, struct gp_cpu *cpu);
 bool gp_store_usage(struct gp_syscall *call, uint64_t address, const struct rusage *usage);
+/* Where a mapping of whole pages can go, given the host's mmap flags. */
+int64_t gp_place_mapping(struct gp_process *process, uint64_t address, uint64_t size, int flags);
 /* Extends the main stack to RLIMIT_STACK, as far as there is room. */
 void gp_grow_stack(struct gp_process *process);
 unsigned gp_processor_count(const struct gp_process *process);

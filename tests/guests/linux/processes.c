@@ -2,6 +2,9 @@
 
 #include <semaphore.h>
 #include <spawn.h>
+#include <sys/msg.h>
+#include <sys/sem.h>
+#include <sys/shm.h>
 #include <sys/stat.h>
 
 static char text[PAGE];
@@ -63,6 +66,37 @@ static void only_shared_memory_is_shared(void)
     if (!child)
         _exit(text[0] = 1);
     CHECK(status_of(child) == exited(1) && text[0] == 0);
+}
+
+static void system_v_objects_are_shared(void)
+{
+    struct shmid_ds segment;
+    struct semid_ds set;
+    struct msqid_ds queue;
+    struct {
+        long type;
+        char text[4];
+    } message = {7, "abc"};
+    int memory = shmget(IPC_PRIVATE, 5000, 0600), semaphores = semget(IPC_PRIVATE, 2, 0600);
+    int messages = msgget(IPC_PRIVATE, 0600);
+    char *shared = shmat(memory, NULL, 0);
+    CHECK(shmctl(memory, IPC_STAT, &segment) == 0 && shmctl(memory, IPC_RMID, NULL) == 0);
+    CHECK(segment.shm_segsz == 5000 && segment.shm_nattch == 1 && segment.shm_cpid == getpid());
+    CHECK(semctl(semaphores, 0, SETALL, (unsigned short[]){300, 0}) == 0);
+    pid_t child = fork();
+    if (!child) {
+        shared[PAGE] = 1;
+        _exit(msgsnd(messages, &message, 4, 0) || semop(semaphores, &(struct sembuf){1, 1, 0}, 1));
+    }
+    CHECK(semop(semaphores, &(struct sembuf){1, -1, 0}, 1) == 0 && shared[PAGE] == 1);
+    CHECK(status_of(child) == 0 && shmdt(shared) == 0 && semctl(semaphores, 0, GETVAL) == 300);
+    CHECK(semctl(semaphores, 0, IPC_STAT, &set) == 0 && set.sem_nsems == 2 &&
+          (set.sem_perm.mode & 0777) == 0600);
+    CHECK(msgctl(messages, IPC_STAT, &queue) == 0 && queue.msg_qnum == 1 &&
+          queue.msg_lspid == child);
+    message.type = 0;
+    CHECK(msgrcv(messages, &message, 4, 7, 0) == 4 && message.type == 7);
+    CHECK(semctl(semaphores, 0, IPC_RMID) == 0 && msgctl(messages, IPC_RMID, NULL) == 0);
 }
 
 static void failed_execs_are_reported(void)
@@ -142,6 +176,7 @@ int main(int argc, char **argv)
         return describe_inheritance(argv);
     RUN(children_report_how_they_end);
     RUN(only_shared_memory_is_shared);
+    RUN(system_v_objects_are_shared);
     RUN(failed_execs_are_reported);
     RUN(programs_and_scripts_are_run);
     finish(start(replace_process, NULL));

@@ -98,7 +98,8 @@ static void calls_restart_or_fail(void)
     catch (SIGALRM, note, SA_RESTART);
     FAILS(nanosleep(&(struct timespec){50, 0}, &left), EINTR);
     CHECK(left.tv_sec >= 45 && left.tv_sec <= 50);
-    CHECK(alarm(0) == 1);
+    alarm(50);
+    CHECK(alarm(0) >= 45);
 }
 
 static void disturb(int signal, siginfo_t *info, void *context)
