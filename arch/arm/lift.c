@@ -46,7 +46,7 @@ static const struct gp_arm_row *find_row(unsigned id)
                                                       gp_arm_control_rows, gp_arm_multiply_rows,
                                                       gp_arm_media_rows};
     static const struct gp_arm_row writes_its_first = {.how = 1, .lift = gp_arm_lift_unmodelled};
-    for (size_t i = 0; i < sizeof tables / sizeof tables[0]; i++)
+    for (size_t i = 0; i < GP_COUNT(tables); i++)
         for (const struct gp_arm_row *row = tables[i]; row->lift; row++)
             if (row->id == id)
                 return row;
@@ -121,23 +121,39 @@ static bool is_pure(enum gp_ir_code code)
            code != GP_IR_STORE && code < GP_IR_FADD;
 }
 
-/* A jump alone, or a write of one register alone, needs no guard. */
+static bool is_flag(unsigned reg)
+{
+    return reg >= GP_ARM_NZCV && reg <= GP_ARM_NZCV + GP_FLAG_V;
+}
+
+/* The frame walker wants to see writes of sp and lr as they are. */
+static bool can_select(const struct gp_ir_op *op)
+{
+    return op->code == GP_IR_SET && (op->number < GP_ARM_SP || is_flag(op->number));
+}
+
+/* A jump alone, a move or a compare needs no guard. */
 static bool fold_condition(struct gp_instruction *ir, unsigned condition)
 {
-    struct gp_ir_op last = ir->ops[ir->op_count - 1];
-    bool moves = last.code == GP_IR_SET && last.number < GP_ARM_SP;
-    if (!moves && (last.code != GP_IR_JUMP || last.b))
+    struct gp_ir_op effects[GP_FLAG_V + 1];
+    gp_value first = 1;
+    while (first < ir->op_count && is_pure(ir->ops[first].code))
+        first++;
+    unsigned count = ir->op_count - first;
+    if (!count || count > GP_COUNT(effects))
         return false;
-    for (gp_value i = 1; i < ir->op_count - 1; i++)
-        if (!is_pure(ir->ops[i].code))
+    memcpy(effects, &ir->ops[first], count * sizeof *effects);
+    bool jumps = count == 1 && effects[0].code == GP_IR_JUMP && !effects[0].b;
+    for (unsigned i = 0; i < count && !jumps; i++)
+        if (!can_select(&effects[i]))
             return false;
-    ir->op_count--;
+    ir->op_count = first;
     gp_value holds = gp_arm_condition(ir, GP_ARM_FLAGS, condition);
-    if (moves)
-        gp_ir_set(ir, WORD, last.number,
-                  gp_ir_select(ir, WORD, holds, last.a, gp_ir_get(ir, last.number)));
-    else
-        gp_ir_jump(ir, ir->flow, last.a, holds);
+    for (const struct gp_ir_op *op = effects; op < effects + count && !jumps; op++)
+        gp_ir_set(ir, op->size, op->number,
+                  gp_ir_select(ir, op->size, holds, op->a, gp_ir_get(ir, op->number)));
+    if (jumps)
+        gp_ir_jump(ir, ir->flow, effects[0].a, holds);
     return true;
 }
 

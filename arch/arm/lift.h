@@ -5,6 +5,7 @@
 #include "arch/arm_shared/encoding.h"
 #include "arch/arm_shared/lanes.h"
 #include "arch/lifter.h"
+#include "base/array.h"
 
 extern const struct gp_lifter gp_arm_lifter;
 

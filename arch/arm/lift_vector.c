@@ -81,7 +81,7 @@ static const struct {
 
 static unsigned form_of(unsigned id)
 {
-    for (size_t i = 0; i < sizeof forms / sizeof forms[0]; i++)
+    for (size_t i = 0; i < GP_COUNT(forms); i++)
         if (forms[i].id == id)
             return forms[i].form;
     return OP_NONE;
@@ -216,7 +216,7 @@ static const struct {
 
 static bool find_operands(struct gp_arm_operation *op, uint32_t word)
 {
-    for (size_t i = 0; i < sizeof classes / sizeof classes[0]; i++)
+    for (size_t i = 0; i < GP_COUNT(classes); i++)
         if ((word & classes[i].mask) == classes[i].match)
             return classes[i].find_operands(op, word);
     return false;
@@ -232,7 +232,7 @@ static void defer_if_tiny(const struct gp_arm_operation *op)
         return;
     gp_value operands[] = {op->n, op->m, op->form & (ACCUMULATES | FUSED) ? op->d : GP_IR_NONE},
              tiny = GP_IR_NONE;
-    for (size_t i = 0; i < sizeof operands / sizeof operands[0] && operands[i]; i++) {
+    for (size_t i = 0; i < GP_COUNT(operands) && operands[i]; i++) {
         /* Zero wraps round to the largest number. */
         gp_value magnitude =
             bitwise(ir, GP_IR_AND, operands[i], lanes_constant(ir, WORD, INT32_MAX));

@@ -25,7 +25,7 @@ static void lift(struct gp_decoder *decoder, const uint8_t *bytes, struct gp_ins
         gp_arm64_integer, gp_arm64_memory,       gp_arm64_control, gp_arm64_atomics,
         gp_arm64_float,   gp_arm64_vector_moves, gp_arm64_hashes,  gp_arm64_polynomials};
     uint32_t word = gp_get_integer(bytes, INSTRUCTION_SIZE, false);
-    for (size_t i = 0; i < sizeof classes / sizeof classes[0]; i++) {
+    for (size_t i = 0; i < GP_COUNT(classes); i++) {
         if (lift_encoding(ir, classes[i], word))
             return;
         start_again(ir);

@@ -5,6 +5,7 @@
 #include "arch/arm_shared/encoding.h"
 #include "arch/arm_shared/lanes.h"
 #include "arch/lifter.h"
+#include "base/array.h"
 
 extern const struct gp_lifter gp_arm64_lifter;
 extern const struct gp_arm_encoding gp_arm64_integer[], gp_arm64_control[], gp_arm64_memory[],

@@ -46,8 +46,7 @@ static bool branch_to_register(struct gp_instruction *ir, uint32_t word)
 {
     static const enum gp_flow flows[] = {GP_FLOW_JUMP, GP_FLOW_CALL, GP_FLOW_RETURN};
     unsigned kind = gp_bits(word, 21, 2);
-    return kind < sizeof flows / sizeof flows[0] &&
-           jump(ir, flows[kind], get_x(ir, word, RN), GP_IR_NONE);
+    return kind < GP_COUNT(flows) && jump(ir, flows[kind], get_x(ir, word, RN), GP_IR_NONE);
 }
 
 static bool authenticated_return(struct gp_instruction *ir, uint32_t word)

@@ -79,7 +79,7 @@ static const struct {
 
 static bool find_operands(struct gp_arm_operation *op, uint32_t word)
 {
-    for (size_t i = 0; i < sizeof classes / sizeof classes[0]; i++)
+    for (size_t i = 0; i < GP_COUNT(classes); i++)
         if ((word & classes[i].mask) == classes[i].match)
             return classes[i].find_operands(op, word);
     return false;

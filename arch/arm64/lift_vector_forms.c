@@ -155,8 +155,8 @@ static const struct {
 
 unsigned gp_arm64_vector_form(unsigned id)
 {
-    for (size_t row = 0; row < sizeof forms / sizeof forms[0]; row++)
-        for (size_t i = 0; i < sizeof forms->ids / sizeof forms->ids[0] && forms[row].ids[i]; i++)
+    for (size_t row = 0; row < GP_COUNT(forms); row++)
+        for (size_t i = 0; i < GP_COUNT(forms->ids) && forms[row].ids[i]; i++)
             if (forms[row].ids[i] == id)
                 return forms[row].form;
     return OP_NONE;
