@@ -41,7 +41,7 @@ struct gp_unicorn_port {
     void (*load)(struct gp_unicorn *unicorn, struct gp_cpu *cpu, unsigned parts);
     void (*store)(struct gp_unicorn *unicorn, struct gp_cpu *cpu, const struct gp_cpu *old,
                   unsigned parts);
-    /* The trap for an exception number. */
+    /* The trap for an exception number; GP_TRAP_UNMAPPED is for a fetch. */
     enum gp_trap_kind (*classify)(uint32_t exception);
 
     /* ---- The rest is optional. ---- */

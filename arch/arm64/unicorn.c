@@ -73,7 +73,8 @@ static enum gp_trap_kind classify(uint32_t exception)
         return GP_TRAP_SYSCALL;
     case EXCEPTION_BRK:
         return GP_TRAP_BREAKPOINT;
-    case EXCEPTION_PREFETCH_ABORT:
+    case EXCEPTION_PREFETCH_ABORT: /* Unicorn 2.0 raises it beyond the physical address space */
+        return GP_TRAP_UNMAPPED;
     case EXCEPTION_DATA_ABORT:
         return GP_TRAP_MISALIGNED;
     default:

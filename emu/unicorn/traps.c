@@ -104,6 +104,11 @@ bool gp_traps_settle(struct gp_engine *engine, uc_err result)
     if (engine->halt == GP_HALT_NONE) /* Unicorn stopped by itself */
         *trap = (struct gp_trap){.kind = result == UC_ERR_OK ? GP_TRAP_WAIT : GP_TRAP_ILLEGAL};
 
+    if (engine->halt == GP_HALT_EXCEPTION && trap->kind == GP_TRAP_UNMAPPED) {
+        *trap = (struct gp_trap){trap->kind, .address = unicorn_pc(engine), .access = GP_EXECUTE};
+        engine->halt = GP_HALT_MEMORY;
+    }
+
     if (engine->halt == GP_HALT_MEMORY && trap->access == GP_EXECUTE) {
         gp_traps_finish_block(engine);
         trap->instruction = gp_code_location(engine->unicorn.arch, engine->cpu.pc);
