@@ -13,7 +13,7 @@ enum { STEPS = 100000 };
 static volatile uint32_t sink;
 static int *volatile nowhere;
 
-static inline __attribute__((always_inline)) void poke(int *address)
+static inline __attribute__((always_inline)) void poke(volatile int *address)
 {
     *address = 1; /* the crash */
 }
