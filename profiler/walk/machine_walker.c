@@ -9,6 +9,7 @@
 struct machine_walker {
     struct gp_observer observer;
     struct gp_walker *walker;
+    gp_machine *machine;
 };
 
 static uint64_t read_register(void *context, unsigned reg)
@@ -25,12 +26,21 @@ static bool find_bytes(void *context, uint64_t address, struct gp_span *span)
     return span->bytes != NULL;
 }
 
+static bool is_announced(const gp_machine *machine, uint64_t address)
+{
+    const struct gp_code *code = gp_code_map_find(&machine->code, address).code;
+    return code && code->origin == GP_ORIGIN_GENERATED;
+}
+
 static bool find_code(void *context, uint64_t address, struct gp_code_mapping *mapping)
 {
     const struct gp_region *region = gp_memory_region(((gp_machine *)context)->memory, address);
     if (!region || !(region->access & GP_EXECUTE))
         return false;
     *mapping = (struct gp_code_mapping){.start = region->range.start, .end = region->range.end};
+    /* A runtime may keep code that it generated in its own file, as V8 does with its builtins. */
+    if (is_announced(context, address))
+        return true;
     const struct gp_image *image = region->file ? gp_file_image(region->file, NULL) : NULL;
     if (image && gp_image_bias(image, region->offset, region->range.start, &mapping->bias))
         mapping->file = region->file;
@@ -42,6 +52,15 @@ static void code_changed(void *context, const struct gp_region *region, bool acc
     (void)access_only;
     gp_walker_code_changed(((struct machine_walker *)context)->walker, region->range.start,
                            region->range.end);
+}
+
+static void code_named(void *context, const struct gp_code_change *change)
+{
+    const struct machine_walker *own = context;
+    const struct gp_code *under =
+        gp_code_map_find_mapping(&own->machine->code, change->address).code;
+    if (change->verb >= GP_CHANGE_CREATE && under && under->file)
+        gp_walker_code_changed(own->walker, change->address, change->address + 1);
 }
 
 static void reset(void *context)
@@ -68,8 +87,10 @@ struct gp_walker *gp_machine_walker(gp_machine *machine)
                                          .alarm_at = UINT64_MAX,
                                          .code_mapped = code_changed,
                                          .code_unmapped = code_changed,
+                                         .code_changed = code_named,
                                          .reset = reset,
                                          .closing = closing};
+    own->machine = machine;
     own->walker =
         gp_walker_create(&(struct gp_guest_view){machine, read_register, find_bytes, find_code});
     if (!own->walker) {
