@@ -186,6 +186,18 @@ static void send(struct gp_processor *processor, const void *bytes, size_t size)
     processor->bytes_since_wake += size;
 }
 
+static size_t count_equal(const uint64_t *left, const uint64_t *right, size_t most)
+{
+    enum { STRIDE = 512 };
+    size_t count = 0;
+    while (count + STRIDE <= most &&
+           memcmp(left + count, right + count, STRIDE * sizeof *left) == 0)
+        count += STRIDE;
+    while (count < most && left[count] == right[count])
+        count++;
+    return count;
+}
+
 bool gp_processor_queue_tick(struct gp_processor *processor, const struct gp_queued_tick *tick,
                              const uint64_t *frames, size_t count, bool wait)
 {
@@ -194,9 +206,7 @@ bool gp_processor_queue_tick(struct gp_processor *processor, const struct gp_que
         processor->out_of_memory = true;
         return true;
     }
-    size_t kept = 0, comparable = MIN(count, sent->count);
-    while (kept < comparable && sent->items[kept] == frames[count - 1 - kept])
-        kept++;
+    size_t kept = count_equal(sent->items, frames, MIN(count, sent->count));
     struct record record = {*tick, processor->changes_queued, kept, count - kept};
     size_t size = record.added * sizeof(uint64_t);
     /* A tick that is larger than the ring could never go in without waiting. */
@@ -205,7 +215,7 @@ bool gp_processor_queue_tick(struct gp_processor *processor, const struct gp_que
         return false;
 
     for (size_t i = kept; i < count; i++)
-        sent->items[i] = frames[count - 1 - i];
+        sent->items[i] = frames[i];
     sent->count = count;
     send(processor, &record, sizeof record);
     send(processor, sent->items + kept, size);

@@ -1,7 +1,7 @@
 /* Takes ticks on either clock while any recording is open, and queues them for the processor. */
 #include "base/error.h"
 #include "profiler/processor.h"
-#include "profiler/simulator.h"
+#include "profiler/tick_stack.h"
 #include "profiler/ticker.h"
 
 #include <string.h>
@@ -27,9 +27,8 @@ struct gp_sampler {
     uint64_t last_time; /* of a tick on the time clock */
     bool in_callback;
 
-    /* The last stack, as the processor wants it and as the tick callback does. */
-    GP_ARRAY(uint64_t) addresses, frames;
-    bool truncated;
+    GP_ARRAY(uint64_t) frames; /* for the tick callback */
+    struct gp_tick_stack stack;
     uint64_t walked_at; /* the count at the start of the block that it belongs to, plus one */
 };
 
@@ -47,22 +46,7 @@ static uint64_t now(const gp_sampler *sampler)
 
 static bool walk_stack(gp_sampler *sampler)
 {
-    gp_machine *machine = sampler->machine;
-    sampler->addresses.count = sampler->frames.count = 0;
-    sampler->truncated = false;
-    if (!gp_simulator_has_stack(machine))
-        return true;
-    struct gp_stack_walk stack;
-    if (!gp_stack_walk_begin(&stack, machine, sampler->options.walker))
-        return false;
-    const struct gp_frame *frame = &stack.walk.frame;
-    do {
-        if (!gp_array_push(&sampler->addresses, gp_frame_address(machine->arch, frame)) ||
-            (sampler->options.on_tick && !gp_array_push(&sampler->frames, frame->pc)))
-            return false;
-    } while (gp_stack_walk_next(&stack));
-    sampler->truncated = stack.walk.end != GP_WALK_ROOT;
-    return true;
+    return gp_tick_stack_take(&sampler->stack, sampler->machine, sampler->options.walker);
 }
 
 static struct gp_queued_tick tick_of(const struct gp_thread *thread)
@@ -75,10 +59,15 @@ static struct gp_queued_tick tick_of(const struct gp_thread *thread)
 static void call_back(gp_sampler *sampler, const struct gp_queued_tick *queued,
                       gp_stack_sample sample, uint64_t pc)
 {
-    if (sampler->frames.count)
-        sampler->frames.items[0] = pc;
-    sample.frame_count = sampler->frames.count;
-    sample.truncated = sampler->truncated;
+    struct gp_stack_walk walk;
+    size_t count = sampler->stack.addresses.count;
+    if (count && gp_array_reserve(&sampler->frames, count) &&
+        gp_stack_walk_begin(&walk, sampler->machine, sampler->options.walker)) {
+        sampler->frames.items[sample.frame_count++] = pc;
+        while (sample.frame_count < count && gp_stack_walk_next(&walk))
+            sampler->frames.items[sample.frame_count++] = walk.walk.frame.pc;
+    }
+    sample.truncated = sampler->stack.truncated || sample.frame_count < count;
     gp_tick tick = {queued->time, queued->weight, pc, sampler->frames.items, sample};
     sampler->in_callback = true;
     sampler->options.on_tick(sampler->options.context, &tick);
@@ -93,11 +82,13 @@ static void deliver(gp_sampler *sampler, uint64_t pc, uint64_t time, uint64_t we
     tick.weight = weight;
     gp_stack_sample sample = gp_simulator_sample(sampler->machine);
     tick.state = sample.state;
-    tick.truncated = sampler->truncated;
-    if (sampler->addresses.count)
-        sampler->addresses.items[0] = pc;
-    if (!gp_processor_queue_tick(sampler->processor, &tick, sampler->addresses.items,
-                                 sampler->addresses.count, !on_time_clock(sampler))) {
+    tick.truncated = sampler->stack.truncated;
+    uint64_t *addresses = sampler->stack.addresses.items;
+    size_t count = sampler->stack.addresses.count;
+    if (count)
+        addresses[count - 1] = pc;
+    if (!gp_processor_queue_tick(sampler->processor, &tick, addresses, count,
+                                 !on_time_clock(sampler))) {
         sampler->counts.dropped++;
         return;
     }
@@ -271,6 +262,7 @@ gp_profile *gp_sampler_stop(gp_recording *recording, gp_error *error)
 static void on_code_changed(void *context, const struct gp_code_change *change)
 {
     gp_sampler *sampler = context;
+    gp_tick_stack_forget(&sampler->stack);
     if (sampler->processor)
         gp_processor_queue_change(sampler->processor, change);
 }
@@ -353,7 +345,7 @@ void gp_sampler_destroy(gp_sampler *sampler)
     }
     gp_machine_unobserve(machine, &sampler->observer);
     gp_machine_resume(machine, paused);
-    gp_array_free(&sampler->addresses);
+    gp_tick_stack_free(&sampler->stack);
     gp_array_free(&sampler->frames);
     free(sampler);
 }

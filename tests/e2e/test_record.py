@@ -147,6 +147,19 @@ def test_recursion_100000_deep_has_whole_stacks(target: Target) -> None:
     assert functions["ping"]["total"] > functions["main"]["total"] * 0.7
 
 
+@pytest.mark.core
+@pytest.mark.parametrize("level", ["-O0", "-O2"])
+def test_deep_stacks_that_change_between_ticks_are_the_true_ones(target: Target,
+                                                                 level: str) -> None:
+    """Each leaf of the guest has its own chain of callers, which is known from its source."""
+    folded = record("--period", 9973, build_guest(target, "deep.c", level)).folded()
+    for leaf, outer, depth in (("first", "left", 1500), ("second", "right", 1500),
+                               ("third", "right", 700)):
+        expected = ("main", outer, *["descend"] * 600, "middle", *["descend"] * depth, leaf, "work")
+        stacks = [stack for stack in folded.stacks if stack[-2:] == (leaf, "work")]
+        assert [stack[stack.index("main"):] for stack in stacks] == [expected]
+
+
 def test_a_profile_needs_neither_program_nor_source() -> None:
     source = Path("gone.c").absolute()
     source.write_text("int main(void) {\n  for (volatile int i = 0; i < 99999; i++) /* here */;\n}")

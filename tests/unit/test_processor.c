@@ -77,16 +77,16 @@ static void tick(struct model *model, struct gp_processor *processor, uint64_t *
     /* Stacks share their outer frames, as real ones do. */
     size_t depth = gp_random(seed) % (DEEPEST + 1);
     for (size_t i = gp_random(seed) % (DEEPEST + 1); i-- > 0;)
-        frames[i] = gp_random(seed) % SPACE;
+        frames[DEEPEST - 1 - i] = gp_random(seed) % SPACE;
     assert_true(gp_array_push(&model->expected, depth));
-    for (size_t i = DEEPEST - depth; i < DEEPEST; i++) {
+    for (size_t i = depth; i-- > 0;) {
         const struct byte *byte = &model->bytes[frames[i]];
         uint64_t address = byte->origin + (byte->alias ? 0 : frames[i] - byte->start);
         assert_true(gp_array_push(&model->expected, byte->name));
         assert_true(gp_array_push(&model->expected, address));
     }
     struct gp_queued_tick queued = {.weight = 1, .thread = 1 + (gp_random(seed) % 8 == 0)};
-    assert_true(gp_processor_queue_tick(processor, &queued, frames + DEEPEST - depth, depth, true));
+    assert_true(gp_processor_queue_tick(processor, &queued, frames, depth, true));
 }
 
 static void compare(const struct model *model, const gp_profile *profile)
