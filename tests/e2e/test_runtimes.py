@@ -1,12 +1,10 @@
 """Guests that generate code: through guestprof/guest.h, through perf's files, and unannounced."""
 
-import json
 import re
 from pathlib import Path
 
 import pytest
-from harness import (DEBIAN_TARGETS, NATIVE, ROOT, Target, build_guest, debian_root, guestprof,
-                     qemu, record, run)
+from harness import NATIVE, ROOT, Target, build_guest, guestprof, qemu, record, run
 
 VM = sorted((ROOT / "samples/vm").glob("*.c"))
 EMITTERS = [path for path in VM if path.name.startswith("emit_")]
