@@ -32,7 +32,7 @@ void gp_arm_lift_unmodelled(const struct gp_arm_step *step)
     gp_value unknown = gp_ir_unknown(step->ir);
     for (unsigned i = 0; i < step->detail->op_count; i++) {
         const cs_arm_op *operand = &step->operands[i];
-        if (operand->type == ARM_OP_REG && step->how >> i & 1 &&
+        if (operand->type == ARM_OP_REG && gp_bits(step->how, i, 1) &&
             operand_register(step, i) != GP_NO_REGISTER)
             set_operand(step, i, unknown);
         if (operand->type == ARM_OP_MEM && step->detail->writeback)

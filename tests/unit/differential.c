@@ -111,6 +111,9 @@ static struct outcome run(gp_machine *machine, const struct gp_cpu *cpu, const u
     outcome.exit = rig_run(machine, cpu->pc, UINT64_MAX, &outcome.trap);
     outcome.count = gp_machine_instructions(machine) - first;
     outcome.cpu = canonical(machine);
+    /* A wild jump may have run other cases in the wrong mode, and blocks are known by address. */
+    if (machine->arch->mode_mask && outcome.cpu.pc - cpu->pc >= DIFFERENTIAL_STRIDE)
+        gp_blocks_forget(machine->engine, RIG_CODE, RIG_CODE + RIG_AREA);
     if (outcome.exit != GP_EXIT_TRAP)
         outcome.trap = (struct gp_trap){0};
     return outcome;

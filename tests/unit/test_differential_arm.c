@@ -148,13 +148,6 @@ static uint64_t form_of(const struct gp_instruction *ir)
     return form % FORM_SLOTS;
 }
 
-/* Random jumps often go to the first case, at a power of two, as A32 or as Thumb. */
-static void add_trap(struct sweep *sweep)
-{
-    struct differential_case trap = {{0xfe, 0xde, 0xfd, 0xe7}, sizeof(uint32_t), sweep->set->mode};
-    assert_true(gp_array_push(&sweep->cases, trap));
-}
-
 static void add_each_form(struct sweep *sweep)
 {
     bool *seen = test_calloc(FORM_SLOTS, sizeof *seen);
@@ -241,7 +234,6 @@ static void test_translation_equals_unicorn(void **state)
     struct sweep sweep = {set, .decoder = gp_decoder_create(gp_arch_by_name(set->target), true)};
     for (unsigned round = 0; round < differential_rounds(); round++) {
         sweep.cases.count = 0;
-        add_trap(&sweep);
         add_each_form(&sweep);
         add_exclusive_pairs(&sweep);
         for (unsigned i = 0; i < SEQUENCES; i++)
