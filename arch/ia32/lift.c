@@ -62,12 +62,15 @@ static const struct gp_ia32_form *find_form(const struct gp_ia32_lifting *in, x8
     return NULL;
 }
 
-/* Capstone gives some far transfers the near ones' names, and has many names for one comparison. */
+/* Capstone gives some far transfers the near ones' names, has many names for one comparison, and
+ * knows a second encoding of test that Unicorn does not. */
 static x86_insn true_name(const struct gp_ia32_lifting *in, x86_insn id)
 {
-    enum { SSE_COMPARE = 0xc2, GROUP_5 = 0xff, FAR_CALL = 3, FAR_JUMP = 5 };
+    enum { SSE_COMPARE = 0xc2, GROUP_3 = 0xf7, GROUP_5 = 0xff, FAR_CALL = 3, FAR_JUMP = 5 };
     if (in->opcode[0] == TWO_BYTE_ESCAPE && in->opcode[1] == SSE_COMPARE)
         return X86_INS_CMPPS;
+    if (id == X86_INS_TEST && (in->opcode[0] | 1) == GROUP_3 && gp_bits(in->opcode[1], 3, 3))
+        return X86_INS_UD2;
     unsigned member = in->opcode[0] == GROUP_5 ? gp_bits(in->opcode[1], 3, 3) : 0;
     return member == FAR_CALL ? X86_INS_LCALL : member == FAR_JUMP ? X86_INS_LJMP : id;
 }

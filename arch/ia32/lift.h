@@ -6,6 +6,12 @@
 #include "arch/lifter.h"
 #include "base/bytes.h"
 
+#include <unicorn/unicorn.h>
+
+/* Our processor has popcnt and pclmulqdq, and takes tzcnt and lzcnt for bsf and bsr. Unicorn 2.0
+ * ignores the model that it is asked for, and has all that the other way round. */
+#define GP_IA32_FIXED_FEATURES (UC_API_MAJOR == 2 && UC_API_MINOR == 0)
+
 enum { DWORD = 4, QWORD = 8 };
 enum {
     TWO_BYTE_ESCAPE = 0x0f,

@@ -1,13 +1,7 @@
 /* Shifts, rotations, and testing, finding and counting bits. */
 #include "arch/ia32/lift.h"
 
-#include <unicorn/unicorn.h>
-
 enum { COUNT_MASK = 31 };
-
-/* Our processor has popcnt, and takes tzcnt and lzcnt for bsf and bsr. Unicorn 2.0 ignores the
- * model that it is asked for, and has it the other way round. */
-enum { COUNTS_ZEROS = UC_API_MAJOR == 2 && UC_API_MINOR == 0 };
 
 /* A count of 0 leaves the flags as they are. Capstone omits a count of 1 from some forms. */
 static gp_value shift_count(struct gp_ia32_lifting *in, unsigned place)
@@ -138,7 +132,7 @@ static void scan(struct gp_ia32_lifting *in, const struct gp_ia32_form *form)
 
 static void count_zeros(struct gp_ia32_lifting *in, const struct gp_ia32_form *form)
 {
-    if (!COUNTS_ZEROS) {
+    if (!GP_IA32_FIXED_FEATURES) {
         scan(in, form);
         return;
     }
@@ -153,11 +147,23 @@ static void count_zeros(struct gp_ia32_lifting *in, const struct gp_ia32_form *f
 
 static void count_ones(struct gp_ia32_lifting *in, const struct gp_ia32_form *form)
 {
-    if (COUNTS_ZEROS)
+    if (GP_IA32_FIXED_FEATURES)
         gp_ir_unknown(in->ir);
     gp_value value = gp_ia32_read(in, 1), zero = gp_ir_with(in->ir, GP_IR_EQ, in->size, value, 0);
     gp_ia32_write(in, 0, gp_ir_unary(in->ir, form->variant, in->size, value));
     gp_ia32_set_flags(in, gp_ia32_order_flags(in, zero, gp_ir_constant(in->ir, 0)));
+}
+
+static void checksum(struct gp_ia32_lifting *in, const struct gp_ia32_form *form)
+{
+#define CRC32(operand) "movd %0, %%eax; movd %1, %%ecx; crc32 %%" operand ", %%eax; movd %%eax, %0"
+    static const char *const texts[] = {[1] = CRC32("cl"), [2] = CRC32("cx"), [4] = CRC32("ecx")};
+    struct gp_instruction *ir = in->ir;
+    struct gp_ir_op op = {.code = form->variant, .size = 1, .vector = true};
+    op.a = gp_ir_lanes(ir, GP_IR_WIDEN, DWORD, gp_ia32_read(in, 0), GP_IR_NONE);
+    op.b = gp_ir_lanes(ir, GP_IR_WIDEN, DWORD, gp_ia32_read(in, 1), GP_IR_NONE);
+    op.text = texts[in->opcode[2] & 1 ? in->word_size : 1];
+    gp_ia32_write(in, 0, gp_ia32_lane(in, gp_ir_add(ir, op), DWORD, 0));
 }
 
 const struct gp_ia32_form gp_ia32_bit_forms[] = {
@@ -178,5 +184,6 @@ const struct gp_ia32_form gp_ia32_bit_forms[] = {
     FORM(TZCNT, count_zeros, GP_IR_CTZ),
     FORM(LZCNT, count_zeros, GP_IR_CLZ),
     FORM(POPCNT, count_ones, GP_IR_POPCOUNT),
+    FORM(CRC32, checksum, GP_IR_HOST),
     {.lift = NULL},
 };
