@@ -84,7 +84,7 @@ $(BUILD)/generated/pprof.pb-c.o: $(BUILD)/generated/pprof.pb-c.c $(BUILD)/flags
 $(BUILD)/profiler/report/pprof.o check-style: $(BUILD)/generated/pprof.pb-c.h
 
 # The cache of translated code is keyed by the sources of all that shapes that code.
-TRANSLATOR_SOURCES := $(sort $(wildcard emu/aot/* arch/*.[ch] arch/*/lift* arch/*/registers.h \
+TRANSLATOR_SOURCES := $(sort $(wildcard emu/aot/* emu/observer.h arch/*.[ch] arch/*/lift* arch/*/registers.h \
     arch/*/arch.c arch/arm_shared/*))
 $(BUILD)/emu/aot/cache.o: $(TRANSLATOR_SOURCES)
 $(BUILD)/emu/aot/cache.o: private ALL_CPPFLAGS += \

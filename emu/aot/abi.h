@@ -38,15 +38,18 @@ struct __attribute__((packed)) gp_aot_site {
 };
 
 /* Every guest address that has a translation, by open addressing. */
+#define GP_AOT_READS_FLAGS (1ULL << 63)
 struct gp_aot_entry {
-    uint64_t pc;
+    uint64_t pc;                         /* perhaps with that bit */
     uint64_t (*function)(unsigned zero); /* NULL in an empty slot */
 };
 
 struct gp_block;
+struct gp_shortcut;
 struct gp_aot_tracer {
     void (*report)(void *context, struct gp_block *block);
     void *context;
+    struct gp_shortcut *shortcut;
     struct gp_block *block; /* the last that was reported */
 };
 
@@ -65,7 +68,7 @@ static inline uint64_t gp_aot_first_slot(uint64_t pc)
 static inline struct gp_aot_entry *gp_aot_probe(struct gp_aot_link *link, uint64_t pc)
 {
     uint64_t slot = gp_aot_first_slot(pc);
-    while (link->entries[slot].function && link->entries[slot].pc != pc)
+    while (link->entries[slot].function && (link->entries[slot].pc & ~GP_AOT_READS_FLAGS) != pc)
         slot = (slot + 1) % GP_AOT_ENTRY_SLOTS;
     return &link->entries[slot];
 }
@@ -81,6 +84,10 @@ struct gp_aot_header {
 struct gp_aot_run_record {
     uint32_t offset;
     int32_t function; /* relative to this field; 0 if the run is no entry */
+    union {
+        uint64_t reads_flags; /* of an entry */
+        uint64_t sources;     /* of any other: the gp_aot_signature() of the runs that lead to it */
+    };
 };
 
 /* Where to go on when an access to guest memory faults. Each is relative to itself. */

@@ -12,7 +12,7 @@ struct lifted {
         uint64_t pc, state;
     } key;
     uint64_t reads, overwrites;
-    uint64_t live;
+    uint64_t live, live_here;
     bool live_known;
     unsigned search; /* the last to come by, and what it was looking for */
     uint64_t sought;
@@ -110,14 +110,19 @@ const struct gp_instruction *gp_aot_lift_next(struct gp_aot_code *code,
     return gp_aot_lift(code, instruction->pc + instruction->length, instruction->next_state);
 }
 
+struct search {
+    unsigned steps;
+    uint64_t escaping; /* flags that reach an indirect branch */
+};
+
 /* Which of the sought registers some path from here reads first. */
 static uint64_t search(struct gp_aot_code *code, uint64_t pc, unsigned state, uint64_t sought,
-                       unsigned *steps)
+                       struct search *progress)
 {
     uint64_t live = 0, flags = code->arch->lifter->flags;
     while (sought) {
         struct lifted *here = find(code, pc, state);
-        if (!here || ++*steps > SEARCH_STEPS)
+        if (!here || ++progress->steps > SEARCH_STEPS)
             return live | (sought & flags);
         if (here->search != code->search)
             here->sought = 0;
@@ -140,28 +145,39 @@ static uint64_t search(struct gp_aot_code *code, uint64_t pc, unsigned state, ui
         }
         if (ir->flow == GP_FLOW_NEXT)
             continue;
-        uint64_t at_target =
-            ir->direct ? search(code, ir->target, 0, sought, steps) : sought & flags;
+        uint64_t at_target = ir->direct ? search(code, ir->target, 0, sought, progress) : 0;
+        progress->escaping |= ir->direct ? 0 : sought & flags;
         live |= at_target;
         sought &= ir->conditional ? ~at_target : 0;
     }
     return live;
 }
 
-uint64_t gp_aot_live(struct gp_aot_code *code, uint64_t pc, unsigned state)
+static const struct lifted *find_live(struct gp_aot_code *code, uint64_t pc, unsigned state)
 {
     const struct gp_lifter *lifter = code->arch->lifter;
     struct lifted *start = find(code, pc, state);
-    if (!start)
-        return lifter->flags;
-    if (!start->live_known) {
-        unsigned flag_steps = 0, monitor_steps = SEARCH_STEPS * 3 / 4;
+    if (start && !start->live_known) {
+        struct search for_flags = {0}, for_monitor = {.steps = SEARCH_STEPS * 3 / 4};
         code->search++;
-        start->live = code->variant & GP_AOT_PRECISE
-                          ? lifter->flags
-                          : search(code, pc, state, lifter->flags, &flag_steps);
-        start->live |= search(code, pc, state, lifter->monitor, &monitor_steps);
+        start->live_here = code->variant & GP_AOT_PRECISE
+                               ? lifter->flags
+                               : search(code, pc, state, lifter->flags, &for_flags);
+        start->live = start->live_here | for_flags.escaping |
+                      search(code, pc, state, lifter->monitor, &for_monitor);
         start->live_known = true;
     }
-    return start->live;
+    return start;
+}
+
+uint64_t gp_aot_live(struct gp_aot_code *code, uint64_t pc, unsigned state)
+{
+    const struct lifted *start = find_live(code, pc, state);
+    return start ? start->live : code->arch->lifter->flags;
+}
+
+uint64_t gp_aot_live_here(struct gp_aot_code *code, uint64_t pc, unsigned state)
+{
+    const struct lifted *start = find_live(code, pc, state);
+    return start ? start->live_here : code->arch->lifter->flags;
 }

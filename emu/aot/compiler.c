@@ -14,7 +14,7 @@
 #include <unistd.h>
 
 static const char script[] = "SECTIONS { .image 0 : { KEEP(*(.header)) *(.text .text.*) *(.aside)"
-                             " *(.rodata .rodata.*) . = ALIGN(4); runs = .; KEEP(*(.runs))"
+                             " *(.rodata .rodata.*) . = ALIGN(8); runs = .; KEEP(*(.runs))"
                              " fixups = .; KEEP(*(.fixups)) } .bss ALIGN(4096) : { *(.bss .bss.*) }"
                              " end = .; /DISCARD/ : { *(*) } }\n";
 

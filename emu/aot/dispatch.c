@@ -211,7 +211,7 @@ struct gp_aot_tracer *gp_aot_tracer(struct gp_aot_dispatcher *dispatcher)
 
 bool gp_aot_add_entry(struct gp_aot_dispatcher *dispatcher, uint64_t pc, const void *function)
 {
-    struct gp_aot_entry *entry = gp_aot_probe(&dispatcher->link, pc);
+    struct gp_aot_entry *entry = gp_aot_probe(&dispatcher->link, pc & ~GP_AOT_READS_FLAGS);
     if (entry->function || dispatcher->entry_count >= GP_AOT_ENTRY_SLOTS / 2)
         return false;
     *entry = (struct gp_aot_entry){pc, (uint64_t(*)(unsigned))function};

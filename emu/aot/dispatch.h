@@ -23,7 +23,8 @@ void gp_aot_dispatcher_destroy(struct gp_aot_dispatcher *dispatcher);
 /* For GP_AOT_TRACED code. `report` runs on our stack, and must do no floating-point arithmetic. */
 struct gp_aot_tracer *gp_aot_tracer(struct gp_aot_dispatcher *dispatcher);
 
-/* False if the address has an entry already, or the table is full. */
+/* The address may have GP_AOT_READS_FLAGS. False if it has an entry already, or the table is full.
+ */
 bool gp_aot_add_entry(struct gp_aot_dispatcher *dispatcher, uint64_t pc, const void *function);
 bool gp_aot_has_entry(struct gp_aot_dispatcher *dispatcher, uint64_t pc);
 /* Code that is running leaves at once, so its unit may be freed. */

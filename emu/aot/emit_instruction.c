@@ -108,6 +108,11 @@ static struct place split_address(struct gp_aot_emitter *emitter, gp_node addres
     return place;
 }
 
+static bool is_near_memory(const struct gp_aot_node *node)
+{
+    return node->near_memory || node->accessed;
+}
+
 static void touch_memory(struct gp_aot_emitter *emitter, const struct gp_ir_op *op, gp_node address,
                          gp_node value)
 {
@@ -115,9 +120,9 @@ static void touch_memory(struct gp_aot_emitter *emitter, const struct gp_ir_op *
     bool swapped = emitter->code->arch->big_endian && op->size > 1;
     gp_emit(emitter, value, place.base, "%s(%s%s, $a, %s, $b, %" PRId64 ", $@);",
             op->code == GP_IR_LOAD ? "LOAD" : "STORE", gp_emit_type(op), swapped ? "_swapped" : "",
-            node_at(emitter, place.base)->near_memory ? "SAFE" : "CHECKED", place.offset);
-    if (emitter->scope == emitter->run_scope)
-        node_at(emitter, place.base)->near_memory = node_at(emitter, place.base)->accessed = true;
+            is_near_memory(node_at(emitter, place.base)) ? "SAFE" : "CHECKED", place.offset);
+    if (!node_at(emitter, place.base)->accessed)
+        node_at(emitter, place.base)->accessed = emitter->scope;
 }
 
 static gp_node load(struct gp_aot_emitter *emitter, const struct gp_ir_op *op, gp_node address)
@@ -146,7 +151,7 @@ static bool is_wild_sp(struct gp_aot_emitter *emitter, const struct gp_ir_op *op
     if (op->code != GP_IR_SET || op->number != emitter->code->arch->sp ||
         op->size < sizeof(uint64_t))
         return false;
-    return !node_at(emitter, value)->near_memory &&
+    return !is_near_memory(node_at(emitter, value)) &&
            !node_at(emitter, split_address(emitter, value).base)->accessed;
 }
 
@@ -226,8 +231,7 @@ static void check_sp(struct gp_aot_emitter *emitter, const struct gp_instruction
     struct gp_ir_op above = {.code = GP_IR_LTU, .size = sizeof(uint64_t)};
     defer(emitter, restart,
           gp_emit_node(emitter, &above, gp_emit_node(emitter, &limit, 0, 0, 0), sp, 0));
-    if (emitter->scope == emitter->run_scope)
-        node_at(emitter, sp)->near_memory = true;
+    node_at(emitter, sp)->accessed = emitter->scope;
 }
 
 static void commit(struct gp_aot_emitter *emitter, const struct gp_instruction *ir,
@@ -264,8 +268,13 @@ struct gp_aot_jump gp_emit_instruction(struct gp_aot_emitter *emitter,
         const struct gp_ir_op *op = &ir->ops[i];
         gp_node a = nodes[op->a], b = nodes[op->b];
         bool may_fault = op->code == GP_IR_LOAD || op->code == GP_IR_STORE;
-        if (may_defer(op->code) || may_fault)
+        if (may_defer(op->code))
             prepare_to_leave(emitter, restart);
+        /* A fault is rare, and code that hands flags to its caller is rarer: that pair is left to
+         * the precise variant. */
+        if (may_fault && emitter->registers.unstored)
+            gp_emit_store_flags(emitter,
+                                gp_aot_live_here(emitter->code, restart->pc, restart->state));
         switch (op->code) {
         case GP_IR_GET:
             nodes[i] = get(emitter, op->number);

@@ -2,6 +2,7 @@
 #include "base/embed.h"
 #include "emu/aot/abi.h"
 #include "emu/aot/emitter.h"
+#include "emu/observer.h"
 
 #include <inttypes.h>
 #include <string.h>
@@ -10,6 +11,11 @@
 GP_EMBED(cpu_header, "arch/cpu.h");
 GP_EMBED(abi_header, "emu/aot/abi.h");
 GP_EMBED(prelude, "emu/aot/prelude.h");
+
+_Static_assert(offsetof(struct gp_shortcut, size) == 4 &&
+                   offsetof(struct gp_shortcut, counts) == 8 &&
+                   offsetof(struct gp_shortcut, last_note) == 16,
+               "see the prelude's TRACE");
 
 #define SAY(emitter, ...) gp_emit(emitter, GP_IR_NONE, GP_IR_NONE, __VA_ARGS__)
 
@@ -38,20 +44,52 @@ static const char *invocation(const struct gp_aot_emitter *emitter, uint64_t pc,
     if (run && run->planned && run->is_root && run->unit == emitter->root->unit)
         snprintf(text, 48, "at_%" PRIx64 "(0)", offset_of(emitter, pc));
     else
-        snprintf(text, 48, "go((u%d)(bias + %" PRId64 "))", 8 * emitter->code->arch->word_size,
-                 (int64_t)offset_of(emitter, pc));
+        snprintf(text, 48, "go(bias + %" PRId64 ")", (int64_t)offset_of(emitter, pc));
     return text;
 }
+
+static void emit_run(struct gp_aot_emitter *emitter, const struct gp_aot_run *run,
+                     const struct gp_aot_run *caller);
 
 static void go_to(struct gp_aot_emitter *emitter, uint64_t pc)
 {
     const struct gp_aot_run *run = gp_aot_known_run(emitter->plan, pc);
+    bool is_local = run && run->root == emitter->root;
     char text[48];
+    if (is_local && gp_aot_is_continuation(run)) {
+        emit_run(emitter, run, NULL);
+        return;
+    }
     store_flags_for(emitter, pc);
-    if (run && run->root == emitter->root)
+    if (is_local)
         SAY(emitter, "goto run_%" PRIx64 ";", offset_of(emitter, pc));
     else
         SAY(emitter, "return %s;", invocation(emitter, pc, text));
+}
+
+/* Stores flags only on a condition, after which the guest may be somebody else's. */
+static void store_flags_if(struct gp_aot_emitter *emitter, const char *condition, gp_node operand,
+                           uint64_t flags, const char *then)
+{
+    struct gp_aot_registers before = emitter->registers;
+    gp_emit(emitter, operand, GP_IR_NONE, "if (RARELY(%s)) {", condition);
+    gp_emit_open(emitter);
+    gp_emit_store_flags(emitter, flags);
+    if (then)
+        gp_emit(emitter, operand, GP_IR_NONE, "%s", then);
+    gp_emit_close(emitter);
+    emitter->registers = before;
+}
+
+/* Where flags are many, it is quicker to ask the entry table whether the target reads any. */
+static void store_flags_for_unknown(struct gp_aot_emitter *emitter, gp_node target)
+{
+    enum { FEW_FLAGS = 4 };
+    if (__builtin_popcountll(emitter->registers.unstored) > FEW_FLAGS &&
+        gp_aot_marks_entries(emitter->code))
+        store_flags_if(emitter, "may_read_flags($a)", target, UINT64_MAX, NULL);
+    else
+        gp_emit_store_flags(emitter, UINT64_MAX);
 }
 
 static void forget_registers(struct gp_aot_emitter *emitter)
@@ -69,26 +107,18 @@ static void call(struct gp_aot_emitter *emitter, gp_node target, const char *cal
     go_to(emitter, back);
 }
 
-static void emit_run(struct gp_aot_emitter *emitter, const struct gp_aot_run *run,
-                     const struct gp_aot_run *caller);
-
 /* The end of a callee that has been copied into its caller. */
 static void leave_inlined(struct gp_aot_emitter *emitter, const struct gp_aot_run *run,
                           gp_node target, uint64_t back)
 {
     if (run->branch->flow != GP_FLOW_RETURN) {
-        gp_emit_store_flags(emitter, UINT64_MAX);
+        store_flags_for_unknown(emitter, target);
         call(emitter, target, "go($a)", back);
         return;
     }
-    struct gp_aot_registers before = emitter->registers;
-    gp_emit(emitter, target, GP_IR_NONE, "if (RARELY($a != bias + %#" PRIx64 ")) {",
-            offset_of(emitter, back));
-    gp_emit_open(emitter);
-    gp_emit_store_flags(emitter, UINT64_MAX);
-    gp_emit(emitter, target, GP_IR_NONE, "return $a;");
-    gp_emit_close(emitter);
-    emitter->registers = before;
+    char elsewhere[48];
+    snprintf(elsewhere, sizeof elsewhere, "$a != bias + %#" PRIx64, offset_of(emitter, back));
+    store_flags_if(emitter, elsewhere, target, UINT64_MAX, "return $a;");
     go_to(emitter, back);
 }
 
@@ -98,22 +128,22 @@ static void take_branch(struct gp_aot_emitter *emitter, const struct gp_aot_run 
     const struct gp_instruction *branch = run->branch;
     const struct gp_aot_run *inlined = gp_aot_inlined_callee(emitter->plan, run);
     char text[48];
-    if (branch->direct)
-        store_flags_for(emitter, branch->target);
-    else
-        gp_emit_store_flags(emitter, UINT64_MAX);
+    if (!branch->direct)
+        store_flags_for_unknown(emitter, target);
 
-    if (inlined)
+    if (inlined) {
         emit_run(emitter, inlined, run);
-    else if (gp_aot_calls(run) && branch->direct)
+    } else if (gp_aot_calls(run) && branch->direct) {
+        store_flags_for(emitter, branch->target);
         call(emitter, GP_IR_NONE, invocation(emitter, branch->target, text), run->end);
-    else if (gp_aot_calls(run))
+    } else if (gp_aot_calls(run)) {
         call(emitter, target, "go($a)", run->end);
-    else if (branch->direct)
+    } else if (branch->direct) {
         go_to(emitter, branch->target);
-    else
+    } else {
         gp_emit(emitter, target, GP_IR_NONE,
                 branch->flow == GP_FLOW_RETURN ? "return $a;" : "return go($a);");
+    }
 }
 
 /* From how often Unicorn ran each side, which others may have led to as well. */
@@ -176,14 +206,30 @@ static void emit_stop(struct gp_aot_emitter *emitter, const struct gp_aot_run *r
         stop->length);
 }
 
+static void emit_charge(struct gp_aot_emitter *emitter, const struct gp_aot_run *run)
+{
+    int kind = run->is_exclusive ? GP_SITE_EXCLUSIVE_RUN : GP_SITE_RUN;
+    uint64_t size = run->end - run->pc;
+    uint64_t unstored = emitter->registers.unstored
+                            ? emitter->registers.unstored & gp_aot_live(emitter->code, run->pc, 0)
+                            : 0;
+    set_place(emitter, run->pc, run->count, 0);
+    if (unstored) {
+        char overdrawn[32], ask[48];
+        snprintf(overdrawn, sizeof overdrawn, "OVERDRAWN(%u)", run->count);
+        snprintf(ask, sizeof ask, "ASK(%d, %" PRIu64 ", $@);", kind, size);
+        store_flags_if(emitter, overdrawn, GP_IR_NONE, unstored, ask);
+    } else {
+        SAY(emitter, "CHARGE(%d, %" PRIu64 ", %u, $@);", kind, size, run->count);
+    }
+    if (emitter->code->variant & GP_AOT_TRACED)
+        SAY(emitter, "TRACE(%d, %" PRIu64 ", $@);", GP_SITE_FIRST_TRACE, size);
+}
+
 static void emit_run(struct gp_aot_emitter *emitter, const struct gp_aot_run *run,
                      const struct gp_aot_run *caller)
 {
-    set_place(emitter, run->pc, run->count, 0);
-    SAY(emitter, "CHARGE(%d, %" PRIu64 ", %u, $@);",
-        run->is_exclusive ? GP_SITE_EXCLUSIVE_RUN : GP_SITE_RUN, run->end - run->pc, run->count);
-    if (emitter->code->variant & GP_AOT_TRACED)
-        SAY(emitter, "TRACE(%d, %" PRIu64 ", $@);", GP_SITE_FIRST_TRACE, run->end - run->pc);
+    emit_charge(emitter, run);
     const struct gp_instruction *ir = gp_aot_lift(emitter->code, run->pc, 0);
     for (unsigned unrun = run->count; unrun && ir != run->stop; unrun--) {
         set_place(emitter, ir->pc, unrun, ir->state);
@@ -222,11 +268,13 @@ static void emit_function(struct gp_aot_emitter *emitter, const struct gp_aot_ru
     fprintf(emitter->out, "\nENTRY(at_%" PRIx64 ")\n{\n", offset_of(emitter, root->pc));
     emit_side_entries(emitter, root);
     for (const struct gp_aot_run *run = root; run; run = run->next_in_function) {
+        if (gp_aot_is_continuation(run))
+            continue;
         emitter->nodes.count = 1;
         forget_registers(emitter);
         SAY(emitter, "run_%" PRIx64 ": {", offset_of(emitter, run->pc));
         gp_emit_open(emitter);
-        emitter->run_scope = emitter->scope;
+
         emit_run(emitter, run, NULL);
         gp_emit_close(emitter);
     }
@@ -249,10 +297,16 @@ static void emit_tables(const struct gp_aot_emitter *emitter, unsigned unit)
     GP_ARRAY_EACH (item, &emitter->plan->runs) {
         const struct gp_aot_run *run = *item;
         uint64_t offset = offset_of(emitter, run->pc);
-        if (run->unit == unit && (run->is_root || run->is_entry) && !run->is_exclusive)
-            fprintf(out, "  \".long %#" PRIx64 ", at_%" PRIx64 " - .;\"\n", offset, offset);
-        else if (run->unit == unit)
-            fprintf(out, "  \".long %#" PRIx64 ", 0;\"\n", offset);
+        if (run->unit != unit)
+            continue;
+        bool reads_flags =
+            gp_aot_marks_entries(emitter->code) && gp_aot_live(emitter->code, run->pc, 0);
+        fprintf(out, "  \".long %#" PRIx64 ", ", offset);
+        if ((run->is_root || run->is_entry) && !run->is_exclusive)
+            fprintf(out, "at_%" PRIx64 " - .; .quad %d;\"\n", offset, reads_flags);
+        else
+            fprintf(out, "0; .quad %#" PRIx64 ";\"\n",
+                    run->is_exclusive ? UINT64_MAX : run->known_sources);
     }
     fputs("  \".popsection\");\n", out);
 }
@@ -273,8 +327,13 @@ bool gp_aot_emit_unit(struct gp_aot_plan *plan, unsigned unit, FILE *out)
     return !plan->code->out_of_memory;
 }
 
-void gp_aot_emit_prelude(FILE *out)
+void gp_aot_emit_prelude(const struct gp_arch *arch, FILE *out)
 {
+    fprintf(out, "#define ADDRESS u%d\n", 8 * arch->word_size);
+    fprintf(out,
+            "enum { BLOCK_KEY = %zu, BLOCK_NEXT_KEY = %zu, BLOCK_SLOT = %zu, BLOCK_NOTE = %zu };\n",
+            offsetof(struct gp_block, key), offsetof(struct gp_block, next_key),
+            offsetof(struct gp_block, slot), offsetof(struct gp_block, note));
     /* Not even <stdint.h> may be there: a compiler can be installed without a C library's headers.
      */
     for (unsigned bits = 8; bits <= 64; bits *= 2)

@@ -253,8 +253,9 @@ void gp_emit_open(struct gp_aot_emitter *emitter)
 void gp_emit_close(struct gp_aot_emitter *emitter)
 {
     emitter->scope--;
-    GP_ARRAY_EACH (node, &emitter->nodes)
-        if (node->scope > emitter->scope)
-            node->scope = 0;
+    GP_ARRAY_EACH (node, &emitter->nodes) {
+        node->scope = node->scope > emitter->scope ? 0 : node->scope;
+        node->accessed = node->accessed > emitter->scope ? 0 : node->accessed;
+    }
     gp_emit(emitter, GP_IR_NONE, GP_IR_NONE, "}");
 }

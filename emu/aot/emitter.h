@@ -8,7 +8,7 @@
 /* One unit, less the prelude. Returns false if memory is short. */
 bool gp_aot_emit_unit(struct gp_aot_plan *plan, unsigned unit, FILE *out);
 /* What must come before it. */
-void gp_aot_emit_prelude(FILE *out);
+void gp_aot_emit_prelude(const struct gp_arch *arch, FILE *out);
 
 /* ---- Between the emitter's own files ---- */
 
@@ -20,10 +20,10 @@ struct gp_aot_node {
     struct gp_ir_op op;
     gp_node a, b, c;
     enum gp_value_kind { GP_SCALAR, GP_VECTOR, GP_EXTENDED } kind;
-    uint8_t size;     /* a scalar's bytes above these are 0 */
-    unsigned scope;   /* the depth of braces at which its variable exists; 0 if it has none */
-    bool near_memory; /* it is an address within a guard's width of guest memory */
-    bool accessed;    /* and an access next to it has worked */
+    uint8_t size;      /* a scalar's bytes above these are 0 */
+    unsigned scope;    /* the depth of braces at which its variable exists; 0 if it has none */
+    bool near_memory;  /* it is an address within a guard's width of guest memory */
+    unsigned accessed; /* the depth of braces in which an access next to it has worked, or 0 */
 };
 
 /* What is known of the guest's registers at a point in a run. */
@@ -39,7 +39,7 @@ struct gp_aot_emitter {
     GP_ARRAY(struct gp_aot_node) nodes;
     const struct gp_aot_run *root; /* of the function at hand */
     unsigned taken_percent;        /* of the branch at hand */
-    unsigned scope, run_scope;
+    unsigned scope;
     struct gp_aot_registers registers;
     char at[48]; /* the prelude's AT, for the instruction at hand */
     bool fixed_place;

@@ -40,23 +40,41 @@ static const void *in_unit(const struct gp_aot_unit *unit, size_t offset)
     return (const char *)unit->header + offset;
 }
 
-bool gp_aot_covers(const struct gp_aot_module *module, uint64_t pc)
+static int by_offset(const void *offset, const void *run)
 {
-    uint64_t offset = pc - module->range.start;
-    return module->covered && module->covered[offset / 8] >> offset % 8 & 1;
+    uint32_t left = *(const uint32_t *)offset,
+             right = ((const struct gp_aot_run_record *)run)->offset;
+    return (left > right) - (left < right);
+}
+
+static size_t run_count(const struct gp_aot_unit *unit)
+{
+    return (unit->header->fixups - unit->header->runs) / sizeof(struct gp_aot_run_record);
+}
+
+uint64_t gp_aot_covered_sources(const struct gp_aot_module *module, uint64_t pc)
+{
+    uint32_t offset = pc - module->range.start;
+    uint64_t sources = 0;
+    GP_ARRAY_EACH (unit, &module->units) {
+        const struct gp_aot_run_record *run = bsearch(&offset, in_unit(unit, unit->header->runs),
+                                                      run_count(unit), sizeof *run, by_offset);
+        sources |= !run ? 0 : run->function ? UINT64_MAX : run->sources;
+    }
+    return sources;
 }
 
 /* Returns how many entries were new. */
-static size_t add_entries(struct gp_aot_modules *modules, struct gp_aot_module *module,
+static size_t add_entries(struct gp_aot_modules *modules, const struct gp_aot_module *module,
                           const struct gp_aot_unit *unit)
 {
     size_t added = 0;
-    const struct gp_aot_run_record *run = in_unit(unit, unit->header->runs);
-    for (; (const void *)run < in_unit(unit, unit->header->fixups); run++) {
-        module->covered[run->offset / 8] |= 1 << run->offset % 8;
-        added += run->function &&
-                 gp_aot_add_entry(modules->dispatcher, module->range.start + run->offset,
-                                  relative(&run->function));
+    const struct gp_aot_run_record *runs = in_unit(unit, unit->header->runs);
+    for (const struct gp_aot_run_record *run = runs; run < runs + run_count(unit); run++) {
+        uint64_t pc =
+            (module->range.start + run->offset) | (run->reads_flags ? GP_AOT_READS_FLAGS : 0);
+        added +=
+            run->function && gp_aot_add_entry(modules->dispatcher, pc, relative(&run->function));
     }
     modules->changes++;
     return added;
@@ -75,9 +93,7 @@ static bool load(void *context, const void *image, size_t size)
     uint64_t bias = module->range.start;
     if (header->only_bias && header->only_bias != bias + 1)
         return true;
-    if (!module->covered)
-        module->covered = calloc((module->range.end - bias) / 8 + 1, 1);
-    if (!module->covered || !gp_array_reserve(&module->units, module->units.count + 1))
+    if (!gp_array_reserve(&module->units, module->units.count + 1))
         return true;
     struct gp_aot_unit unit = {mmap(NULL, header->memory_size, PROT_READ | PROT_WRITE,
                                     MAP_PRIVATE | MAP_ANONYMOUS | MAP_POPULATE, -1, 0),
@@ -103,8 +119,39 @@ struct gp_aot_request gp_aot_request_for(const struct gp_aot_modules *modules,
         .code = {.arch = gp_memory_arch(modules->memory),
                  .base = module->range.start,
                  .size = module->range.end - module->range.start,
-                 .bytes = gp_memory_base(modules->memory) + module->range.start,
+                 .bytes = module->copy ? module->copy
+                                       : gp_memory_base(modules->memory) + module->range.start,
                  .variant = module->variant}};
+}
+
+static bool unload(struct gp_aot_module *module)
+{
+    bool had_units = module->units.count > 0;
+    GP_ARRAY_EACH (unit, &module->units)
+        munmap(unit->header, unit->header->memory_size);
+    gp_array_free(&module->units);
+    return had_units;
+}
+
+static void list_entries_afresh(struct gp_aot_modules *modules)
+{
+    gp_aot_clear_entries(modules->dispatcher);
+    modules->changes++;
+    for (const struct gp_aot_module *module = gp_ranges_from(&modules->all, 0); module;
+         module = gp_ranges_next(module))
+        GP_ARRAY_EACH (unit, &module->units)
+            add_entries(modules, module, unit);
+}
+
+void gp_aot_module_load(struct gp_aot_modules *modules, struct gp_aot_module *module,
+                        unsigned variant)
+{
+    if (unload(module))
+        list_entries_afresh(modules);
+    module->variant = variant;
+    struct gp_aot_request request = gp_aot_request_for(modules, module);
+    module->key = gp_aot_key_of(&request.code);
+    gp_aot_cache_load(modules->cache, module->key, load, &(struct loading){modules, module});
 }
 
 struct gp_aot_module *gp_aot_module_for(struct gp_aot_modules *modules, uint64_t address)
@@ -121,12 +168,15 @@ struct gp_aot_module *gp_aot_module_for(struct gp_aot_modules *modules, uint64_t
     size = size > LARGEST_MODULE ? 0 : gp_memory_extent(modules->memory, start, size, GP_READ);
     if (address >= start + size || !(module = calloc(1, sizeof *module)))
         return NULL;
-    module->variant = modules->variant;
     module->range = (struct gp_range){.start = start, .end = start + size};
-    struct gp_aot_request request = gp_aot_request_for(modules, module);
-    module->key = gp_aot_key_of(&request.code);
+    if (modules->keeps_copies && !(module->copy = malloc(size))) {
+        free(module);
+        return NULL;
+    }
+    if (module->copy)
+        memcpy(module->copy, gp_memory_base(modules->memory) + start, size);
     gp_ranges_add(&modules->all, module);
-    gp_aot_cache_load(modules->cache, module->key, load, &(struct loading){modules, module});
+    gp_aot_module_load(modules, module, modules->variant);
     return module;
 }
 
@@ -136,20 +186,12 @@ void gp_aot_modules_forget(struct gp_aot_modules *modules, uint64_t start, uint6
     struct gp_aot_module *module;
     while ((module = gp_ranges_from(&modules->all, start)) && module->range.start < end) {
         gp_ranges_remove(&modules->all, module);
-        had_units |= module->units.count > 0;
-        GP_ARRAY_EACH (unit, &module->units)
-            munmap(unit->header, unit->header->memory_size);
-        gp_array_free(&module->units);
-        free(module->covered);
+        had_units |= unload(module);
+        free(module->copy);
         free(module);
     }
-    if (!had_units || !modules->dispatcher)
-        return;
-    gp_aot_clear_entries(modules->dispatcher);
-    modules->changes++;
-    for (module = gp_ranges_from(&modules->all, 0); module; module = gp_ranges_next(module))
-        GP_ARRAY_EACH (unit, &module->units)
-            add_entries(modules, module, unit);
+    if (had_units && modules->dispatcher)
+        list_entries_afresh(modules);
 }
 
 static void load_built(void *context, const struct gp_aot_request *request, const void *image,

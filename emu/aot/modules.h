@@ -18,14 +18,15 @@ struct gp_aot_module {
     unsigned variant;
     struct gp_aot_key key;
     GP_ARRAY(struct gp_aot_unit) units;
-    uint8_t *covered; /* a bit for each address: a loaded run starts there */
+    uint8_t *copy; /* of its bytes, or NULL */
 };
 
 struct gp_aot_modules {
     const struct gp_memory *memory;
     struct gp_aot_dispatcher *dispatcher;
     char *cache;
-    unsigned variant; /* that new modules get */
+    unsigned variant;  /* that new modules get */
+    bool keeps_copies; /* so that a module can be translated when its memory has gone */
     struct gp_ranges all;
     unsigned changes; /* to the entries */
 };
@@ -38,7 +39,11 @@ void gp_aot_modules_close(struct gp_aot_modules *modules);
 struct gp_aot_module *gp_aot_module_for(struct gp_aot_modules *modules, uint64_t address);
 /* Drops the modules that overlap a range, whole. */
 void gp_aot_modules_forget(struct gp_aot_modules *modules, uint64_t start, uint64_t end);
-bool gp_aot_covers(const struct gp_aot_module *module, uint64_t pc);
+/* Replaces a module's units with those of a variant, from the cache. */
+void gp_aot_module_load(struct gp_aot_modules *modules, struct gp_aot_module *module,
+                        unsigned variant);
+/* The gp_aot_signature() of all from which loaded code gets to an address without leaving. */
+uint64_t gp_aot_covered_sources(const struct gp_aot_module *module, uint64_t pc);
 
 /* All of a request but its seeds. */
 struct gp_aot_request gp_aot_request_for(const struct gp_aot_modules *modules,

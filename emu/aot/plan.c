@@ -122,8 +122,12 @@ static bool add_successors(struct gp_aot_plan *plan, uint64_t least_runs)
 {
     uint64_t monitor = plan->code->arch->lifter->monitor;
     for (size_t i = 0; i < plan->runs.count; i++) {
+        const struct gp_aot_run *run = plan->runs.items[i];
+        struct gp_aot_run *after = run->branch ? gp_aot_known_run(plan, run->end) : NULL;
+        if (after && after->only_follows && after->runs >= least_runs && !add_to_plan(plan, after))
+            return false;
         struct edge edges[MOST_EDGES];
-        for (unsigned n = edges_of(plan, plan->runs.items[i], edges); n--;) {
+        for (unsigned n = edges_of(plan, run, edges); n--;) {
             struct gp_aot_run *next = run_at(plan, edges[n].target);
             if (next &&
                 (next->runs >= least_runs || gp_aot_live(plan->code, next->pc, 0) & monitor) &&
@@ -171,6 +175,7 @@ static void find_entries(struct gp_aot_plan *plan)
                 continue;
             next->is_root |= edges[n].kind >= CALL;
             next->is_entry |= edges[n].kind == RETURN;
+            next->ways_in++;
             next->known_sources |=
                 gp_aot_signature(gp_code_location(plan->code->arch, edges[n].from));
         }
@@ -264,9 +269,9 @@ bool gp_aot_plan(struct gp_aot_plan *plan, struct gp_aot_code *code,
         run->sources |= seed->sources;
         /* A block that only ever followed the one before it is where Unicorn cut a run, or else is
          * after a branch, and then it is found from there. */
-        bool only_follows =
+        run->only_follows =
             seed->sources == gp_aot_signature(gp_code_location(code->arch, seed->pc));
-        if (seed->wanted && !only_follows && !add_to_plan(plan, run))
+        if (seed->wanted && !run->only_follows && !add_to_plan(plan, run))
             return false;
     }
     if (!add_successors(plan, least_runs))

@@ -33,8 +33,10 @@ struct gp_aot_run {
     const struct gp_instruction *stop; /* what it ends before or at, if that cannot be translated */
     uint64_t runs, sources, known_sources;
 
+    bool only_follows; /* the guest has only come from the block that ends here */
     bool planned, is_root, is_entry, on_path;
     bool is_exclusive; /* it may finish an exclusive pair, so no other engine may lead into it */
+    unsigned ways_in;  /* from planned runs */
     unsigned unit;
     struct gp_aot_run *root;
     struct gp_aot_run *next_in_function;
@@ -60,6 +62,11 @@ struct gp_aot_run *gp_aot_inlined_callee(struct gp_aot_plan *plan, const struct 
 static inline bool gp_aot_is_side_entry(const struct gp_aot_run *run)
 {
     return run->is_entry && !run->is_root && !run->is_exclusive;
+}
+/* Whether only one branch leads to it, so that its code can simply follow that branch's. */
+static inline bool gp_aot_is_continuation(const struct gp_aot_run *run)
+{
+    return run->ways_in == 1 && !run->is_entry && !run->is_root;
 }
 /* Whether its branch is a call that should be a host call too. */
 bool gp_aot_calls(const struct gp_aot_run *run);

@@ -66,15 +66,44 @@ extern const u64 bias __attribute__((visibility("hidden")));
     __asm__ volatile("sub $" #count ", %%r15; js 9f; 8:" ASIDE(OUT(kind, size, at) "jmp 8b;")      \
                      :                                                                             \
                      : ANY_STATE)
+/* CHARGE in two parts, for when there are flags to store between them. */
+#define OVERDRAWN(count)                                                                           \
+    ({                                                                                             \
+        _Bool negative;                                                                            \
+        __asm__ volatile("sub $" #count ", %%r15" : "=@ccs"(negative));                            \
+        negative;                                                                                  \
+    })
+#define ASK(kind, size, at) __asm__ volatile(OUT(kind, size, at) : : ANY_STATE)
+
+/* gp_take_shortcut(), in assembly so that the compiler does not fear for the gp_cpu. */
 #define TRACE(kind, size, at)                                                                      \
     do {                                                                                           \
+        __label__ report;                                                                          \
         static struct gp_block *block;                                                             \
-        if (RARELY(!block)) {                                                                      \
+        struct gp_block *known = block;                                                            \
+        if (RARELY(!known)) {                                                                      \
             __asm__ volatile(OUT(kind, size, at) : : : "memory");                                  \
             block = link->tracer.block;                                                            \
-        } else {                                                                                   \
-            link->tracer.report(link->tracer.context, link->tracer.block = block);                 \
+            break;                                                                                 \
         }                                                                                          \
+        __asm__ goto("mov %[block], %c[last](%%r13); mov %c[shortcut](%%r13), %%rax;"              \
+                     "mov %c[key](%[block]), %%ecx; cmp (%%rax), %%ecx; jne %l[report];"           \
+                     "mov %c[slot](%[block]), %%ecx; cmp 4(%%rax), %%ecx; jae %l[report];"         \
+                     "shl $3, %%rcx; add 8(%%rax), %%rcx; incq (%%rcx);"                           \
+                     "mov %c[next](%[block]), %%ecx; mov %%ecx, (%%rax);"                          \
+                     "mov %c[note](%[block]), %%rcx; mov %%rcx, 16(%%rax)"                         \
+                     :                                                                             \
+                     : [block] "r"(known),                                                         \
+                       [last] "i"(__builtin_offsetof(struct gp_aot_link, tracer.block)),           \
+                       [shortcut] "i"(__builtin_offsetof(struct gp_aot_link, tracer.shortcut)),    \
+                       [key] "i"(BLOCK_KEY), [slot] "i"(BLOCK_SLOT), [next] "i"(BLOCK_NEXT_KEY),   \
+                       [note] "i"(BLOCK_NOTE)                                                      \
+                     : "rax", "rcx"                                                                \
+                     : report);                                                                    \
+        break;                                                                                     \
+    report:                                                                                        \
+        __attribute__((cold));                                                                     \
+        link->tracer.report(link->tracer.context, known);                                          \
     } while (0)
 #define LEAVE(kind, size, at)                                                                      \
     do {                                                                                           \
@@ -94,12 +123,17 @@ static __attribute__((noipa, unused)) u64 probe_further(u64 pc)
     return entry->function ? entry->function(0) : pc;
 }
 
-static inline __attribute__((always_inline)) u64 go(u64 pc)
+static inline __attribute__((always_inline)) u64 go(ADDRESS pc)
 {
     struct gp_aot_entry *entry = &link->entries[gp_aot_first_slot(pc)];
-    if (RARELY(entry->pc != pc))
+    if (RARELY((ADDRESS)entry->pc != pc))
         return probe_further(pc);
     return entry->function(0);
+}
+
+static inline __attribute__((always_inline)) _Bool may_read_flags(ADDRESS pc)
+{
+    return link->entries[gp_aot_first_slot(pc)].pc != pc;
 }
 
 /* ---- Guest memory. CHECKED is for a 64-bit base that may lie outside it. ---- */

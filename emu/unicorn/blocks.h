@@ -19,7 +19,7 @@ struct gp_known_block {
     bool ends_in_branch; /* whose delay slot is in the next block */
     /* Translation. */
     bool has_entry;
-    bool missed; /* translated code has come here and found none */
+
     bool given_up;
     int32_t credit; /* what entering translated code here has saved of late, in instructions */
     uint8_t storage[];

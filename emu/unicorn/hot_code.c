@@ -31,7 +31,7 @@ static bool needs_translation(struct gp_translation *translation,
         return false;
     const struct gp_aot_module *module =
         gp_ranges_find(&translation->modules.all, gp_block_address(known));
-    return !module || known->missed || !gp_aot_covers(module, known->block.pc);
+    return !module || known->sources & ~gp_aot_covered_sources(module, known->block.pc);
 }
 
 static bool gather_seeds(struct gp_engine *engine, const struct gp_range *range,
@@ -122,41 +122,30 @@ void gp_hot_code_review(struct gp_engine *engine)
     start_on_hottest(engine);
 }
 
-static void translate_variant(struct gp_engine *engine, uint64_t start, uint64_t end)
+static void translate_now(struct gp_engine *engine, const struct gp_aot_module *module)
 {
     struct gp_translation *translation = &engine->translation;
     finish_job(translation);
-    GP_TABLE_EACH (struct gp_known_block, known, &engine->blocks.all)
-        if (known->runs >= UP_FRONT_RUNS && gp_block_address(known) >= start &&
-            gp_block_address(known) < end)
-            gp_aot_module_for(&translation->modules, gp_block_address(known));
-    for (const struct gp_aot_module *module = gp_ranges_from(&translation->modules.all, start);
-         module && module->range.start < end && !translation->failure.code;
-         module = gp_ranges_next(module)) {
+    if (!translation->failure.code)
         translation->job = start_job(engine, module, UP_FRONT_RUNS, true);
-        finish_job(translation);
-    }
-}
-
-static void translate_up_front(struct gp_engine *engine, uint64_t start, uint64_t end)
-{
-    struct gp_aot_modules *modules = &engine->translation.modules;
-    const struct gp_range *fetched = gp_ranges_from(&engine->blocks.pages, start);
-    if (!engine->translation.enabled || !fetched || fetched->start >= end)
-        return;
-    /* Nothing of this has run as translated code, so the counts hold for either variant. */
-    for (int turn = 0; turn < 2; turn++, modules->variant ^= GP_AOT_TRACED) {
-        if (!turn || !engine->machine->options.one_translation)
-            translate_variant(engine, start, end);
-        gp_aot_modules_forget(modules, start, end);
-    }
+    finish_job(translation);
 }
 
 void gp_hot_code_forget(struct gp_engine *engine, uint64_t start, uint64_t end)
 {
-    if (engine->machine->options.engine == GP_ENGINE_UP_FRONT)
-        translate_up_front(engine, start, end);
-    gp_aot_modules_forget(&engine->translation.modules, start, end);
+    const gp_machine_options *options = &engine->machine->options;
+    struct gp_aot_modules *modules = &engine->translation.modules;
+    /* Up front, nothing has run as translated code, so the counts hold for either variant. */
+    for (struct gp_aot_module *module = gp_ranges_from(&modules->all, start);
+         options->engine == GP_ENGINE_UP_FRONT && module && module->range.start < end;
+         module = gp_ranges_next(module)) {
+        translate_now(engine, module);
+        if (options->one_translation)
+            continue;
+        gp_aot_module_load(modules, module, module->variant ^ GP_AOT_TRACED);
+        translate_now(engine, module);
+    }
+    gp_aot_modules_forget(modules, start, end);
 }
 
 static bool can_translate(const gp_machine *machine, gp_error *error)
@@ -176,10 +165,14 @@ bool gp_machine_translate(gp_machine *machine, gp_error *error)
     struct gp_engine *engine = machine->engine;
     struct gp_translation *translation = &engine->translation;
 
+    GP_TABLE_EACH (struct gp_known_block, known, &engine->blocks.all)
+        if (known->runs >= UP_FRONT_RUNS)
+            gp_aot_module_for(&translation->modules, gp_block_address(known));
     if (machine->options.engine == GP_ENGINE_UP_FRONT)
         gp_engine_forget_code(engine, 0, UINT64_MAX);
-    else
-        translate_variant(engine, 0, UINT64_MAX);
+    for (const struct gp_aot_module *module = gp_ranges_from(&translation->modules.all, 0); module;
+         module = gp_ranges_next(module))
+        translate_now(engine, module);
     if (translation->failure.code && error)
         *error = translation->failure;
     return !translation->failure.code;
@@ -207,7 +200,7 @@ bool gp_engine_write_translation(struct gp_engine *engine, uint64_t start, uint6
     worked =
         worked && gp_aot_code_open(&code) && gp_aot_plan(&plan, &code, seeds.items, seeds.count, 1);
     if (worked && plan.unit_count)
-        gp_aot_emit_prelude(out);
+        gp_aot_emit_prelude(machine->arch, out);
     for (unsigned unit = 0; worked && unit < plan.unit_count; unit++)
         worked = gp_aot_emit_unit(&plan, unit, out);
     gp_aot_plan_free(&plan);

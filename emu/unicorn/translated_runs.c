@@ -15,6 +15,8 @@ void gp_translation_open(struct gp_engine *engine)
     gp_machine *machine = engine->machine;
     translation->enabled = machine->options.engine != GP_ENGINE_UNICORN &&
                            gp_aot_modules_open(&translation->modules, machine->memory);
+    translation->modules.keeps_copies =
+        translation->enabled && machine->options.engine == GP_ENGINE_UP_FRONT;
     translation->review_at = translation->enabled ? 0 : UINT64_MAX;
     translation->first = translation->work_reviewed = gp_engine_executed(engine);
 }
@@ -65,7 +67,7 @@ bool gp_translation_takes(struct gp_engine *engine, struct gp_known_block *known
     if (gp_engine_executed(engine) >= translation->review_at)
         gp_hot_code_review(engine);
     known->has_entry = false;
-    if (!gp_translation_is_usable(engine))
+    if (!gp_translation_is_usable(engine) && !translation->modules.keeps_copies)
         return false;
     /* Code from no file may be a JIT's, and gone in a moment: it waits until it is hot. */
     const struct gp_region *region =
@@ -77,10 +79,10 @@ bool gp_translation_takes(struct gp_engine *engine, struct gp_known_block *known
     notice_changes(engine);
 
     known->has_entry = has_entry(engine, known->block.pc) && known->credit > LEAST_CREDIT;
-    known->missed |= translation->missed;
+
     bool takes = known->has_entry && !translation->unicorn_first && !engine->slot_follows &&
                  !known->bound[0];
-    translation->unicorn_first = translation->missed = false;
+    translation->unicorn_first = false;
     translation->came_from = takes ? known : NULL;
     return takes;
 }
@@ -178,8 +180,7 @@ static void leave_to_unicorn(struct gp_engine *engine, const struct gp_aot_stop 
         GP_NOTIFY(engine->machine, block_cut_short, block, block->count - stop->count);
     }
     translation->unicorn_first = true;
-    translation->missed = stop->kind == GP_SITE_RUN;
-    if (!translation->missed)
+    if (stop->kind != GP_SITE_RUN)
         engine->falls_to = gp_code_location(engine->unicorn.arch, engine->cpu.pc);
     engine->source = UINT64_MAX;
     note_trip(engine, causes[stop->kind]);
@@ -192,8 +193,8 @@ bool gp_translation_run(struct gp_engine *engine)
     if (engine->port->derive)
         engine->port->derive(cpu);
     if (engine->tracer)
-        *gp_aot_tracer(translation->modules.dispatcher) =
-            (struct gp_aot_tracer){engine->tracer->block, engine->tracer->context, NULL};
+        *gp_aot_tracer(translation->modules.dispatcher) = (struct gp_aot_tracer){
+            engine->tracer->block, engine->tracer->context, &engine->tracer->shortcut, NULL};
     uint64_t first = gp_engine_executed(engine);
     struct stint stint = {.engine = engine};
     int64_t budget = grant(&stint);

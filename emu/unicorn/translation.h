@@ -17,7 +17,6 @@ struct gp_translation {
 
     struct gp_known_block *came_from; /* the block at which Unicorn stopped for translated code */
     bool unicorn_first;               /* the code at pc has just been left to Unicorn */
-    bool missed;                      /* because it has no entry */
 
     struct gp_aot_job *job;
     gp_error failure;   /* no job is started after one */
