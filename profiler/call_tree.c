@@ -63,6 +63,8 @@ static bool name_sites(struct gp_call_tree *tree, struct gp_locator *locator)
         location_of[i] = gp_locate(locator, tree->sites.items[i]);
     if (!profile->out_of_memory && profile->nodes.count > 1)
         rebuild_nodes(profile, location_of, node_of);
+    if (!profile->out_of_memory && tree->add_nodes)
+        tree->add_nodes(tree->context, location_of);
     free(location_of);
     free(node_of);
     return !profile->out_of_memory;

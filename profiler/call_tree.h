@@ -16,6 +16,9 @@
 struct gp_call_tree {
     gp_profile *profile;
     GP_SET(struct gp_code_point) sites; /* each retains its code */
+    /* Optional: makes the nodes only once sites have their locations, for those with very many. */
+    void (*add_nodes)(void *context, const gp_id *location_of_site);
+    void *context;
 };
 
 /* False if memory is short. */

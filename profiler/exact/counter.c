@@ -267,6 +267,8 @@ static bool begin(struct gp_counter *counter, gp_error *error)
     counter->tally = &counter->nowhere;
     if (!gp_call_tree_open(&counter->tree, GP_CLOCK_INSTRUCTIONS, true))
         return gp_out_of_memory(error);
+    counter->tree.add_nodes = gp_counter_add_nodes;
+    counter->tree.context = counter;
     switched(counter);
     return true;
 }
@@ -293,7 +295,7 @@ static void thread_renamed(void *context, const struct gp_thread *thread)
                           thread->name);
 }
 
-static void detach(struct gp_counter *counter)
+static void destroy(struct gp_counter *counter)
 {
     struct gp_shadow *shadow = counter->shadow;
     shadow->observer.block = gp_shadow_block;
@@ -303,6 +305,8 @@ static void detach(struct gp_counter *counter)
     gp_machine_unobserve(shadow->machine, &counter->observer);
     gp_selection_close(&counter->region);
     gp_counter_clear(counter);
+    gp_call_tree_discard(&counter->tree);
+    free(counter);
 }
 
 gp_counter *gp_counter_start(gp_machine *machine, const char *region, gp_error *error)
@@ -322,8 +326,7 @@ gp_counter *gp_counter_start(gp_machine *machine, const char *region, gp_error *
     counter->shadow = shadow;
     if ((region && !gp_selection_open(&counter->region, shadow, region, error)) ||
         !begin(counter, error)) {
-        detach(counter);
-        free(counter);
+        destroy(counter);
         return NULL;
     }
     counter->listener = (struct gp_shadow_listener){.context = counter,
@@ -354,15 +357,11 @@ gp_profile *gp_counter_stop(gp_counter *counter, gp_error *error)
 {
     gp_machine *machine = counter->shadow->machine;
     struct gp_walker *walker = gp_machine_walker(machine);
-    struct gp_call_tree tree;
-    if (counter->tree.profile)
-        gp_counter_fill_tree(counter);
-    tree = counter->tree;
-    detach(counter);
-    free(counter);
-    if (walker && tree.profile && machine->arch)
-        return gp_call_tree_finish(&tree, walker, machine->arch, error);
-    gp_call_tree_discard(&tree);
-    gp_out_of_memory(error);
-    return NULL;
+    gp_profile *profile = NULL;
+    if (walker && counter->tree.profile && machine->arch)
+        profile = gp_call_tree_finish(&counter->tree, walker, machine->arch, error);
+    else
+        gp_out_of_memory(error);
+    destroy(counter);
+    return profile;
 }

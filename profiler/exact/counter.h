@@ -37,7 +37,6 @@ struct gp_path {
     gp_id alias;       /* the path that it is counted on: another, if recursion has been folded */
     uint64_t unit_set; /* a hash of the distinct units from the root to here */
     uint32_t unit_count;
-    gp_id node; /* while the profile is being made */
 };
 
 /* A function's first instruction on one path. */
@@ -78,7 +77,7 @@ struct gp_cached_call {
     bool starts_region;
 };
 
-enum { GP_CALL_CACHE_SIZE = 1 << 13 };
+enum { GP_CALL_CACHE_SIZE = 1 << 15 };
 
 struct gp_counter {
     struct gp_tally *tally; /* the last block's, or `nowhere` */
@@ -117,7 +116,7 @@ struct gp_slot *gp_counter_slot(struct gp_counter *counter, gp_id unit,
 
 /* ---- totals.c ---- */
 
-/* Adds all counts to the call tree. */
-void gp_counter_fill_tree(struct gp_counter *counter);
+/* For gp_call_tree.add_nodes. */
+void gp_counter_add_nodes(void *counter, const gp_id *location_of);
 /* Frees the tables, but not the tree. */
 void gp_counter_clear(struct gp_counter *counter);
