@@ -18,6 +18,7 @@ static const struct {
     {{"markdown", "a table for a pull request", .endings = {".md", ".markdown"}},
      gp_write_diff_markdown},
     {{"json", "for scripts", .endings = {".json"}}, gp_write_diff_json},
+    {{"html", "a differential flame graph", .endings = {".html", ".htm"}}, gp_write_diff_html},
 };
 
 const gp_format *gp_diff_format(size_t index)

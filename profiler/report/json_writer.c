@@ -37,7 +37,7 @@ void gp_json_string(struct gp_json *json, const char *key, const char *text)
     begin(json, key);
     putc_unlocked('"', stream);
     while (text && *text) {
-        if (*text >= ' ' && *text <= '~') {
+        if (*text >= ' ' && *text <= '~' && (*text != '<' || !json->in_script)) {
             if (*text == '"' || *text == '\\')
                 putc_unlocked('\\', stream);
             putc_unlocked(*text++, stream);
@@ -49,7 +49,7 @@ void gp_json_string(struct gp_json *json, const char *key, const char *text)
             fprintf(stream, "\\\\x%02x", (uint8_t)*text);
         else if (character == '\n' || character == '\t')
             fputs_unlocked(character == '\n' ? "\\n" : "\\t", stream);
-        else if (gp_is_control(character))
+        else if (character == '<' || gp_is_control(character))
             fprintf(stream, "\\u%04x", character);
         else
             fwrite_unlocked(text, 1, length, stream);

@@ -8,6 +8,7 @@
 
 struct gp_json {
     FILE *stream;
+    bool in_script; /* of an HTML page, where no string may hold a "<" */
     bool needs_comma;
 };
 

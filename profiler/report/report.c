@@ -18,6 +18,8 @@ static const struct {
     {{"folded", "one stack a line", .endings = {".folded", ".collapsed"}},
      .write = gp_write_folded},
     {{"json", "functions and calls, for scripts", .endings = {".json"}}, .write = gp_write_json},
+    {{"html", "one page to explore, offline", .endings = {".html", ".htm"}},
+     .write = gp_write_html},
     {{"svg", "a flame graph as a picture", .endings = {".svg"}}, .write = gp_write_svg},
     {{"pprof", "for go tool pprof", .endings = {".pb.gz", ".pprof", ".pb"}, .binary = true},
      .write = gp_write_pprof},
