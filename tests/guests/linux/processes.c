@@ -89,11 +89,12 @@ static void system_v_objects_are_shared(void)
         _exit(msgsnd(messages, &message, 4, 0) || semop(semaphores, &(struct sembuf){1, 1, 0}, 1));
     }
     CHECK(semop(semaphores, &(struct sembuf){1, -1, 0}, 1) == 0 && shared[PAGE] == 1);
-    CHECK(status_of(child) == 0 && shmdt(shared) == 0 && semctl(semaphores, 0, GETVAL) == 300);
+    CHECK(shmdt(shared) == 0 && semctl(semaphores, 0, GETVAL) == 300);
     CHECK(semctl(semaphores, 0, IPC_STAT, &set) == 0 && set.sem_nsems == 2 &&
           (set.sem_perm.mode & 0777) == 0600);
     CHECK(msgctl(messages, IPC_STAT, &queue) == 0 && queue.msg_qnum == 1 &&
           queue.msg_lspid == child);
+    CHECK(status_of(child) == 0);
     message.type = 0;
     CHECK(msgrcv(messages, &message, 4, 7, 0) == 4 && message.type == 7);
     CHECK(semctl(semaphores, 0, IPC_RMID) == 0 && msgctl(messages, IPC_RMID, NULL) == 0);
