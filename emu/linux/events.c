@@ -3,7 +3,10 @@
 
 #include "base/error.h"
 
-enum { RECHECK_INTERVAL = GP_MILLISECOND };
+#include <sys/epoll.h>
+#include <unistd.h>
+
+enum { RECHECK_INTERVAL = GP_MILLISECOND, CROWD = 32 };
 
 /* Returns the next deadline. */
 static uint64_t wake_sleepers(struct gp_process *process)
@@ -18,14 +21,75 @@ static uint64_t wake_sleepers(struct gp_process *process)
     return next;
 }
 
-/* Lists wake_descriptor, then each polling thread's descriptors, then each child's. */
+void gp_scheduler_stop_polling(struct gp_scheduler *scheduler)
+{
+    if (scheduler->epoll >= 0)
+        close(scheduler->epoll);
+    scheduler->epoll = -1;
+    gp_array_free(&scheduler->polled);
+    gp_array_free(&scheduler->settlers);
+}
+
+/* Entries are never removed from the epoll instance, so one may outlive its wait. */
+static struct gp_task *settled_on(const struct gp_process *process, size_t host)
+{
+    const struct gp_scheduler *scheduler = &process->scheduler;
+    struct gp_task *task = host < scheduler->settlers.count
+                               ? gp_task_find(process, scheduler->settlers.items[host])
+                               : NULL;
+    return task && task->wait.list == &scheduler->settled &&
+                   task->wait.descriptors.items->fd == (int)host
+               ? task
+               : NULL;
+}
+
+/* Polling every descriptor for every event would take time that grows with the square of a crowd.
+ * A thread that cannot settle is simply polled for. */
+static void settle(struct gp_process *process, struct gp_task *task)
+{
+    struct gp_scheduler *scheduler = &process->scheduler;
+    const struct gp_wait *wait = &task->wait;
+    int host = wait->descriptors.count == 1 ? wait->descriptors.items->fd : -1;
+    if (host < 0 || wait->recheck || settled_on(process, host) ||
+        !gp_array_reserve(&scheduler->settlers, (size_t)host + 1) ||
+        (scheduler->epoll < 0 && (scheduler->epoll = epoll_create1(EPOLL_CLOEXEC)) < 0))
+        return;
+    struct epoll_event event = {(uint16_t)wait->descriptors.items->events | EPOLLONESHOT,
+                                {.fd = host}};
+    if (epoll_ctl(scheduler->epoll, EPOLL_CTL_MOD, host, &event) != 0 &&
+        epoll_ctl(scheduler->epoll, EPOLL_CTL_ADD, host, &event) != 0)
+        return;
+    while (scheduler->settlers.count <= (size_t)host)
+        scheduler->settlers.items[scheduler->settlers.count++] = 0;
+    scheduler->settlers.items[host] = task->tid;
+    gp_task_move(task, &scheduler->settled);
+}
+
+static void wake_settled(struct gp_process *process)
+{
+    struct epoll_event events[CROWD];
+    int count = epoll_wait(process->scheduler.epoll, events, CROWD, 0);
+    for (int i = 0; i < count; i++) {
+        struct gp_task *task = settled_on(process, events[i].data.fd);
+        if (task)
+            gp_task_wake(process, task);
+    }
+}
+
+/* Lists wake_descriptor and the epoll instance, then each polling thread's descriptors, then each
+ * child's. */
 static bool gather(struct gp_process *process, bool *recheck)
 {
     struct gp_scheduler *scheduler = &process->scheduler;
-    struct gp_task *task;
+    struct gp_task *task = TAILQ_FIRST(&scheduler->polling), *next;
+    for (; task && scheduler->polled.count > CROWD; task = next) {
+        next = TAILQ_NEXT(task, wait.links);
+        settle(process, task);
+    }
     scheduler->polled.count = 0;
     bool listed = gp_array_push(&scheduler->polled,
-                                (struct pollfd){process->machine->wake_descriptor, POLLIN, 0});
+                                (struct pollfd){process->machine->wake_descriptor, POLLIN, 0}) &&
+                  gp_array_push(&scheduler->polled, (struct pollfd){scheduler->epoll, POLLIN, 0});
     TAILQ_FOREACH(task, &scheduler->polling, wait.links)
     {
         *recheck |= task->wait.recheck;
@@ -44,6 +108,8 @@ static void wake_ready(struct gp_process *process)
     const struct pollfd *polled = scheduler->polled.items;
     if (polled++->revents)
         gp_machine_drain_wakes(process->machine);
+    if (polled++->revents)
+        wake_settled(process);
     for (struct gp_task *task = TAILQ_FIRST(&scheduler->polling), *next; task; task = next) {
         next = TAILQ_NEXT(task, wait.links);
         bool ready = task->wait.recheck;
@@ -82,7 +148,8 @@ void gp_serve_events(struct gp_process *process)
 {
     struct gp_scheduler *scheduler = &process->scheduler;
     uint64_t deadline = wake_sleepers(process);
-    bool polls = !TAILQ_EMPTY(&scheduler->polling) || process->family.children.count;
+    bool polls = !TAILQ_EMPTY(&scheduler->polling) || !TAILQ_EMPTY(&scheduler->settled) ||
+                 process->family.children.count;
     if (!TAILQ_EMPTY(&scheduler->runnable) || process->ended) {
         if (polls && gp_machine_instructions(process->machine) >= scheduler->next_poll)
             poll_host(process, 0);

@@ -33,7 +33,10 @@ static int64_t open_on_host(struct gp_syscall *call, int flags, mode_t mode)
 
 static int64_t open_with(struct gp_syscall *call, int flags, mode_t mode)
 {
-    const struct gp_path *path = call->paths;
+    struct gp_path *path = call->paths;
+    struct stat status;
+    if (path->mode == GP_NO_DIRECTORY && fstatat(path->directory, path->text, &status, 0) == 0)
+        path->mode = status.st_mode;
     bool rewrites = path->generator && (flags & O_ACCMODE) != O_RDONLY;
     if (rewrites && path->generator != gp_proc_generator(GP_PROC_PROCESS, "comm"))
         return -EACCES;

@@ -134,6 +134,7 @@ static void become_child(struct gp_syscall *call, int32_t pid, struct gp_vfork *
         .pid = pid, .forked = true, .host_pids = family->host_pids, .vfork = vfork};
 
     gp_tasks_destroy(process, true);
+    gp_scheduler_stop_polling(&process->scheduler);
     if (!gp_task_change_tid(process, task, pid))
         gp_out_of_memory(&process->machine->failure);
     task->robust_list = task->cpu_time = process->scheduler.turn_start = 0;

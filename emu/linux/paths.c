@@ -4,7 +4,9 @@
 #include "emu/linux/process.h"
 
 #include <fcntl.h>
+#include <linux/openat2.h>
 #include <sys/stat.h>
+#include <sys/syscall.h>
 #include <unistd.h>
 
 enum { MOST_LINKS = 40 };
@@ -20,10 +22,13 @@ static int from_root(struct walk *walk, const char *name);
 
 static int append(struct gp_path *path, const char *name)
 {
-    size_t used = *name == '/' ? 0 : strlen(path->text), room = sizeof path->text - used;
-    const char *slash = used && path->text[used - 1] != '/' ? "/" : "";
-    return (size_t)snprintf(path->text + used, room, "%s%s", slash, name) < room ? 0
-                                                                                 : -ENAMETOOLONG;
+    size_t used = *name == '/' ? 0 : strlen(path->text), size = strlen(name) + 1;
+    bool slash = used && path->text[used - 1] != '/';
+    if (used + slash + size > sizeof path->text)
+        return -ENAMETOOLONG;
+    path->text[used] = '/';
+    memcpy(path->text + used + slash, name, size);
+    return 0;
 }
 
 static int descend(struct walk *walk, const char *rest);
@@ -51,9 +56,34 @@ static bool is_magic_link(const struct stat *status)
     return !status->st_size || (status->st_mode & ACCESSPERMS) != ACCESSPERMS;
 }
 
+/* Takes all the names at once if the host finds no link among them, and none is one of /proc's. */
+static bool leap(struct gp_path *path, const char *rest)
+{
+    size_t parent_length = strlen(path->text);
+    if (!strchr(rest, '/') || gp_proc_has_name(rest) || append(path, rest) != 0) {
+        path->text[parent_length] = '\0';
+        return false;
+    }
+    struct open_how how = {.flags = O_PATH | O_DIRECTORY | O_CLOEXEC,
+                           .resolve = RESOLVE_NO_SYMLINKS};
+    int found =
+        (int)gp_or_errno(syscall(SYS_openat2, path->directory, path->text, &how, sizeof how));
+    if (found >= 0) {
+        close(found);
+    } else if (found != -ENOTDIR && found != -ENOENT) {
+        path->text[parent_length] = '\0';
+        return false;
+    }
+    path->mode = found >= 0 ? S_IFDIR : found == -ENOTDIR ? GP_NO_DIRECTORY : 0;
+    path->generator = NULL;
+    return true;
+}
+
 static int descend(struct walk *walk, const char *rest)
 {
     struct gp_path *path = walk->path;
+    if (leap(path, rest + strspn(rest, "/")))
+        return 0;
     while (*(rest += strspn(rest, "/"))) {
         char name[NAME_MAX + 1];
         size_t length = strcspn(rest, "/"), parent_length = strlen(path->text);

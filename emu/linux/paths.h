@@ -6,7 +6,7 @@
 #include <stdbool.h>
 #include <stdint.h>
 #include <stdio.h>
-#include <sys/types.h>
+#include <sys/stat.h>
 
 struct gp_process;
 struct gp_task;
@@ -20,6 +20,9 @@ struct gp_proc_file {
 };
 
 typedef void gp_generator(const struct gp_proc_file *file);
+
+/* The mode of a file of which no more is known. */
+#define GP_NO_DIRECTORY S_IFMT
 
 struct gp_path {
     int directory;           /* a host descriptor, or AT_FDCWD */
@@ -49,6 +52,8 @@ enum gp_proc_place {
 };
 
 enum gp_proc_place gp_proc_place(int host_directory);
+/* Whether any name in a relative path is one that gp_proc_step() has to see. */
+bool gp_proc_has_name(const char *path);
 /* Called before a name is added to path->text, which is a directory. May rewrite the name, into
  * NAME_MAX bytes, and may make it absolute. Returns 0 or a negative errno. */
 int gp_proc_step(const struct gp_process *process, struct gp_path *path, char *name);

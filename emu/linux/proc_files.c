@@ -155,7 +155,7 @@ gp_generator *gp_proc_generator(enum gp_proc_place place, const char *name)
         {GP_PROC_PROCESS, "statm", write_statm},     {GP_PROC_PROCESS, "status", write_status},
     };
     for (size_t i = 0; i < GP_COUNT(files); i++)
-        if (files[i].place == place && strcmp(files[i].name, name) == 0)
+        if (files[i].place == place && *files[i].name == *name && strcmp(files[i].name, name) == 0)
             return files[i].generator;
     return NULL;
 }

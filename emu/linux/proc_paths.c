@@ -15,14 +15,6 @@ static bool is_number(const char *name)
     return *name && !name[strspn(name, "0123456789")];
 }
 
-static bool is_one_of(const char *name, const char *const *names)
-{
-    for (; *names; names++)
-        if (strcmp(name, *names) == 0)
-            return true;
-    return false;
-}
-
 static bool runs_our_executable(const char *pid)
 {
     char link[NAME_MAX];
@@ -109,25 +101,46 @@ static int step_by_number(const struct gp_process *process, struct gp_path *path
     return 0;
 }
 
+static bool is_hidden(const char *name)
+{
+    static const char *const hidden[] = {"mem",       "map_files",    "fdinfo",     "pagemap",
+                                         "numa_maps", "smaps_rollup", "clear_refs", "syscall"};
+    for (size_t i = 0; i < GP_COUNT(hidden); i++)
+        if (*name == *hidden[i] && strcmp(name, hidden[i]) == 0)
+            return true;
+    return false;
+}
+
+static bool is_special(const char *name)
+{
+    return is_number(name) || is_hidden(name) || strcmp(name, "exe") == 0 ||
+           strcmp(name, "cwd") == 0 || gp_proc_generator(GP_PROC_PROCESS, name) ||
+           gp_proc_generator(GP_PROC_ROOT, name);
+}
+
+bool gp_proc_has_name(const char *path)
+{
+    for (size_t length; *path; path += length + (path[length] == '/')) {
+        char name[16] = ""; /* no special name is longer, and of a number the start will do */
+        length = strcspn(path, "/");
+        if (is_special(memcpy(name, path, length < sizeof name ? length : sizeof name - 1)))
+            return true;
+    }
+    return false;
+}
+
 int gp_proc_step(const struct gp_process *process, struct gp_path *path, char *name)
 {
-    static const char *const hidden[] = {"mem",        "map_files", "fdinfo",
-                                         "pagemap",    "numa_maps", "smaps_rollup",
-                                         "clear_refs", "syscall",   NULL};
+    if (!is_special(name))
+        return 0;
     if (is_number(name))
         return step_by_number(process, path, name);
-    bool is_hidden = is_one_of(name, hidden), is_exe = strcmp(name, "exe") == 0,
-         is_cwd = strcmp(name, "cwd") == 0;
-    if (!is_hidden && !is_exe && !is_cwd && !gp_proc_generator(GP_PROC_PROCESS, name) &&
-        !gp_proc_generator(GP_PROC_ROOT, name))
-        return 0;
-
     enum gp_proc_place place = place_of(path);
-    if (is_hidden)
+    if (is_hidden(name))
         return place >= GP_PROC_PROCESS ? -EACCES : 0;
-    if (place == GP_PROC_PROCESS && is_cwd)
+    if (place == GP_PROC_PROCESS && strcmp(name, "cwd") == 0)
         gp_descriptor_link(process->directory, name);
-    else if (place == GP_PROC_PROCESS && is_exe && process->space.program)
+    else if (place == GP_PROC_PROCESS && strcmp(name, "exe") == 0 && process->space.program)
         gp_descriptor_link(gp_file_descriptor(process->space.program), name);
     else
         path->generator = gp_proc_generator(place, name);

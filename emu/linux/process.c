@@ -46,7 +46,7 @@ static void destroy(struct gp_system *system)
     gp_array_free(&process->descriptors.table);
     gp_perf_files_free(&process->perf_files);
     gp_tasks_destroy(process, false);
-    gp_array_free(&process->scheduler.polled);
+    gp_scheduler_stop_polling(&process->scheduler);
     gp_array_free(&process->clocks.timers);
     gp_signal_queue_clear(&process->signals.pending);
     gp_address_space_free(&process->space);

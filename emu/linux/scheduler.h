@@ -40,7 +40,7 @@ struct gp_wait {
     uint64_t futex;
     uint32_t futex_bits; /* not 0 while in a futex bucket */
 
-    struct gp_task_list *list; /* runnable or polling, or NULL */
+    struct gp_task_list *list; /* runnable, polling or settled, or NULL */
     TAILQ_ENTRY(gp_task) links, futex_links;
 };
 
@@ -50,6 +50,10 @@ struct gp_scheduler {
     struct gp_task_list runnable, polling, futexes[GP_FUTEX_BUCKETS];
     struct gp_ranges sleepers;
     GP_ARRAY(struct pollfd) polled;
+    /* In a crowd, threads that wait on one descriptor each are left to an epoll instance. */
+    struct gp_task_list settled;
+    int epoll;                     /* or -1 */
+    GP_ARRAY(int32_t) settlers;    /* by host descriptor, the tid that it was last armed for */
     uint64_t slice_end, next_poll; /* instruction counts */
     uint64_t turn_start;           /* gp_cpu_time() when `current` got the engine */
     uint32_t threads_made;
@@ -58,6 +62,8 @@ struct gp_scheduler {
 /* gp_system.run */
 bool gp_scheduler_run(struct gp_system *system, gp_outcome *outcome);
 void gp_scheduler_start(struct gp_scheduler *scheduler);
+/* Frees what is kept for polling. No thread may be waiting. */
+void gp_scheduler_stop_polling(struct gp_scheduler *scheduler);
 /* Sends the current thread to the back of the run queue. */
 void gp_end_turn(struct gp_process *process);
 

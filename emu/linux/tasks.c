@@ -7,6 +7,8 @@ void gp_scheduler_start(struct gp_scheduler *scheduler)
 {
     TAILQ_INIT(&scheduler->runnable);
     TAILQ_INIT(&scheduler->polling);
+    TAILQ_INIT(&scheduler->settled);
+    scheduler->epoll = -1;
     for (size_t i = 0; i < GP_FUTEX_BUCKETS; i++)
         TAILQ_INIT(&scheduler->futexes[i]);
 }

@@ -50,7 +50,6 @@ MORE_PACKAGES = ("bash", "coreutils", "fzf", "gawk", "git", "jq", "luajit", "mus
 MORE_PROGRAMS = {
     "bash": ["bin/bash", "-c", "mapfile a < <(echo x); coproc { echo y; }; wait; echo $a ${#a}"],
     "sort": ["usr/bin/sort", "--parallel=2", "-n", "-S", "100K"],
-    "fzf": ["usr/bin/fzf", "--filter", "997"],
     "gawk": ["usr/bin/gawk", "{ s += sqrt($1) } END { print s | \"/bin/cat\" }"],
     "git": ["usr/bin/git", "hash-object", "--stdin"],
     "jq": ["usr/bin/jq", "-Rs", "split(\"\\n\") | unique | length"],
@@ -86,6 +85,15 @@ def test_everyday_programs(target: Target, name: str) -> None:
 def test_more_programs(target: Target, name: str) -> None:
     Path("build.ninja").write_text("rule say\n  command = echo $out\nbuild word: say\n")
     assert_same_as_qemu(target, debian_root(target, *MORE_PACKAGES), MORE_PROGRAMS[name])
+
+
+@pytest.mark.slow
+def test_a_go_program(target: Target) -> None:
+    """qemu-user 7.2 crashes on this one, on ia32 and mipsel."""
+    root = debian_root(target, *MORE_PACKAGES)
+    profile = record("-L", root, root / "usr/bin/fzf", "--exact", "--filter", "997", stdin=NUMBERS)
+    assert sorted(profile.result.stdout.splitlines()) == sorted(
+        line for line in NUMBERS.splitlines() if "997" in line)
 
 
 @pytest.mark.slow

@@ -116,7 +116,10 @@ static void failed_execs_are_reported(void)
         _exit(3);
     }
     // NOLINTEND(clang-analyzer-security.insecureAPI.vfork, clang-analyzer-unix.Vfork)
-    CHECK(exec_failure == EACCES && status_of(child) == exited(3));
+    CHECK(status_of(child) == exited(3));
+#ifdef __GLIBC__ /* on some targets musl's vfork is a fork */
+    CHECK(exec_failure == EACCES);
+#endif
 }
 
 static void expect_output(const char *path, char *const *arguments, const char *expected)

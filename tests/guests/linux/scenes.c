@@ -4,8 +4,10 @@
 #include <dirent.h>
 #include <dlfcn.h>
 #include <sys/auxv.h>
+#include <sys/eventfd.h>
 #include <sys/prctl.h>
 #include <sys/random.h>
+#include <sys/resource.h>
 #include <sys/time.h>
 
 #define SPINNER(name)                                                                              \
@@ -24,6 +26,7 @@ SPINNER(in_thread)
 static char **arguments;
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 static pthread_barrier_t barrier;
+static int counters[5000];
 static volatile uint32_t history;
 
 static long number(void)
@@ -73,9 +76,14 @@ static void long_sleep(void)
     printf("%ld\n", (long)(time(NULL) - before));
 }
 
+/* Each thread waits on a counter of its own, and passes a token to the one before it. */
 static void *meet(void *argument)
 {
+    long index = (long)argument;
+    eventfd_t token;
     pthread_barrier_wait(&barrier);
+    CHECK(eventfd_read(counters[index + 1], &token) == 0 &&
+          eventfd_write(counters[index], token + 1) == 0);
     return argument;
 }
 
@@ -86,9 +94,18 @@ static void many_threads(void)
     pthread_attr_t small;
     pthread_attr_init(&small);
     pthread_attr_setstacksize(&small, 256 << 10);
-    pthread_barrier_init(&barrier, NULL, count);
+    pthread_barrier_init(&barrier, NULL, count + 1);
+    struct rlimit limit;
+    CHECK(getrlimit(RLIMIT_NOFILE, &limit) == 0 &&
+          setrlimit(RLIMIT_NOFILE, &(struct rlimit){limit.rlim_max, limit.rlim_max}) == 0);
+    for (long i = 0; i <= count; i++)
+        CHECK((counters[i] = eventfd(0, 0)) >= 0);
     for (long i = 0; i < count; i++)
         CHECK(pthread_create(&threads[i], &small, meet, (void *)i) == 0);
+    pthread_barrier_wait(&barrier);
+    eventfd_t token;
+    CHECK(eventfd_write(counters[count], 1) == 0 && eventfd_read(counters[0], &token) == 0 &&
+          token == (eventfd_t)count + 1);
     for (long i = 0; i < count; i++)
         CHECK(finish(threads[i]) == (void *)i);
     free(threads);
