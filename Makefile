@@ -5,6 +5,7 @@
 # make test         the unit and end-to-end tests; ARGS go to pytest
 # make test-slow    the long sweeps
 # make bench        times guestprof beside qemu-user and native code; try ARGS=--help
+# make accuracy     verifies the walkers over the compiler matrix; ARGS is a pattern of runs
 # make lint         every language's linters; ARGS names files
 #
 # UNICORN=system and SANITIZE=address or thread each build in a folder of their own under build/.
@@ -49,7 +50,7 @@ EMBEDDER_OBJECTS := $(call objects,$(wildcard tests/embedder/*.c))
 UNIT_TESTS := $(basename $(filter $(BUILD)/tests/unit/test_%,$(UNIT_OBJECTS)))
 UNIT_HELPERS := $(filter-out $(UNIT_TESTS:=.o),$(UNIT_OBJECTS))
 
-.PHONY: all install setup demo test test-slow check check-unit check-e2e bench bench-walk lint clean FORCE
+.PHONY: all install setup demo test test-slow check check-unit check-e2e bench bench accuracy-walk lint clean FORCE
 .DELETE_ON_ERROR:
 
 all: $(BUILD)/libguestprof.a $(BUILD)/libguestprof.so $(if $(CLI_OBJECTS),$(BUILD)/guestprof)
@@ -196,6 +197,11 @@ bench:
 bench-walk:
 	@$(MAKE) $(AFRESH) $(BUILD)/bench/walk
 	@$(HARNESS) bench/walk.py $(BUILD)/bench/walk
+
+accuracy:
+	@$(SETUP) install build guests test
+	@$(MAKE) $(AFRESH) all
+	@$(HARNESS) bench/accuracy.py $(ARGS)
 
 lint:
 	@$(SETUP) install build guests test lint

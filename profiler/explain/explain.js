@@ -2,24 +2,31 @@
 
 const steps = [...document.querySelectorAll(".steps button")];
 const scenes = [...document.querySelectorAll(".scene")];
+const moves = new Map([
+  ["ArrowDown", 1], ["ArrowRight", 1], ["ArrowUp", -1], ["ArrowLeft", -1],
+  ["Home", -Infinity], ["End", Infinity],
+]);
 let shown = 0;
 
-function show(index) {
-  scenes[shown].hidden = true;
-  steps[shown].removeAttribute("aria-current");
-  shown = Math.max(0, Math.min(index, steps.length - 1));
-  scenes[shown].hidden = false;
-  steps[shown].setAttribute("aria-current", "step");
+/** @param {number} wanted */
+function show(wanted) {
+  shown = Math.max(0, Math.min(wanted, steps.length - 1));
+  scenes.forEach((scene, index) => scene.toggleAttribute("hidden", index !== shown));
+  steps.forEach((step, index) => step.setAttribute("aria-current", String(index === shown)));
   steps[shown].scrollIntoView({ block: "nearest" });
 }
 
+const { classList } = document.documentElement;
+classList.toggle("dark", matchMedia("(prefers-color-scheme: dark)").matches);
+document.getElementById("theme")?.addEventListener("click", () => classList.toggle("dark"));
+
 if (steps.length) {
-  const moves = { ArrowDown: 1, ArrowRight: 1, ArrowUp: -1, ArrowLeft: -1, Home: -Infinity, End: Infinity };
   steps.forEach((step, index) => step.addEventListener("click", () => show(index)));
   document.addEventListener("keydown", (event) => {
-    if (Object.hasOwn(moves, event.key) && !event.altKey && !event.metaKey) {
+    const move = moves.get(event.key);
+    if (move && !event.altKey && !event.metaKey) {
       event.preventDefault();
-      show(shown + moves[event.key]);
+      show(shown + move);
     }
   });
   show(0);

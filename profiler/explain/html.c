@@ -7,6 +7,8 @@
 #include <stdarg.h>
 #include <sys/param.h>
 
+GP_EMBED(report_head, "profiler/report/page/head.html");
+GP_EMBED(report_style, "profiler/report/page/page.css");
 GP_EMBED(explain_style, "profiler/explain/explain.css");
 GP_EMBED(explain_script, "profiler/explain/explain.js");
 
@@ -118,13 +120,13 @@ static void write_scene(FILE *stream, const struct gp_scene *scene, bool is_firs
     write_chain(stream, scene, "True stack", &scene->truth);
     write_chain(stream, scene, "This walk", &scene->walked);
     write_chain(stream, scene, "Frame pointers", &scene->by_frame_pointer);
-    fputs("</table></div><div>\n", stream);
-    write_code(stream, scene);
-    write_registers(stream, scene, is_first ? scene : scene - 1);
-    fputs("</div>", stream);
+    fputs("</table></div>\n", stream);
     size_t frames = scene->frames.count;
     write_frames(stream, scene, is_first ? frames : MIN(frames, (size_t)FRAMES_IN_A_STEP));
-    fputs("</section>\n", stream);
+    fputs("<div>\n", stream);
+    write_code(stream, scene);
+    write_registers(stream, scene, is_first ? scene : scene - 1);
+    fputs("</div></section>\n", stream);
 }
 
 static void write_steps(FILE *stream, const gp_scene_list *scenes)
@@ -147,15 +149,13 @@ void gp_explain_as_html(const gp_scene_list *scenes, FILE *stream)
 {
     const struct gp_scene *first = scenes->items;
     const struct gp_scene_frame *leaf = first->frames.items;
+    fputs(report_head, stream);
+    put(stream, first, "<title>%s · guestprof explain</title>\n", leaf->label);
+    fprintf(stream, "<style>\n%s%s</style>\n", report_style, explain_style);
     put(stream, first,
-        "<!DOCTYPE html>\n<html lang=en><meta charset=utf-8><meta name=viewport "
-        "content='width=device-width,initial-scale=1'><link rel=icon href='data:,'>"
-        "<title>%s · guestprof explain</title>\n",
-        leaf->label);
-    fprintf(stream, "<style>\n%s</style>\n", explain_style);
-    put(stream, first,
-        "<header><b>guestprof</b><h1>The stack before %s</h1><p>%s · %s · %s · after %d "
-        "instructions</header><main>\n",
+        "<header><div class=heading><h1>The stack before %s</h1><ul id=facts><li>%s<li>%s<li>%s"
+        "<li>after <b>%d</b> instructions</ul></div>"
+        "<button id=theme title='Switch between light and dark'>◐</button></header><main>\n",
         leaf->label, first->module, leaf->source, first->arch->name, (size_t)first->instructions);
     if (scenes->count > 1)
         write_steps(stream, scenes);

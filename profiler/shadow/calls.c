@@ -92,6 +92,8 @@ static void drop_stale(struct gp_shadow *shadow, uint64_t return_address, uint64
 void gp_shadow_call(struct gp_shadow *shadow, const struct gp_transfer *transfer,
                     struct gp_point *target, uint64_t sp)
 {
+    if (shadow->push_size && sp < shadow->stack->lowest && shadow->watches_sp)
+        gp_shadow_lower(shadow, transfer->source, sp);
     if (stays_in_function(transfer, target))
         return;
     trust_sp(shadow);
@@ -249,7 +251,7 @@ __attribute__((flatten)) struct gp_note *gp_shadow_eventful_block(struct gp_shad
         gp_shadow_arrive(shadow, note->point, sp);
         gp_shadow_set_transfer(shadow, &note->transfer);
     }
-    if (!note->eventful && note->point->is_entry) {
+    if (!note->eventful && transfer->kind == GP_TRANSFER_CALL && note->point->is_entry) {
         note->eventful = true;
         block->key = 0;
     }

@@ -154,6 +154,8 @@ struct gp_note *gp_atlas_note(struct gp_atlas *atlas, struct gp_block *block)
     /* MIPS's stubs call the resolver, which goes on to the function with the stub's own link. */
     if (transfer->kind == GP_TRANSFER_CALL && is_stub(transfer->function->symbol))
         transfer->kind = GP_TRANSFER_INDIRECT_JUMP;
+    if (transfer->kind == GP_TRANSFER_CALL && note->dip_at == transfer->source)
+        note->dip = 0; /* the callee's first block shows it */
     transfer->is_plain = !transfer->awaits_slot && !transfer->replaces_sp && !transfer->link;
     transfer->eventful = transfer->kind > GP_TRANSFER_DIRECT_JUMP || !transfer->is_plain;
     note->eventful = note->point->is_entry || note->dip;
