@@ -11,6 +11,7 @@ struct run {
     struct gp_evaluator *evaluator;
     const struct gp_arch *arch;
     struct gp_facts *facts;
+    uint64_t pc;
 };
 
 static struct gp_fact constant(uint64_t number)
@@ -211,8 +212,9 @@ static struct gp_fact run_op(const struct run *run, const struct gp_ir_op *op,
         store(run, op, values[op->a], values[op->b]);
         return unknown;
     case GP_IR_CONSTANT:
-    case GP_IR_ADDRESS:
         return op->vector ? unknown : constant(op->number);
+    case GP_IR_ADDRESS:
+        return constant((run->pc + op->number) & gp_low_bits(8 * run->arch->word_size));
     case GP_IR_GET:
         return op->number < run->arch->general_count ? run->facts->registers[op->number] : unknown;
     case GP_IR_SELECT:
@@ -226,7 +228,7 @@ static struct gp_fact run_op(const struct run *run, const struct gp_ir_op *op,
 
 void gp_evaluate(struct gp_evaluator *evaluator, const struct gp_step *step, struct gp_facts *facts)
 {
-    const struct run run = {evaluator, evaluator->steps->arch, facts};
+    const struct run run = {evaluator, evaluator->steps->arch, facts, step->pc};
     const struct gp_ir_op *ops = &evaluator->steps->ops.items[step->first_op];
     struct gp_fact values[GP_STEP_MAX_OPS];
     values[GP_IR_NONE] = unknown;
@@ -252,6 +254,6 @@ void gp_evaluate(struct gp_evaluator *evaluator, const struct gp_step *step, str
 
 void gp_raise_sp(struct gp_evaluator *evaluator, struct gp_facts *facts, int bytes)
 {
-    const struct run run = {evaluator, evaluator->steps->arch, facts};
+    const struct run run = {evaluator, evaluator->steps->arch, facts, 0};
     set(&run, run.arch->sp, add_constant(&run, facts->registers[run.arch->sp], bytes));
 }

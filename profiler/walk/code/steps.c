@@ -3,11 +3,17 @@
 #include "arch/frame_abi.h"
 #include "base/random.h"
 
-enum { LARGEST_BOUND = 4096 };
+#include <sys/param.h>
+
+enum { LARGEST_BOUND = 4096, PAGE = 4096, MOST_ENCODINGS = 1 << 17 };
 
 bool gp_steps_restart(struct gp_steps *steps, const struct gp_arch *arch,
                       const struct gp_code_source *source)
 {
+    if (steps->arch != arch || steps->encodings.count > MOST_ENCODINGS) {
+        gp_set_free(&steps->encodings);
+        steps->ops.count = 0;
+    }
     if (steps->arch != arch || !steps->decoder) {
         gp_decoder_destroy(steps->decoder);
         steps->decoder = gp_decoder_create(arch, true);
@@ -15,7 +21,6 @@ bool gp_steps_restart(struct gp_steps *steps, const struct gp_arch *arch,
     steps->arch = arch;
     steps->source = *source;
     gp_set_free(&steps->all);
-    steps->ops.count = 0;
     steps->out_of_memory = !steps->decoder;
     return !steps->out_of_memory;
 }
@@ -24,6 +29,7 @@ void gp_steps_free(struct gp_steps *steps)
 {
     gp_decoder_destroy(steps->decoder);
     gp_set_free(&steps->all);
+    gp_set_free(&steps->encodings);
     gp_array_free(&steps->ops);
 }
 
@@ -145,26 +151,13 @@ static bool reduce(struct gp_steps *steps, const struct gp_instruction *ir, stru
     return true;
 }
 
-uint32_t gp_step_at(struct gp_steps *steps, uint64_t pc, unsigned state)
+/* Returns whether the step holds only at this address. */
+static bool lift(struct gp_steps *steps, uint64_t pc, unsigned state, const uint8_t *bytes,
+                 size_t available, struct gp_step *step)
 {
-    struct gp_step key = {.pc = pc};
-    uint32_t number = gp_set_add(&steps->all, &key, pc);
-    steps->out_of_memory |= !number;
-    if (!number || (steps->all.items[number].length && steps->all.items[number].state == state))
-        return number;
-
-    uint8_t bytes[GP_LONGEST_INSTRUCTION + 1] = {0};
-    size_t wanted =
-        steps->arch->frame_abi->alignment == 1 ? GP_LONGEST_INSTRUCTION : sizeof(uint32_t);
-    size_t available = pc % steps->arch->frame_abi->alignment > steps->arch->mode_mask
-                           ? 0
-                           : steps->source.read(steps->source.context,
-                                                gp_code_location(steps->arch, pc), bytes, wanted);
     struct gp_instruction ir;
     gp_lift(steps->decoder, pc, state, bytes, available, &ir);
-    struct gp_step *step = &steps->all.items[number];
-    *step = (struct gp_step){.pc = pc,
-                             .destination = ir.target,
+    *step = (struct gp_step){.destination = ir.target - pc,
                              .length = ir.length,
                              .state = state,
                              .next_state = ir.next_state,
@@ -173,8 +166,73 @@ uint32_t gp_step_at(struct gp_steps *steps, uint64_t pc, unsigned state)
                              .delay_slot = ir.delay_slot,
                              .annuls_slot = ir.annuls_slot,
                              .undecoded = ir.undecoded};
-    steps->out_of_memory |= !reduce(steps, &ir, step);
-    return steps->out_of_memory ? 0 : number;
+    for (struct gp_ir_op *op = ir.ops + 1; op < ir.ops + ir.op_count; op++) {
+        if (op->code == GP_IR_ADDRESS) {
+            ir.fixed_place |= op->number % PAGE == 0; /* it may be the page that is meant */
+            op->number -= pc;
+        }
+    }
+    if (!reduce(steps, &ir, step)) {
+        steps->out_of_memory = true;
+        step->length = 0;
+    }
+    return ir.fixed_place;
+}
+
+/* NULL if memory is short. */
+static const struct gp_step *find_encoding(struct gp_steps *steps, uint64_t pc, unsigned state)
+{
+    const struct gp_arch *arch = steps->arch;
+    unsigned alignment = arch->frame_abi->alignment;
+    /* Thumb rounds the pc down to a word. */
+    struct gp_encoding key = {.place = arch->mode_mask ? pc % arch->word_size : 0};
+    size_t size =
+        pc % alignment > arch->mode_mask
+            ? 0
+            : steps->source.read(steps->source.context, gp_code_location(arch, pc), key.bytes,
+                                 alignment == 1 ? GP_LONGEST_INSTRUCTION : sizeof(uint32_t));
+    size = MIN(size, arch->length(steps->decoder, pc, key.bytes, size));
+    memset(key.bytes + size, 0, sizeof key.bytes - size);
+    key.length_and_state = size << 8 | state;
+
+    uint32_t number = gp_set_add(&steps->encodings, &key, length_and_state);
+    if (number && steps->encodings.items[number].needs_whole_place) {
+        key.place = ~pc;
+        number = gp_set_add(&steps->encodings, &key, length_and_state);
+    }
+    if (!number)
+        return NULL;
+    struct gp_encoding *encoding = &steps->encodings.items[number];
+    if (!encoding->step.length)
+        encoding->needs_whole_place = lift(steps, pc, state, key.bytes, size, &encoding->step);
+    return encoding->step.length ? &encoding->step : NULL;
+}
+
+uint32_t gp_step_at(struct gp_steps *steps, uint64_t pc, unsigned state)
+{
+    struct gp_step key = {.pc = pc};
+    uint32_t number = gp_set_add(&steps->all, &key, pc);
+    struct gp_step *step = number ? &steps->all.items[number] : NULL;
+    if (step && step->length && step->state == state)
+        return number;
+    const struct gp_step *pattern = step ? find_encoding(steps, pc, state) : NULL;
+    if (!pattern) {
+        steps->out_of_memory = true;
+        return 0;
+    }
+    *step = *pattern;
+    step->pc = pc;
+    step->destination = (step->destination + pc) & gp_low_bits(8 * steps->arch->word_size);
+    return number;
+}
+
+uint32_t gp_step_after(struct gp_steps *steps, uint32_t number)
+{
+    const struct gp_step *step = &steps->all.items[number];
+    if (step->next && steps->all.items[step->next].state == step->next_state)
+        return step->next;
+    uint32_t next = gp_step_at(steps, step->pc + step->length, step->next_state);
+    return steps->all.items[number].next = next;
 }
 
 static bool writes_link_register(const struct gp_steps *steps, uint32_t number)

@@ -21,6 +21,7 @@ struct gp_step {
     /* At a function's entry: what gp_callee_return() said during this analysis. */
     uint32_t analysis;
     int32_t callee_return;
+    uint32_t next; /* the step after it, once that has been asked for */
     uint32_t first_op;
     uint32_t condition; /* the same for instructions on one condition; 0 if it always runs */
     uint32_t bound;     /* if it compares: how many numbers pass its unsigned test, or 0 */
@@ -35,11 +36,22 @@ struct gp_step {
     bool is_padding; /* it does nothing at all */
 };
 
+/* Most instructions occur many times, so each encoding is lifted once, with addresses as distances.
+ */
+struct gp_encoding {
+    uint8_t bytes[GP_LONGEST_INSTRUCTION + 1];
+    uint64_t place; /* the pc's low bits, or all of them where the distances do not carry over */
+    uint32_t length_and_state; /* the last of the key */
+    bool needs_whole_place;
+    struct gp_step step;
+};
+
 struct gp_steps {
     const struct gp_arch *arch;
     struct gp_decoder *decoder;
     struct gp_code_source source;
     GP_SET(struct gp_step) all;
+    GP_SET(struct gp_encoding) encodings;
     GP_ARRAY(struct gp_ir_op) ops; /* a step's start with a placeholder, as in the IR */
     uint32_t analysis;             /* counts them */
     bool out_of_memory;
@@ -54,6 +66,9 @@ void gp_steps_free(struct gp_steps *steps);
 
 /* The number in `all` of the step at a code address; 0 if memory is short. `state` is gp_cpu's. */
 uint32_t gp_step_at(struct gp_steps *steps, uint64_t pc, unsigned state);
+
+/* The same for the instruction that follows a step. */
+uint32_t gp_step_after(struct gp_steps *steps, uint32_t number);
 
 /* An integer from the source; false if it is not all there. */
 bool gp_steps_get(struct gp_steps *steps, uint64_t address, unsigned size, uint64_t *value);

@@ -149,22 +149,19 @@ void gp_trace(struct gp_tracer *tracer, uint64_t pc, struct gp_facts *facts)
     trace.facts = facts;
     trace.condition = 0;
     tracer->evaluator.moved_frame = true;
-    for (unsigned state = 0;;) {
-        uint32_t number = gp_step_at(trace.steps, pc, state);
-        if (!number)
-            return;
+    for (uint32_t number = gp_step_at(trace.steps, pc, 0); number;) {
         struct gp_step step = trace.steps->all.items[number];
-        bool jumps = step.target != GP_IR_NONE;
+        bool jumps = step.target != GP_IR_NONE, has_slot = jumps && step.delay_slot;
         if (step.condition ? step.condition != trace.condition : jumps || step.compares)
             end_conditional_run(&trace);
         if (!tracer->arrive(tracer->context, number, false, facts) ||
             (step.flow == GP_FLOW_TRAP && !step.guarded))
             return;
-        pc += step.length * (1 + (jumps && step.delay_slot));
-        state = step.next_state;
+        pc = step.pc + step.length * (1 + has_slot);
         if (!jumps)
             run_plain(&trace, &step);
         else if (!transfer(&trace, &step, pc))
             return;
+        number = has_slot ? gp_step_at(trace.steps, pc, 0) : gp_step_after(trace.steps, number);
     }
 }
