@@ -26,7 +26,7 @@ static unsigned guess_mode(const struct gp_code_bytes *code, unsigned otherwise)
     unsigned count = 0;
     for (size_t i = 0; i < SAMPLE; i++)
         count += gp_code_word(code, i) >> 28 == ALWAYS;
-    if (code->address % WORD || count == 0)
+    if (code->address % WORD)
         return GP_ARM_THUMB;
     return count >= ENOUGH ? 0 : otherwise;
 }

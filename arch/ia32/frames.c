@@ -5,6 +5,25 @@
 
 enum { CALL = 0xe8, CALL_LENGTH = 5 };
 
+/* Any byte may look like a call, so its target must also look like a function's start: aligned, or
+ * just after an instruction that ends one. */
+static bool may_start_function(const struct gp_code_bytes *code, uint64_t offset)
+{
+    enum { FUNCTION_ALIGNMENT = 16 };
+    static const struct {
+        uint8_t opcode, length;
+    } endings[] = {
+        {0xc3, 1}, {0xc2, 3},                                 /* ret */
+        {0xe9, 5}, {0xeb, 2}, {0xff, 2}, {CALL, CALL_LENGTH}, /* jmp, call */
+        {0x90, 1}, {0xcc, 1}, {0x00, 1}, {0x0f, 2},           /* padding, ud2 */
+    };
+    for (size_t i = 0; offset < code->size && i < sizeof endings / sizeof *endings; i++)
+        if (offset >= endings[i].length &&
+            code->bytes[offset - endings[i].length] == endings[i].opcode)
+            return true;
+    return (code->address + offset) % FUNCTION_ALIGNMENT == 0;
+}
+
 static bool scan_starts(const struct gp_code_bytes *code, gp_start_found *found, void *context)
 {
     for (size_t at = 0; at + CALL_LENGTH <= code->size; at++) {
@@ -12,7 +31,8 @@ static bool scan_starts(const struct gp_code_bytes *code, gp_start_found *found,
             continue;
         uint32_t distance = gp_get_integer(code->bytes + at + 1, 4, false);
         /* A call to the next instruction only fetches the pc. */
-        if (distance && !found(context, (uint32_t)(code->address + at + CALL_LENGTH + distance)))
+        uint32_t offset = at + CALL_LENGTH + distance;
+        if (distance && may_start_function(code, offset) && !found(context, code->address + offset))
             return false;
     }
     return true;

@@ -22,7 +22,7 @@ static struct gp_fact constant(uint64_t number)
 static bool is_stack_address(const struct run *run, struct gp_fact fact)
 {
     return fact.kind == GP_FACT_RELATIVE &&
-           (fact.origin == run->arch->sp || fact.origin == GP_ORIGIN_ALIGNED ||
+           (fact.origin == run->arch->sp || fact.origin == GP_ORIGIN_ANCHOR ||
             run->evaluator->loads_from_frame);
 }
 
@@ -141,7 +141,7 @@ static struct gp_fact load(const struct run *run, const struct gp_ir_op *op, str
 static bool is_saved_value(const struct run *run, struct gp_fact fact)
 {
     return fact.kind == GP_FACT_RELATIVE && fact.number == 0 && fact.origin != run->arch->sp &&
-           fact.origin != GP_ORIGIN_ALIGNED;
+           fact.origin != GP_ORIGIN_ANCHOR;
 }
 
 /* Forgets the slots that overlap [start, end). */
@@ -202,6 +202,26 @@ static void set(const struct run *run, unsigned reg, struct gp_fact value)
     *old = value;
 }
 
+/* Once sp has moved by an unknown amount, what is saved is found from where it has got to. That
+ * takes the place of any earlier anchor, unless something was saved by that one. */
+static void anchor_sp(const struct run *run)
+{
+    struct gp_facts *facts = run->facts;
+    for (const struct gp_stack_slot *slot = facts->slots; slot < facts->slots + facts->slot_count;
+         slot++)
+        if (slot->origin == GP_ORIGIN_ANCHOR && slot->fact.kind == GP_FACT_RELATIVE &&
+            slot->fact.origin != GP_ORIGIN_ANCHOR)
+            return;
+    forget_slots(run, GP_ORIGIN_ANCHOR, INT64_MIN, INT64_MAX);
+    for (struct gp_stack_slot *slot = facts->slots; slot < facts->slots + facts->slot_count; slot++)
+        if (gp_is_from(slot->fact, GP_ORIGIN_ANCHOR))
+            slot->fact = unknown;
+    for (unsigned reg = 0; reg < run->arch->general_count; reg++)
+        if (gp_is_from(facts->registers[reg], GP_ORIGIN_ANCHOR))
+            facts->registers[reg] = unknown;
+    facts->registers[run->arch->sp] = gp_relative(GP_ORIGIN_ANCHOR, 0);
+}
+
 static struct gp_fact run_op(const struct run *run, const struct gp_ir_op *op,
                              const struct gp_fact *values)
 {
@@ -232,20 +252,14 @@ void gp_evaluate(struct gp_evaluator *evaluator, const struct gp_step *step, str
     const struct gp_ir_op *ops = &evaluator->steps->ops.items[step->first_op];
     struct gp_fact values[GP_STEP_MAX_OPS];
     values[GP_IR_NONE] = unknown;
-    bool was_from_entry = gp_is_from(facts->registers[run.arch->sp], run.arch->sp);
+    if (facts->registers[run.arch->sp].kind != GP_FACT_RELATIVE && !evaluator->loads_from_frame)
+        anchor_sp(&run);
     evaluator->stale_store = evaluator->literal = evaluator->literal_end = 0;
     for (unsigned i = 1; i < step->op_count; i++)
         values[i] = run_op(&run, &ops[i], values);
     for (unsigned i = 1; i < step->op_count; i++)
         if (ops[i].code == GP_IR_SET)
             set(&run, ops[i].number, extend(&run, values[ops[i].a], ops[i].size, false));
-    /* Only sp's first move by an unknown amount starts an origin: the stack may be realigned before
-     * registers are saved, but nothing that matters is saved after an alloca. */
-    if (step->sets_sp && facts->registers[run.arch->sp].kind != GP_FACT_RELATIVE &&
-        was_from_entry && !facts->realigned && !evaluator->loads_from_frame) {
-        facts->registers[run.arch->sp] = gp_relative(GP_ORIGIN_ALIGNED, 0);
-        facts->realigned = true;
-    }
     evaluator->target = values[step->target];
     if (step->compares)
         facts->bound = step->bound;

@@ -54,7 +54,7 @@ static void offer(struct search *search, enum gp_exit_found found, struct gp_fac
     struct gp_rule rule;
     gp_rule_start(&rule, GP_SOURCE_CODE);
     rule.return_address = place_of(return_address);
-    if (found <= search->found || rule.return_address.kind == GP_NOWHERE ||
+    if (found <= search->found || return_address.number || rule.return_address.kind == GP_NOWHERE ||
         !find_cfa(arch, facts->registers[arch->sp], &rule))
         return;
     for (unsigned reg = 0; reg < arch->general_count; reg++)

@@ -29,8 +29,7 @@ static bool has_slot(const struct gp_facts *facts, const struct gp_stack_slot *s
 
 bool gp_meet_facts(struct gp_facts *facts, const struct gp_facts *other)
 {
-    bool lost = other->realigned && !facts->realigned;
-    facts->realigned |= other->realigned;
+    bool lost = false;
     for (unsigned reg = 0; reg < GP_WALK_REGISTERS; reg++) {
         struct gp_fact *own = &facts->registers[reg], theirs = other->registers[reg];
         if (own->kind == GP_FACT_UNKNOWN || gp_same_fact(*own, theirs) ||
@@ -146,7 +145,7 @@ bool gp_rule_from_facts(const struct gp_facts *facts, const struct gp_arch *arch
     gp_rule_start(rule, GP_SOURCE_CODE);
     if (!find_cfa(facts, arch, rule))
         return false;
-    const struct gp_stack_slot *saves[GP_ORIGIN_ALIGNED + 1] = {0};
+    const struct gp_stack_slot *saves[GP_ORIGIN_ANCHOR + 1] = {0};
     for (unsigned i = facts->slot_count; i-- > 0;)
         if (facts->slots[i].fact.kind == GP_FACT_RELATIVE && facts->slots[i].fact.number == 0)
             saves[facts->slots[i].fact.origin] = &facts->slots[i];

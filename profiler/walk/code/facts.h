@@ -20,7 +20,7 @@ enum gp_fact_kind {
 /* An origin is a general register at the beginning, or one of these. */
 enum {
     GP_ORIGIN_PUSHED_RETURN = GP_WALK_REGISTERS, /* the return address, where calls push it */
-    GP_ORIGIN_ALIGNED,                           /* sp after it first moved by an unknown amount */
+    GP_ORIGIN_ANCHOR,                            /* sp after it moved by an unknown amount */
 };
 
 /* Facts are compared as bytes: what a kind does not use is 0. */
@@ -49,7 +49,7 @@ struct gp_facts {
     uint32_t since_guess;
     uint32_t bound; /* of the last comparison */
     bool had_frame; /* sp has been lowered */
-    bool realigned; /* GP_ORIGIN_ALIGNED is in use */
+
     uint8_t slot_count;
     struct gp_fact registers[GP_WALK_REGISTERS];
     struct gp_stack_slot slots[GP_STACK_SLOTS];

@@ -113,7 +113,8 @@ static bool frames_differ(const struct gp_analysis *flow, const struct gp_facts 
                           const struct gp_facts *right)
 {
     struct gp_fact sp = left->registers[flow->arch->sp], other = right->registers[flow->arch->sp];
-    return sp.kind == GP_FACT_RELATIVE && gp_is_from(other, sp.origin) && sp.number != other.number;
+    return gp_is_from(sp, flow->arch->sp) && gp_is_from(other, flow->arch->sp) &&
+           sp.number != other.number;
 }
 
 /* Two paths disagree on sp. That is in order after an alloca, where a frame pointer remains. */

@@ -45,9 +45,10 @@ struct gp_flow_result {
     GP_ARRAY(struct gp_call_site) calls;
     GP_ARRAY(struct gp_open_end) open_ends;
     struct gp_open_end last_call; /* pc is 0 if there is none */
-    bool is_unbalanced;           /* it returns or calls with a frame that makes no sense */
-    bool is_stray;   /* it does not keep its caller's registers, or joins a frame of another's */
-    bool is_garbled; /* it runs into something that is no instruction */
+    bool returns;
+    bool is_unbalanced; /* it returns or calls with a frame that makes no sense */
+    bool is_stray;      /* it does not keep its caller's registers, or joins a frame of another's */
+    bool is_garbled;    /* it runs into something that is no instruction */
 };
 
 /* Fills a zeroed result; false if memory is short. Free the result either way. */

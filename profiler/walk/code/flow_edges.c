@@ -28,8 +28,10 @@ static void return_to(struct gp_analysis *flow, const struct gp_step *step, stru
     bool is_balanced = found == expected || found == INT64_MIN ||
                        (found > expected && flow->arch->frame_abi->callee_may_pop);
     leave(flow, facts);
-    if (is_balanced && gp_is_from(target, gp_return_origin(flow->arch)))
+    if (is_balanced && gp_is_from(target, gp_return_origin(flow->arch))) {
+        flow->result->returns |= flow->settled;
         return;
+    }
     struct gp_fact sp = facts->registers[flow->arch->sp];
     sp.number -= expected;
     if (flow->settled)

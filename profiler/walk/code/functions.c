@@ -117,7 +117,8 @@ static bool ask(struct gp_module *module, const struct question *question,
     for (unsigned count = 0; count < MOST_FALSE_STARTS && !own->is_sized; count++) {
         if (!span->start || !(span = span_at(module, span->start - 1)))
             break;
-        if (ask_span(module, span, question, &earlier) && !earlier.is_doubtful) {
+        if (ask_span(module, span, question, &earlier) &&
+            (!earlier.is_doubtful || (earlier.rule && (!found || answer->is_stray)))) {
             *answer = earlier;
             return true;
         }

@@ -131,11 +131,11 @@ static unsigned analyse_entry(struct gp_module *module, struct gp_code_span *spa
     unsigned other_mode = mode ^ module->arch->mode_mask;
     analyse(module, span, address | mode, NULL, result);
     if (is_sound(result) || is_known || other_mode == mode ||
-        (other_mode != span->sweep->mode && guess_mode(module, address, other_mode) == mode))
+        guess_mode(module, address, other_mode) == mode)
         return mode;
     struct gp_flow_result other;
     analyse(module, span, address | other_mode, NULL, &other);
-    bool is_better = is_sound(&other);
+    bool is_better = is_sound(&other) && (other.returns || other_mode == span->sweep->mode);
     gp_flow_result_free(is_better ? result : &other);
     if (is_better)
         *result = other;
@@ -190,6 +190,9 @@ bool gp_sweep_on(struct gp_module *module, struct gp_code_span *span)
         account_for(module, span, address);
 
     unsigned unit = module->arch->frame_abi->alignment;
+    /* Data is passed over by whole instructions of the mode that it lies in. */
+    if (!padding && !sweep->cover[address - span->start] && module->arch->mode_mask && !sweep->mode)
+        padding = module->arch->word_size;
     span->swept += padding ? padding : unit;
     while (span->swept < span->end && sweep->cover[span->swept - span->start])
         span->swept += unit;
