@@ -71,6 +71,11 @@ static bool starts_function(void *context, uint64_t address)
     return gp_is_boundary(module, address, !span || span->is_sized);
 }
 
+static bool is_inside_function(void *context, uint64_t address)
+{
+    return gp_is_inside_sized(context, address);
+}
+
 static const char *name_at(void *context, uint64_t address)
 {
     const struct gp_symbol *symbol =
@@ -83,6 +88,7 @@ bool gp_module_ready(struct gp_module *module, struct gp_steps *steps, struct gp
     module->steps = steps;
     module->rules = rules;
     module->span = NULL;
-    return gp_steps_restart(steps, module->arch,
-                            &(struct gp_code_source){module, read_code, starts_function, name_at});
+    return gp_steps_restart(
+        steps, module->arch,
+        &(struct gp_code_source){module, read_code, starts_function, is_inside_function, name_at});
 }

@@ -293,7 +293,7 @@ static size_t read_generated(void *context, uint64_t address, uint8_t *bytes, si
     return size;
 }
 
-static bool starts_nothing(void *context, uint64_t address)
+static bool knows_no_function(void *context, uint64_t address)
 {
     (void)context;
     (void)address;
@@ -330,7 +330,8 @@ bool gp_consult_sources(struct gp_walker *walker, const struct gp_arch *arch,
     uint64_t bias = inquiry.module ? mapping->bias : 0;
     inquiry.pc = question.pc - bias;
     inquiry.address = address - bias;
-    struct gp_code_source generated = {&inquiry, read_generated, starts_nothing, names_nothing};
+    struct gp_code_source generated = {&inquiry, read_generated, knows_no_function,
+                                       knows_no_function, names_nothing};
     if (inquiry.module ? gp_module_ready(inquiry.module, &walker->steps, &walker->rules)
                        : gp_steps_restart(&walker->steps, arch, &generated)) {
         answer->flags = GP_SITE_CODE;

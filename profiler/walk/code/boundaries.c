@@ -152,6 +152,12 @@ bool gp_find_span(struct gp_module *module, uint64_t address, struct gp_code_spa
            span->end - segment->address <= gp_align_up(segment->file_size, module->arch->word_size);
 }
 
+bool gp_is_inside_sized(const struct gp_module *module, uint64_t address)
+{
+    struct gp_code_span span;
+    return find_sized(module, address, &span) && span.start != address;
+}
+
 bool gp_is_boundary(struct gp_module *module, uint64_t address, bool from_sized)
 {
     struct gp_code_span span;

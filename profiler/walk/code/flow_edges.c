@@ -189,6 +189,10 @@ static void jump_to(struct gp_analysis *flow, const struct gp_step *step, uint64
     if (height(flow, facts) == 0 &&
         (is_outside || (!flow->request->alone && is_tail_call(flow, step, target, facts)))) {
         leave(flow, facts);
+        /* A linker's patch for a processor's erratum runs in the frame that it jumps back to. */
+        if (flow->settled && is_outside && step->direct && !facts->had_frame &&
+            source->is_inside_function(source->context, gp_code_location(arch, target)))
+            flow->result->is_unbalanced = true;
     } else if (is_outside && !step->direct) {
         jump_to_unknown(flow, step, facts);
     } else {

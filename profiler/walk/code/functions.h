@@ -55,6 +55,7 @@ void gp_functions_free(struct gp_functions *functions);
 
 /* Sets the bounds, mode and is_sized of the span that holds an address; false if there is none. */
 bool gp_find_span(struct gp_module *module, uint64_t address, struct gp_code_span *span);
+bool gp_is_inside_sized(const struct gp_module *module, uint64_t address);
 /* Whether a span starts here, as far as one that is sized, or one that is not, can know. */
 bool gp_is_boundary(struct gp_module *module, uint64_t address, bool from_sized);
 

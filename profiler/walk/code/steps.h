@@ -11,6 +11,8 @@ struct gp_code_source {
     size_t (*read)(void *context, uint64_t address, uint8_t *bytes, size_t size);
     /* Whether another function is known to start at an address without mode bits. */
     bool (*starts_function)(void *context, uint64_t address);
+    /* Whether the address is known to be inside one, past its start. */
+    bool (*is_inside_function)(void *context, uint64_t address);
     /* The symbol that starts there, or NULL. */
     const char *(*name_at)(void *context, uint64_t address);
 };
