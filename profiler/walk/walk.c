@@ -270,9 +270,13 @@ static inline enum gp_walk_end try_rule(struct gp_walk *walk, const struct gp_ru
 }
 
 /* Only the root makes a call with nothing on the thread's stack, or with no more than arguments
- * and without having kept a return address. */
+ * and without having kept a return address. Start-up code that makes a tail call leaves 0 for one.
+ */
 static bool is_at_bottom(const struct gp_walk *walk, enum gp_walk_end end)
 {
+    if (end == GP_WALK_IMPOSSIBLE && walk->rejected.pc == 0 &&
+        reaches_entry_sp(walk, &walk->rejected))
+        return true;
     unsigned choice = question_for(walk, &walk->frame).choice;
     bool has_no_return =
         end == GP_WALK_NO_RULE && (choice == GP_WALKER_AUTO || choice == GP_WALKER_CODE);
