@@ -1,6 +1,6 @@
 /* The x87's loads, stores, comparisons and arithmetic. Trigonometry is left to Unicorn. */
 #include "arch/ia32/lift_x87.h"
-#include "arch/ia32/stand_in.h"
+#include "arch/ia32/lift_x87_hosted.h"
 
 /* ---- Numbers ------------------------------------------------------------------------------- */
 

@@ -1,5 +1,6 @@
 #include "arch/ia32/stand_in.h"
 
+#include "arch/ia32/lift_x87_hosted.h"
 #include "arch/ia32/registers.h"
 #include "base/bytes.h"
 
