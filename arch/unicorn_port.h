@@ -7,6 +7,8 @@
 
 #include <unicorn/unicorn.h>
 
+#define GP_UNICORN_IS_2_0 (UC_API_MAJOR == 2 && UC_API_MINOR == 0)
+
 /* One Unicorn CPU, and what a port keeps beside it. */
 struct gp_unicorn {
     const struct gp_arch *arch;

@@ -4,13 +4,12 @@
 
 #include "arch/ia32/registers.h"
 #include "arch/lifter.h"
+#include "arch/unicorn_port.h"
 #include "base/bytes.h"
-
-#include <unicorn/unicorn.h>
 
 /* Our processor has popcnt and pclmulqdq, and takes tzcnt and lzcnt for bsf and bsr. Unicorn 2.0
  * ignores the model that it is asked for, and has all that the other way round. */
-#define GP_IA32_FIXED_FEATURES (UC_API_MAJOR == 2 && UC_API_MINOR == 0)
+#define GP_IA32_FIXED_FEATURES GP_UNICORN_IS_2_0
 
 enum { DWORD = 4, QWORD = 8 };
 enum {

@@ -1,5 +1,6 @@
 /* Branches, jumps, traps and what else involves the system. */
 #include "arch/mips/lift.h"
+#include "arch/unicorn_port.h"
 
 /* A variant is a comparison with any of these. */
 enum {
@@ -67,6 +68,9 @@ static void jump(const struct gp_mips_fields *in, unsigned link)
 static void jump_to_register(const struct gp_mips_fields *in, unsigned links)
 {
     unsigned link = links ? in->rd : 0;
+    /* An odd address means MIPS16, which that Unicorn can enter only by a jump of its own. */
+    if (GP_UNICORN_IS_2_0)
+        gp_ir_defer(in->ir, gp_ir_with(in->ir, GP_IR_AND, WORD, gp_mips_get(in, in->rs), 1));
     transfer(in, link, gp_mips_get(in, in->rs), GP_IR_NONE);
     if (!link && in->rs == GP_MIPS_RA)
         in->ir->flow = GP_FLOW_RETURN;

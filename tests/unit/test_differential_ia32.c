@@ -127,7 +127,7 @@ static void add_map(struct cases *cases, const char *lead, unsigned first, unsig
 static void add_sequences(struct cases *cases, unsigned count)
 {
     size_t singles = cases->count;
-    for (unsigned i = 0; i < count; i++) {
+    for (unsigned i = 0; singles && i < count; i++) {
         struct differential_case *which = &cases->items[cases->count++];
         *which = (struct differential_case){0};
         while (which->length + GP_LONGEST_INSTRUCTION <= sizeof which->bytes) {
@@ -246,20 +246,20 @@ int main(void)
         {"\x0f", 0x0d, 0x0d}, {"\x0f", 0x18, 0x1f}, {"\x0f", 0x40, 0x4f}, {"\x0f", 0x80, 0xc1},
         {"\x0f", 0xc3, 0xc3}, {"\x0f", 0xc7, 0xcf}, {"\x66\x0f", 0x40, 0x43}, {"\x66\x0f", 0xa0, 0xc1},
         {"\xf3\x0f", 0xb8, 0xbd}, {"\xf3", 0x90, 0x90}, {"\xf3", 0xc3, 0xc3}, {"\x3e", 0xff, 0xff},
-        {NULL}};
+        {0}};
     static struct map prefixed[] = {
         {"\xf3", 0xa4, 0xaf}, {"\xf2", 0xa4, 0xaf}, {"\x66\xf3", 0xa4, 0xaf}, {"\xf3\x66", 0xa4, 0xaf},
         {"\x65", 0x00, 0x03}, {"\x65", 0x86, 0xaf}, {"\x65", 0xc6, 0xc7}, {"\x65", 0xff, 0xff},
         {"\xf0", 0x00, 0x37}, {"\xf0", 0x80, 0x87}, {"\xf0", 0xf6, 0xff}, {"\xf0\x0f", 0xab, 0xc7},
-        {"\x66\xf0\x0f", 0xb0, 0xc1}, {NULL}};
-    static struct map x87[] = {{"", 0xd8, 0xdf}, {"", 0xd8, 0xdf}, {NULL}};
+        {"\x66\xf0\x0f", 0xb0, 0xc1}, {0}};
+    static struct map x87[] = {{"", 0xd8, 0xdf}, {"", 0xd8, 0xdf}, {0}};
     static struct map sse[] = {
         {"\x0f", 0x10, 0x17}, {"\x0f", 0x28, 0x2f}, {"\x0f", 0x50, 0x5f}, {"\x0f", 0xc2, 0xc6},
         {"\x66\x0f", 0x10, 0x2f}, {"\x66\x0f", 0x50, 0x7f}, {"\x66\x0f", 0xc2, 0xff},
         {"\xf2\x0f", 0x10, 0x2f}, {"\xf2\x0f", 0x50, 0x7f}, {"\xf2\x0f", 0xc2, 0xff},
         {"\xf3\x0f", 0x10, 0x2f}, {"\xf3\x0f", 0x50, 0x7f}, {"\xf3\x0f", 0xc2, 0xff},
         {"\xf2\x0f\x38", 0xf0, 0xf1}, {"\x66\x0f\x38", 0x00, 0xff}, {"\x66\x0f\x3a", 0x00, 0xff},
-        {"\x66\x0f\x3a", 0x62, 0x63}, {"\x66\x0f\x3a", 0x62, 0x63}, {NULL}};
+        {"\x66\x0f\x3a", 0x62, 0x63}, {"\x66\x0f\x3a", 0x62, 0x63}, {0}};
     // clang-format on
     const struct CMUnitTest tests[] = {
         {"integer", test_maps, .initial_state = integer},

@@ -1,11 +1,12 @@
 /* Every form of the MIPS lifter against Unicorn, in both byte orders. */
 #include "arch/mips/lift.h"
-#include "base/array.h"
+#include "arch/unicorn_port.h"
 #include "base/random.h"
 #include "tests/unit/differential.h"
 #include "tests/unit/unit.h"
 
 enum { MOST_CASES = 2048, TRIALS = 40 };
+enum { USES_ADDRESSES = 31 }; /* a byte of a case, past its instructions, that tells prepare() */
 
 struct cases {
     const struct gp_arch *arch;
@@ -67,11 +68,20 @@ static const struct gp_mips_form *any_form(struct cases *cases, const struct gp_
     return &table[gp_random(&cases->random) % count];
 }
 
+static bool uses_addresses(const struct gp_instruction *ir)
+{
+    for (const struct gp_ir_op *op = ir->ops; op < ir->ops + ir->op_count; op++)
+        if (op->code == GP_IR_LOAD || op->code == GP_IR_STORE)
+            return true;
+    return ir->delay_slot && !ir->direct;
+}
+
 static void append(struct cases *cases, uint32_t word)
 {
     struct differential_case *which = &cases->items[cases->count - 1];
     gp_put_integer(which->bytes + which->length, WORD, cases->arch->big_endian, word);
     which->length += WORD;
+    which->bytes[USES_ADDRESSES] |= uses_addresses(lift(cases, word));
 }
 
 static void start_case(struct cases *cases, uint32_t word)
@@ -128,7 +138,11 @@ static void prepare(const struct differential_case *which, struct gp_cpu *cpu, u
                     uint64_t *random)
 {
     enum { CODES_AND_FLAGS = 0xfe80007c };
-    (void)which, (void)data;
+    (void)data;
+    /* Unicorn 2.0 takes the upper half of memory to be the kernel's segments. */
+    if (GP_UNICORN_IS_2_0 && which->bytes[USES_ADDRESSES])
+        for (unsigned reg = 0; reg <= GP_MIPS_RA; reg++)
+            cpu->reg[reg] &= INT32_MAX / 2;
     cpu->reg[GP_MIPS_HI] = (uint32_t)gp_random(random);
     cpu->reg[GP_MIPS_LO] = (uint32_t)gp_random(random);
     cpu->reg[GP_MIPS_TLS] = (uint32_t)gp_random(random);
