@@ -192,7 +192,10 @@ bench:
 	@$(SETUP) install build guests test
 	@$(MAKE) $(AFRESH) all
 	@$(HARNESS) bench/bench.py $(ARGS)
-	@$(if $(ARGS),true,$(MAKE) --no-print-directory bench-walk)
+	@$(if $(ARGS),true,$(MAKE) --no-print-directory bench-walk bench-reports)
+
+bench-reports: all
+	@$(HARNESS) bench/reports.py
 
 bench-walk:
 	@$(MAKE) $(AFRESH) $(BUILD)/bench/walk

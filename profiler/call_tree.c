@@ -61,6 +61,7 @@ static bool name_sites(struct gp_call_tree *tree, struct gp_locator *locator)
     profile->out_of_memory |= !location_of || !node_of;
     for (size_t i = 1; i < tree->sites.count && !profile->out_of_memory; i++)
         location_of[i] = gp_locate(locator, tree->sites.items[i]);
+    gp_name_branch_targets(locator);
     if (!profile->out_of_memory && profile->nodes.count > 1)
         rebuild_nodes(profile, location_of, node_of);
     if (!profile->out_of_memory && tree->add_nodes)

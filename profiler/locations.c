@@ -12,6 +12,14 @@ struct gp_located_function {
     gp_id function;
 };
 
+struct gp_located_module {
+    struct gp_symbols *symbols;
+    gp_id module;
+};
+
+/* Past this, naming every function would cost more than the rest of a short profile. */
+enum { MOST_BRANCH_TARGETS = 8192 };
+
 static const struct gp_source_line *look_up_lines(struct gp_locator *locator,
                                                   struct gp_symbols *symbols, uint64_t address)
 {
@@ -142,12 +150,32 @@ gp_id gp_locate(struct gp_locator *locator, struct gp_code_point point)
     if (!known->function) {
         known->function = add_function(locator, point, &description);
         add_line_table(locator, &description, known->function);
+        struct gp_located_module module = {
+            description.symbols, locator->profile->functions.items[known->function].module};
+        locator->profile->out_of_memory |=
+            module.symbols && !gp_set_add(&locator->modules, &module, symbols);
     }
     return add_location(locator, description.symbols, known->function, description.address);
 }
 
+void gp_name_branch_targets(struct gp_locator *locator)
+{
+    GP_ARRAY_EACH (module, &locator->modules) {
+        size_t count = 0;
+        const struct gp_symbol *all =
+            module->symbols ? gp_symbols_all(module->symbols, &count) : NULL;
+        for (size_t i = 0; i < count && count <= MOST_BRANCH_TARGETS; i++)
+            gp_profile_add_function(
+                locator->profile,
+                &(struct gp_profile_function){.name = gp_symbols_name(module->symbols, &all[i]),
+                                              .start = all[i].start,
+                                              .module = module->module});
+    }
+}
+
 void gp_locator_free(struct gp_locator *locator)
 {
+    gp_set_free(&locator->modules);
     gp_set_free(&locator->functions);
     gp_array_free(&locator->lines.calls);
 }

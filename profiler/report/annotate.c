@@ -62,7 +62,8 @@ static void write_title(const struct printer *printer, gp_id id)
                            gp_percent_label(gp_view_percent(view, symbol->self)).text,
                            gp_percent_label(gp_view_percent(view, symbol->total)).text);
     if (symbol->calls)
-        used += sprintf(text + used, ", %s calls", gp_grouped(symbol->calls).text);
+        used += sprintf(text + used, ", %s call%s", gp_grouped(symbol->calls).text,
+                        symbol->calls == 1 ? "" : "s");
     snprintf(text + used, sizeof text - used, ", in %s%s%s", symbol->shown_module, kind ? ", " : "",
              gp_or_empty(kind));
     end_row(printer, 0, text);
@@ -103,7 +104,8 @@ static void write_instruction(const struct printer *printer, const struct gp_lis
         sprintf(offset, "+0x%" PRIx64,
                 row->target - view->profile->functions.items[function].start);
     if (row->cost.calls)
-        sprintf(calls, "  %s calls, %s per invocation", gp_grouped(row->cost.calls).text,
+        sprintf(calls, "  %s call%s, %s per invocation", gp_grouped(row->cost.calls).text,
+                row->cost.calls == 1 ? "" : "s",
                 gp_frequency_label(gp_per_invocation(view, symbol, row->cost.calls)).text);
     gp_id target = row->jumps_within ? symbol : row->cost.callee;
     snprintf(text, sizeof text, "  %" PRIx64 ":  %s%s%.200s%s%s%s", row->address, row->text,
@@ -241,17 +243,19 @@ static bool write_source(struct printer *printer, gp_id symbol)
 
 enum { NAMED = 1, HOLDS_NAMED = 2 };
 
-static bool mark_functions(const struct printer *printer, uint8_t *marks)
+static bool mark_functions(const struct printer *printer, uint8_t *marks, gp_error *error)
 {
     const struct gp_view *view = printer->view;
     const gp_profile *profile = view->profile;
-    bool found = false;
+    const char *pattern = printer->options->function;
+    bool found = false, has_cost = false;
     for (gp_id id = 1; id < profile->functions.count; id++) {
-        if (view->symbols.items[view->symbol_of[id]].used &&
-            gp_function_matches(&profile->functions.items[id], printer->options->function))
-            marks[id] = NAMED;
+        marks[id] = gp_function_matches(&profile->functions.items[id], pattern) ? NAMED : 0;
         found |= marks[id];
+        has_cost |= marks[id] && view->symbols.items[view->symbol_of[id]].used;
     }
+    if (!found)
+        return gp_no_such_function(profile, pattern, error);
     for (gp_id id = 1; id < profile->locations.count; id++) {
         const struct gp_spot_cost *cost = &printer->lister.costs[id];
         gp_id holder = profile->locations.items[gp_outermost_location(profile, id)].function;
@@ -259,7 +263,7 @@ static bool mark_functions(const struct printer *printer, uint8_t *marks)
              at = profile->locations.items[at].inlined_into)
             marks[holder] |= marks[profile->locations.items[at].function] & NAMED ? HOLDS_NAMED : 0;
     }
-    return found;
+    return has_cost || gp_fail(error, GP_ERROR_NOT_FOUND, "nothing was counted in '%s'", pattern);
 }
 
 static bool write_all(struct printer *printer, const uint8_t *marks)
@@ -290,8 +294,7 @@ bool gp_profile_annotate(const gp_profile *profile, const gp_annotate_options *o
     uint8_t *marks = calloc(profile->functions.count, 1);
     bool good = gp_view_open(&view, profile, &filter, error) &&
                 ((marks && gp_lister_open(&printer.lister, &view)) || gp_out_of_memory(error)) &&
-                (mark_functions(&printer, marks) ||
-                 gp_no_such_function(profile, options->function, error)) &&
+                mark_functions(&printer, marks, error) &&
                 (write_all(&printer, marks) || gp_out_of_memory(error));
     gp_lister_close(&printer.lister);
     gp_view_close(&view);

@@ -75,7 +75,7 @@ function signed(change, format = grouped) {
 function growth(before, after) {
   if (before === after) return "0%";
   if (!before || !after) return before ? "gone" : "new";
-  return `${after > before ? "+" : "-"}${percent(Math.abs(after - before), before)}`;
+  return `${after > before ? "+" : ""}${Number((100 * (after / before - 1)).toPrecision(3))}%`;
 }
 
 const isDark = () => document.documentElement.classList.contains("dark");
@@ -91,21 +91,23 @@ function prepareCanvas(canvas) {
   return context;
 }
 
-const HUES = [30, 178, 262, 95, 335, 210, 52, 140];
+// Hues are OKLCH's, in which colours of one lightness look equally light.
+const HUES = [58, 190, 300, 135, 355, 245, 98, 165];
+const GREY_HUE = 80, FOUND_HUE = 190, GREW_HUE = 28, SHRANK_HUE = 252;
 /** @type {Map<string, number>} The costliest module comes first. */
 const moduleHues = new Map();
 
 /** @param {number} hue @param {number} saturation @param {number} shade From 0 to 1. */
 function tint(hue, saturation, shade = 0.5) {
   return isDark()
-    ? `hsl(${hue} ${saturation * 0.62}% ${28 + 10 * shade}%)`
-    : `hsl(${hue} ${saturation}% ${67 + 12 * shade}%)`;
+    ? `oklch(${45 + 8 * shade}% ${saturation * 0.0014} ${hue})`
+    : `oklch(${77 + 9 * shade}% ${saturation * 0.0013} ${hue})`;
 }
 
 /** A module's functions share a hue, give or take. @param {number} symbol */
 function colorOf(symbol) {
   const hue = moduleHues.get(data.symbols.module[symbol]);
-  if (hue === undefined) return tint(40, 8);
+  if (hue === undefined) return tint(GREY_HUE, 8);
   const hash = Math.imul(symbol, 0x9e3779b1) >>> 16;
   return tint(hue + (hash % 29) - 14, 78, (hash >> 8) / 255);
 }

@@ -2,7 +2,7 @@
 // The flame graph, top down or inverted. Boxes are made only once they are wide enough to see.
 
 const flame = (() => {
-  const BOX_HEIGHT = 20, TOP = 10, NARROWEST = 0.6, ROWS_AHEAD = 40;
+  const BOX_HEIGHT = 20, TOP = 10, NARROWEST = 1, ROWS_AHEAD = 40;
   const host = byId("flame"), tip = byId("tip");
   const canvas = /** @type {HTMLCanvasElement} */ (byId("flame-canvas"));
   let inverted = false;
@@ -10,6 +10,8 @@ const flame = (() => {
   let root = makeBox(null, 0, 0), focus = root, cursor = root;
   /** @type {{box: Box, x: number, width: number}[]} */
   let drawn = [];
+  /** @type {{depth: number, x: number, width: number}[]} Runs of boxes too narrow to tell apart. */
+  let remainders = [];
 
   /** @param {Box | null} parent @param {number} symbol @param {number} frame @returns {Box} */
   function makeBox(parent, symbol, frame) {
@@ -71,31 +73,36 @@ const flame = (() => {
 
   /** @param {Box} box */
   function fillOf(box) {
-    if (choice.matches) return choice.matches[box.symbol] ? tint(178, 75, 0) : tint(40, 8, 1);
+    if (choice.matches) return choice.matches[box.symbol] ? tint(FOUND_HUE, 90) : tint(GREY_HUE, 8, isDark() ? -1 : 1.5);
     if (!other) return colorOf(box.symbol);
     const [before, after] = sidesOf(box);
-    if (before === after) return tint(40, 6, isDark() ? 0 : 1);
+    if (before === after) return tint(GREY_HUE, 6, isDark() ? -1 : 1.5);
     const strength = Math.min(1, Math.sqrt(Math.abs(after - before) / Math.max(before, after)) * 1.3);
-    return tint(after > before ? 8 : 212, 25 + 70 * strength, isDark() ? strength : 1 - strength);
+    return tint(after > before ? GREW_HUE : SHRANK_HUE, 20 + 100 * strength, isDark() ? strength : 1 - 1.6 * strength);
   }
 
   /** Lays out down to a row, and returns the deepest that has a box. @param {number} lastRow */
   function layOut(lastRow) {
     const full = canvas.clientWidth;
     drawn = [];
+    remainders = [];
     for (let box = focus.parent; box; box = box.parent) drawn.push({ box, x: 0, width: full });
     const pending = [{ box: focus, x: 0, width: full }];
     let deepest = 0;
     for (let next; (next = pending.pop()); ) {
       drawn.push(next);
       deepest = Math.max(deepest, next.box.depth);
-      let x = next.x;
+      let x = next.x, rest = 0;
       for (const box of next.box.depth < lastRow ? childrenOf(next.box) : []) {
         const width = (full * box.total) / focus.total;
-        if (width < NARROWEST) break;
-        pending.push({ box, x, width });
-        x += width;
+        if (width < NARROWEST) {
+          rest += width;
+        } else {
+          pending.push({ box, x, width });
+          x += width;
+        }
       }
+      if (rest >= NARROWEST) remainders.push({ depth: next.box.depth + 1, x, width: rest });
     }
     return deepest;
   }
@@ -111,6 +118,9 @@ const flame = (() => {
     const top = TOP - host.scrollTop;
     context.font = font;
     const letter = context.measureText("m").width;
+    context.fillStyle = themed("--rule");
+    for (const { depth, x, width } of remainders)
+      context.fillRect(x, top + depth * BOX_HEIGHT, width, BOX_HEIGHT - 1);
     for (const { box, x, width } of drawn) {
       const y = top + box.depth * BOX_HEIGHT;
       if (y < -BOX_HEIGHT || y > height) continue;

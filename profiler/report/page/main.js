@@ -94,7 +94,8 @@ function writeFacts() {
     const [before, after] = data.diff.totals;
     fact(`${grouped(before)} → ${grouped(after)}`, data.unit);
     fact(signed(after - before), growth(before, after));
-    byId("facts").append(element("li", "", swatch(tint(8, 90)), "grew  ", swatch(tint(212, 90)), "shrank"));
+    byId("facts").append(element("li", "", swatch(tint(GREW_HUE, 110)), "grew"),
+      element("li", "", swatch(tint(SHRANK_HUE, 110)), "shrank"));
     for (const note of data.diff.notes) fact("", note);
     for (const name of data.diff.failures) warn(`${name} grew past its limit`);
     return;

@@ -80,7 +80,7 @@ function relationList(title, relations, callers) {
   });
   if (relations.length > MOST_SHOWN)
     rows.push(element("p", "faint", `and ${grouped(relations.length - MOST_SHOWN)} more`));
-  return [element("h3", "", title), ...rows];
+  return [element("section", "", element("h3", "", title), ...rows)];
 }
 
 function drawDetail() {
@@ -98,8 +98,9 @@ function drawDetail() {
   const path = profile?.files.path[data.symbols.file?.[symbol] ?? 0];
   const place = [data.symbols.module[symbol], path && `${path.split("/").pop()}:${data.symbols.line?.[symbol]}`];
   byId("detail").replaceChildren(
-    element("h2", "", names[symbol]), element("p", "faint", place.filter(Boolean).join(" · ")), figures,
-    ...(profile && choice.view !== "code" ? [button("link", () => showView("code"), "Show its code")] : []),
+    element("section", "", element("h2", "", names[symbol]),
+      element("p", "faint", place.filter(Boolean).join(" · ")), figures,
+      profile && choice.view !== "code" ? button("link", () => showView("code"), "Show its code") : ""),
     ...relationList("Callers", relationsOf(symbol, true), true),
     ...relationList("Callees", relationsOf(symbol, false), false));
 }
