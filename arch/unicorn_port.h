@@ -62,6 +62,10 @@ struct gp_unicorn_port {
     /* Whether a refused instruction is one that we run in Unicorn's stead. If so, and there is a
      * cpu, this runs it; it may touch only GP_CPU_FLOAT. */
     bool (*stand_in)(struct gp_cpu *cpu, const uint8_t *bytes, unsigned length);
+    /* Whether an instruction repeats while a general register counts down. Unicorn enters it once
+     * more to find that at 0, which must not count. */
+    bool (*repeats)(const uint8_t *bytes, unsigned length);
+    uint8_t repeat_counter;
     /* A TLB fill for data rewinds the CPU to its instruction, state that should only be there when
      * it stops included, and then runs on. This takes that state out again. */
     void (*after_tlb_fill)(struct gp_unicorn *unicorn, const uint8_t *memory);

@@ -1,5 +1,4 @@
-/* The string instructions. A repeated one does a single step and jumps to itself. As on Unicorn, it
- * is entered once more to find that ecx is 0, unless a comparison ends it first. */
+/* The string instructions. A repeated one does a single step and jumps to itself.  */
 #include "arch/ia32/lift.h"
 
 enum { FROM_ESI = 1, AT_EDI = 2, COMPARES = 4 };
@@ -48,9 +47,10 @@ static void string(struct gp_ia32_lifting *in, const struct gp_ia32_form *form)
     if (form->variant & AT_EDI)
         advance(in, GP_IA32_EDI, size);
     if (in->repeat) {
-        gp_ia32_set(in, DWORD, GP_IA32_ECX,
-                    gp_ir_with(ir, GP_IR_SUB, DWORD, gp_ir_get(ir, GP_IA32_ECX), 1));
-        gp_ir_jump(ir, GP_FLOW_JUMP, gp_ir_address(ir, ir->pc), again);
+        gp_value left = gp_ir_with(ir, GP_IR_SUB, DWORD, gp_ir_get(ir, GP_IA32_ECX), 1);
+        gp_ia32_set(in, DWORD, GP_IA32_ECX, left);
+        gp_ir_jump(ir, GP_FLOW_JUMP, gp_ir_address(ir, ir->pc),
+                   again ? gp_ir_select(ir, DWORD, again, left, again) : left);
     }
 }
 

@@ -161,6 +161,24 @@ static enum gp_trap_kind classify(uint32_t exception)
     }
 }
 
+static unsigned prefix_length(const uint8_t *bytes, unsigned length)
+{
+    static const uint8_t prefixes[] = {0x26, 0x2e, 0x36, 0x3e, 0x64, 0x65,
+                                       0x66, 0x67, 0xf0, 0xf2, 0xf3};
+    unsigned count = 0;
+    while (count + 1 < length && memchr(prefixes, bytes[count], sizeof prefixes))
+        count++;
+    return count;
+}
+
+static bool repeats(const uint8_t *bytes, unsigned length)
+{
+    enum { REPNE = 0xf2, REP = 0xf3, FIRST_STRING = 0xa4, TEST = 0xa8, LAST_STRING = 0xaf };
+    unsigned prefixes = prefix_length(bytes, length), opcode = bytes[prefixes];
+    return opcode >= FIRST_STRING && opcode <= LAST_STRING && (opcode & ~1U) != TEST &&
+           (memchr(bytes, REP, prefixes) || memchr(bytes, REPNE, prefixes));
+}
+
 /* Unicorn runs VEX instructions as if they had two operands, syscall and sysenter as no-ops, xbegin
  * and xabort as moves, and lets a user's code at the I/O ports. */
 static bool refuses(const struct gp_arch *arch, const uint8_t *bytes, unsigned length)
@@ -173,16 +191,15 @@ static bool refuses(const struct gp_arch *arch, const uint8_t *bytes, unsigned l
         SYSCALL = 5,
         SYSENTER = 0x34
     };
-    static const uint8_t prefixes[] = {0x26, 0x2e, 0x36, 0x3e, 0x64, 0x65,
-                                       0x66, 0x67, 0xf0, 0xf2, 0xf3};
     static const uint8_t port_opcodes[] = {0x6c, 0x6d, 0x6e, 0x6f, 0xe4, 0xe5,
                                            0xe6, 0xe7, 0xec, 0xed, 0xee, 0xef};
     enum { MOVE_BYTE = 0xc6, MOVE_WORD = 0xc7 };
     (void)arch;
     if (gp_ia32_stand_in(NULL, bytes, length))
         return true;
-    while (length > 1 && memchr(prefixes, bytes[0], sizeof prefixes))
-        bytes++, length--;
+    unsigned prefixes = prefix_length(bytes, length);
+    bytes += prefixes;
+    length -= prefixes;
     if (memchr(port_opcodes, bytes[0], sizeof port_opcodes))
         return true;
     if (bytes[0] == MOVE_BYTE || bytes[0] == MOVE_WORD)
@@ -208,5 +225,7 @@ const struct gp_unicorn_port gp_ia32_unicorn = {
     .classify = classify,
     .derive = find_segment_bases,
     .refuses = refuses,
+    .repeats = repeats,
+    .repeat_counter = GP_IA32_ECX,
     .stand_in = gp_ia32_stand_in,
 };

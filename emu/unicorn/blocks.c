@@ -113,6 +113,8 @@ static struct gp_known_block *describe(struct gp_engine *engine, uint64_t addres
                                      .signature = gp_aot_signature(address + size),
                                      .block = block,
                                      .refused = outline.refused,
+                                     .repeats = outline.count == 1 && engine->port->repeats &&
+                                                engine->port->repeats(block.bytes, block.size),
                                      .ends_in_branch = outline.ends_in_branch,
                                      .may_change = may_change(memory, address) ||
                                                    may_change(memory, address + size - 1)};

@@ -6,6 +6,8 @@
 #include <sys/param.h>
 
 enum { MOST_UNOBSERVED_BLOCKS = 8 };
+/* In a slot's key. */
+#define REPEATS (UINT64_C(1) << 63)
 
 void gp_hooks_halt(struct gp_engine *engine, enum gp_halt halt)
 {
@@ -271,6 +273,14 @@ bool gp_hooks_admit(struct gp_engine *engine, uint32_t size, unsigned count, boo
     return true;
 }
 
+/* Whether a repeated instruction has come round to itself with nothing left to do. */
+static bool is_spent(const struct gp_engine *engine, const struct gp_known_block *known)
+{
+    return engine->current && engine->source == known->signature &&
+           !gp_unicorn_get(&engine->unicorn,
+                           engine->port->general_ids[engine->port->repeat_counter]);
+}
+
 __attribute__((noinline)) static void attend(struct gp_engine *engine, uint64_t address,
                                              uint32_t size)
 {
@@ -279,8 +289,10 @@ __attribute__((noinline)) static void attend(struct gp_engine *engine, uint64_t 
     if (engine->halt || engine->unobserved)
         return;
 
-    finish_last_block(engine, address, size);
     struct gp_known_block *known = gp_blocks_learn(engine, address, size);
+    if (known && known->repeats && is_spent(engine, known))
+        return;
+    finish_last_block(engine, address, size);
     if (!known) {
         gp_out_of_memory(&engine->machine->failure);
         leave(engine, GP_EXIT_FAILED);
@@ -316,7 +328,7 @@ __attribute__((noinline)) static void attend(struct gp_engine *engine, uint64_t 
     bool is_plain = !known->has_entry && !known->may_change && !is_watched && !is_split &&
                     known->refused == GP_NOT_REFUSED;
     *gp_block_slot(&engine->blocks, address) =
-        (struct gp_block_slot){is_plain ? known->key : 0, known};
+        (struct gp_block_slot){is_plain ? known->key | (known->repeats ? REPEATS : 0) : 0, known};
     engine->step_index = engine->step_offset = 0;
     enter(engine, known, first + block->count);
     gp_hooks_set_attention(engine);
@@ -324,21 +336,33 @@ __attribute__((noinline)) static void attend(struct gp_engine *engine, uint64_t 
         engine->machine->attention_at = 0; /* what comes next depends on how this block ends */
 }
 
+static inline bool enter_quickly(struct gp_engine *engine, struct gp_known_block *known)
+{
+    uint64_t executed = gp_engine_executed(engine) + known->block.count;
+    uint64_t attention = atomic_load_explicit(&engine->machine->attention_at, memory_order_relaxed);
+    if (__builtin_expect(executed > attention, false))
+        return false;
+    enter(engine, known, executed);
+    return true;
+}
+
+__attribute__((noinline)) static void on_other_block(struct gp_engine *engine, uint64_t address,
+                                                     uint32_t size)
+{
+    const struct gp_block_slot *slot = gp_block_slot(&engine->blocks, address);
+    if (slot->key != (gp_block_key(address, size) | REPEATS) || is_spent(engine, slot->block) ||
+        !enter_quickly(engine, slot->block))
+        attend(engine, address, size);
+}
+
 static void on_block(uc_engine *uc, uint64_t address, uint32_t size, void *context)
 {
     (void)uc;
     struct gp_engine *engine = context;
     const struct gp_block_slot *slot = gp_block_slot(&engine->blocks, address);
-    if (__builtin_expect(slot->key == gp_block_key(address, size), true)) {
-        uint64_t executed = gp_engine_executed(engine) + slot->block->block.count;
-        uint64_t attention =
-            atomic_load_explicit(&engine->machine->attention_at, memory_order_relaxed);
-        if (__builtin_expect(executed <= attention, true)) {
-            enter(engine, slot->block, executed);
-            return;
-        }
-    }
-    attend(engine, address, size);
+    if (__builtin_expect(slot->key != gp_block_key(address, size), false) ||
+        !enter_quickly(engine, slot->block))
+        on_other_block(engine, address, size);
 }
 
 static void on_exception(uc_engine *uc, uint32_t number, void *context)

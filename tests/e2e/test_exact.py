@@ -40,8 +40,6 @@ def test_counts_equal_single_steps(target: Target, level: str) -> None:
     guest = no_libc(target, level)
     profile = exact(guest)
     stepped = single_steps(target, guest)
-    if target.isa == "ia32":  # in single steps, qemu skips the test that ends a repetition
-        stepped["awkward"] += sum(value % 8 > 0 for value in range(ROUNDS))
     counted: Counter[str] = Counter()
     for stack, weight in profile.folded("--no-inlined").stacks.items():
         counted[stack[-1]] += weight
