@@ -61,6 +61,7 @@ struct gp_engine {
     unsigned step_index, step_offset; /* the next instruction of the block that the hook expects */
 
     struct gp_view *view;
+    uint64_t tend_view_at; /* a count */
     struct gp_translation translation;
     bool in_translated_code, in_unicorn;
     sigjmp_buf before_unicorn;
@@ -126,6 +127,8 @@ void gp_view_forget_code(struct gp_engine *engine, uint64_t start, uint64_t end)
 void gp_view_remove_hook(struct gp_engine *engine, uc_hook hook);
 /* Call before each run of Unicorn. */
 void gp_view_refresh(struct gp_engine *engine);
+/* Call from the block hook once the count is past tend_view_at. */
+void gp_view_tend(struct gp_engine *engine);
 /* After a memory fault: puts the registers back as they were, and returns the instruction's
  * address. */
 uint64_t gp_view_fault_site(struct gp_engine *engine);

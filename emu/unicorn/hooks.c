@@ -35,9 +35,9 @@ uint64_t gp_hooks_next_event(const struct gp_engine *engine)
 void gp_hooks_set_attention(struct gp_engine *engine)
 {
     gp_machine *machine = engine->machine;
+    uint64_t chores = MIN(engine->translation.review_at, engine->tend_view_at);
     /* Those who want attention raise their flag first, so that one of us sees the other. */
-    uint64_t next =
-        engine->stepping ? 0 : MIN(gp_hooks_next_event(engine), engine->translation.review_at);
+    uint64_t next = engine->stepping ? 0 : MIN(gp_hooks_next_event(engine), chores);
     if (machine->attention_at != next)
         machine->attention_at = next;
     if (machine->poked || machine->visitors || machine->failure.code)
@@ -317,6 +317,10 @@ __attribute__((noinline)) static void attend(struct gp_engine *engine, uint64_t 
     }
 
     uint64_t first = gp_engine_executed(engine);
+    if (first >= engine->tend_view_at) {
+        engine->tend_view_at = UINT64_MAX;
+        gp_view_tend(engine);
+    }
     bool needs_watch = known->refused != GP_NOT_REFUSED || first + block->count > engine->limit;
     if (needs_watch && !engine->slot_follows && !watch(engine, address, address + size))
         return;

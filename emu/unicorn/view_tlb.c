@@ -11,6 +11,13 @@
 /* Unicorn doubles a crowded TLB, but only when it is flushed. So flush when fills are many. */
 enum { FEWEST_FILLS = 512, MOST_FILLS = 1 << 20 };
 
+enum {
+    SMALLEST_TLB = 64,
+    ROOMY_TLB = 4096,
+    INSTRUCTIONS_BEFORE_GROWTH = 10000000,
+    FAR_FROM_CODE = 0x3a000000
+};
+
 struct gp_view {
     unsigned fills, fills_before_flush;
     bool stale;
@@ -140,8 +147,23 @@ void gp_view_remove_hook(struct gp_engine *engine, uc_hook hook)
 
 void gp_view_refresh(struct gp_engine *engine)
 {
-    if (engine->view->stale)
-        flush(engine, FEWEST_FILLS);
+    if (!engine->view->stale)
+        return;
+    flush(engine, FEWEST_FILLS);
+    engine->tend_view_at = gp_engine_executed(engine) + INSTRUCTIONS_BEFORE_GROWTH;
+}
+
+/* In a small TLB two busy pages often share an entry and push each other out, which no hook sees.
+ * So a guest that has settled down gets a large one: looking up code fills it, and a flush doubles
+ * it. */
+void gp_view_tend(struct gp_engine *engine)
+{
+    for (uint64_t size = SMALLEST_TLB; size < ROOMY_TLB; size *= 2) {
+        engine->view->forgetting = true;
+        for (uint64_t page = 0; page < size * GP_PAGE_SIZE; page += GP_PAGE_SIZE)
+            uc_ctl_remove_cache(engine->unicorn.uc, FAR_FROM_CODE + page, FAR_FROM_CODE + page + 1);
+        flush(engine, ROOMY_TLB);
+    }
 }
 
 uint64_t gp_view_fault_site(struct gp_engine *engine)

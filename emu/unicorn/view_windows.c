@@ -115,6 +115,11 @@ void gp_view_remove_hook(struct gp_engine *engine, uc_hook hook)
     uc_hook_del(engine->unicorn.uc, hook);
 }
 
+void gp_view_tend(struct gp_engine *engine)
+{
+    (void)engine;
+}
+
 void gp_view_refresh(struct gp_engine *engine)
 {
     if (engine->view->count > MOST_WINDOWS)
