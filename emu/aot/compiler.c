@@ -22,8 +22,9 @@ static const char *const command[] = {
     "gcc", "unit.c", "-o", "unit", "-pipe", "-w", "-O2", "-march=x86-64-v3", "-fwrapv",
     "-fno-strict-aliasing", "-fno-math-errno", "-ffp-contract=off",
     /* These cost compile time and find nothing here. */
-    "-fno-tree-vectorize", "-fno-schedule-insns2", "-fno-ipa-icf", "-fno-tree-pta",
-    "-fno-reorder-blocks-and-partition", "-fno-crossjumping", "-fno-tree-tail-merge",
+    "-ftrack-macro-expansion=0", "-fno-tree-vectorize", "-fno-schedule-insns2", "-fno-ipa-icf",
+    "-fno-tree-pta", "-fno-reorder-blocks-and-partition", "-fno-crossjumping",
+    "-fno-tree-tail-merge",
     /* The registers of abi.h. Functions keep nothing for their callers, and call out from assembly.
      */
     "-ffixed-r12", "-ffixed-r14", "-ffixed-r15", "-mno-red-zone",

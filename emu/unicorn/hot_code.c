@@ -11,7 +11,9 @@ enum { REVIEW_PERIOD = 1000000 };
 enum { WORK_PER_REVIEW = 2000000, WORK_PER_BLOCK = 200 };
 /* In the background the hottest code goes first, a little at a time, so that it is soon ready. */
 enum { BACKGROUND_RUNS = 128, BACKGROUND_INSTRUCTIONS = 1200 };
-enum { UP_FRONT_RUNS = 16 };
+/* Unicorn takes some 10 microseconds over each block that it meets, so up front a large module is
+ * translated whole. */
+enum { UP_FRONT_RUNS = 16, MANY_BLOCKS = 2000 };
 /* Code this much colder than what leads to it is still worth not leaving for. */
 enum { NEIGHBOUR_SHARE = 64 };
 enum { HEAT_LEVELS = 64 };
@@ -125,9 +127,13 @@ void gp_hot_code_review(struct gp_engine *engine)
 static void translate_now(struct gp_engine *engine, const struct gp_aot_module *module)
 {
     struct gp_translation *translation = &engine->translation;
+    size_t blocks = 0;
+    GP_TABLE_EACH (struct gp_known_block, known, &engine->blocks.all)
+        blocks += gp_ranges_find(&translation->modules.all, gp_block_address(known)) == module;
     finish_job(translation);
     if (!translation->failure.code)
-        translation->job = start_job(engine, module, UP_FRONT_RUNS, true);
+        translation->job =
+            start_job(engine, module, blocks > MANY_BLOCKS ? 1 : UP_FRONT_RUNS, true);
     finish_job(translation);
 }
 

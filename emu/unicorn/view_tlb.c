@@ -15,11 +15,13 @@ enum {
     SMALLEST_TLB = 64,
     ROOMY_TLB = 4096,
     INSTRUCTIONS_BEFORE_GROWTH = 10000000,
+    FEW_NEW_BLOCKS = 200,
     FAR_FROM_CODE = 0x3a000000
 };
 
 struct gp_view {
     unsigned fills, fills_before_flush;
+    uint64_t last_on_unicorn, last_blocks; /* when gp_view_tend() last looked */
     bool stale;
     bool probing;    /* see gp_view_locate_fault() */
     bool forgetting; /* Unicorn is looking up code only to drop it */
@@ -153,11 +155,27 @@ void gp_view_refresh(struct gp_engine *engine)
     engine->tend_view_at = gp_engine_executed(engine) + INSTRUCTIONS_BEFORE_GROWTH;
 }
 
+static bool has_settled(struct gp_engine *engine)
+{
+    struct gp_view *view = engine->view;
+    uint64_t on_unicorn = gp_engine_executed(engine) - engine->translation.instructions;
+    size_t blocks = gp_table_count(&engine->blocks.all);
+    bool settled = on_unicorn - view->last_on_unicorn > INSTRUCTIONS_BEFORE_GROWTH / 2 &&
+                   blocks < view->last_blocks + FEW_NEW_BLOCKS;
+    view->last_on_unicorn = on_unicorn;
+    view->last_blocks = blocks;
+    return settled;
+}
+
 /* In a small TLB two busy pages often share an entry and push each other out, which no hook sees.
- * So a guest that has settled down gets a large one: looking up code fills it, and a flush doubles
- * it. */
+ * But Unicorn goes through the whole TLB for each block that it translates. So a guest gets a large
+ * one once it meets little new code: looking up code fills it, and a flush doubles it. */
 void gp_view_tend(struct gp_engine *engine)
 {
+    if (!has_settled(engine)) {
+        engine->tend_view_at = gp_engine_executed(engine) + INSTRUCTIONS_BEFORE_GROWTH;
+        return;
+    }
     for (uint64_t size = SMALLEST_TLB; size < ROOMY_TLB; size *= 2) {
         engine->view->forgetting = true;
         for (uint64_t page = 0; page < size * GP_PAGE_SIZE; page += GP_PAGE_SIZE)
