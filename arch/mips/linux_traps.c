@@ -65,15 +65,15 @@ struct access {
 };
 
 static const struct access by_opcode[64] = {
-    [0x21] = {2, .is_signed = true},      /* lh */
-    [0x23] = {4},                         /* lw */
-    [0x25] = {2},                         /* lhu */
-    [0x29] = {2, .store = true},          /* sh */
-    [0x2b] = {4, .store = true},          /* sw */
-    [0x31] = {4, .is_float = true},       /* lwc1 */
-    [0x35] = {8, .is_float = true},       /* ldc1 */
-    [0x39] = {4, true, .is_float = true}, /* swc1 */
-    [0x3d] = {8, true, .is_float = true}, /* sdc1 */
+    [0x21] = {.size = 2, .is_signed = true},               /* lh */
+    [0x23] = {.size = 4},                                  /* lw */
+    [0x25] = {.size = 2},                                  /* lhu */
+    [0x29] = {.size = 2, .store = true},                   /* sh */
+    [0x2b] = {.size = 4, .store = true},                   /* sw */
+    [0x31] = {.size = 4, .is_float = true},                /* lwc1 */
+    [0x35] = {.size = 8, .is_float = true},                /* ldc1 */
+    [0x39] = {.size = 4, .store = true, .is_float = true}, /* swc1 */
+    [0x3d] = {.size = 8, .store = true, .is_float = true}, /* sdc1 */
 };
 
 static bool access_unaligned(const struct gp_kernel_port *port, struct fields fields,
@@ -142,6 +142,17 @@ bool gp_mips_serve_trap(const struct gp_kernel_port *port, const struct gp_trap 
         return false;
     if (trap->kind == GP_TRAP_BREAKPOINT || trap->kind == GP_TRAP_DIVIDE) {
         classify_break(word, signal);
+        return false;
+    }
+
+    if (trap->kind == GP_TRAP_FLOAT) {
+        enum { UNDERFLOW = 0x100, OVERFLOW = 0x200, DIVIDE = 0x400, INVALID = 0x800, CAUSES = 5 };
+        uint32_t raised = gp_mips_fcsr(cpu) & gp_mips_fcsr(cpu) >> CAUSES;
+        signal->code = raised & INVALID     ? FPE_FLTINV
+                       : raised & DIVIDE    ? FPE_FLTDIV
+                       : raised & OVERFLOW  ? FPE_FLTOVF
+                       : raised & UNDERFLOW ? FPE_FLTUND
+                                            : FPE_FLTRES;
         return false;
     }
 

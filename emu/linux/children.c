@@ -83,6 +83,25 @@ void gp_child_died(struct gp_process *process, struct gp_child *child)
         remove_child(process, child);
 }
 
+int64_t gp_kill_process(struct gp_syscall *call, pid_t host)
+{
+    enum { GRACE_SECONDS = 5 };
+    const struct gp_child *found = NULL;
+    GP_ARRAY_EACH (child, &call->process->family.children)
+        if (child->host == host && child->exit_descriptor >= 0)
+            found = child;
+    if (!found && call->wait->again)
+        return 0;
+    if (!found || gp_call_timed_out(call) || (!call->wait->again && !gp_runs_our_executable(host)))
+        return gp_or_errno(kill(host, SIGKILL));
+    if (!call->wait->again) {
+        sigqueue(host, SIGCONT, (union sigval){.sival_int = GP_PLEASE_DIE});
+        call->wait->deadline = gp_deadline_after(call->process, GRACE_SECONDS * GP_SECOND);
+    }
+    call->wait->children = true;
+    return gp_call_park(call, 0);
+}
+
 struct change {
     gp_siginfo info; /* zeros if there is none */
     struct rusage usage;

@@ -28,7 +28,9 @@ void gp_signals_clear_inbox(struct gp_process *process)
     struct gp_process_signals *signals = &process->signals;
     for (size_t i = 0; i < GP_INBOX_SIZE; i++)
         signals->inbox[i].signal = 0;
-    signals->inbox_overflow = signals->inbox_read = signals->inbox_written = 0;
+    signals->inbox_overflow = 0;
+    signals->inbox_read = 0;
+    signals->inbox_written = 0;
 }
 
 gp_siginfo gp_signal_from_host(const struct gp_process *process, const siginfo_t *info)
@@ -44,14 +46,15 @@ gp_siginfo gp_signal_from_host(const struct gp_process *process, const siginfo_t
 static void pass_on(struct gp_process *process, const siginfo_t *host)
 {
     if (host->si_signo == SIGCHLD && host->si_code > 0) {
-        /* Deaths are seen through pidfds, which work whether or not SIGCHLD is passed on. */
-        if (host->si_code < CLD_TRAPPED)
-            return;
+        /* It may stand for several children. Deaths are announced from pidfds, which work whether
+         * or not SIGCHLD is passed on. */
         gp_wake_parents(process);
-        if (process->signals.actions[SIGCHLD].flags & SA_NOCLDSTOP)
+        if (host->si_code < CLD_TRAPPED || process->signals.actions[SIGCHLD].flags & SA_NOCLDSTOP)
             return;
     }
     gp_siginfo info = gp_signal_from_host(process, host);
+    if (host->si_signo == SIGCONT && host->si_code == SI_QUEUE && host->si_int == GP_PLEASE_DIE)
+        info.ssi_signo = SIGKILL;
     gp_signal_send(process, NULL, &info);
 }
 

@@ -7,6 +7,7 @@
 #include <stdint.h>
 #include <stdio.h>
 #include <sys/stat.h>
+#include <sys/types.h>
 
 struct gp_process;
 struct gp_task;
@@ -51,6 +52,7 @@ enum gp_proc_place {
     GP_PROC_SIBLING_DESCRIPTORS,
 };
 
+bool gp_runs_our_executable(pid_t pid);
 enum gp_proc_place gp_proc_place(int host_directory);
 /* Whether any name in a relative path is one that gp_proc_step() has to see. */
 bool gp_proc_has_name(const char *path);

@@ -15,11 +15,11 @@ static bool is_number(const char *name)
     return *name && !name[strspn(name, "0123456789")];
 }
 
-static bool runs_our_executable(const char *pid)
+bool gp_runs_our_executable(pid_t pid)
 {
     char link[NAME_MAX];
     struct stat ours, theirs;
-    snprintf(link, sizeof link, "/proc/%.20s/exe", pid);
+    snprintf(link, sizeof link, "/proc/%d/exe", pid);
     return stat("/proc/self/exe", &ours) == 0 && stat(link, &theirs) == 0 &&
            ours.st_dev == theirs.st_dev && ours.st_ino == theirs.st_ino;
 }
@@ -50,12 +50,13 @@ enum gp_proc_place gp_proc_place(int host_directory)
     if (!is_number(pid))
         return GP_PROC_NOWHERE;
     bool descriptors = strcmp(last, "fd") == 0, tasks = strcmp(last, "task") == 0;
-    if (tgkill(getpid(), (pid_t)strtol(pid, NULL, 10), 0) == 0)
+    pid_t owner = (pid_t)strtol(pid, NULL, 10);
+    if (tgkill(getpid(), owner, 0) == 0)
         return pid == last   ? GP_PROC_PROCESS
                : descriptors ? GP_PROC_DESCRIPTORS
                : tasks       ? GP_PROC_TASKS
                              : GP_PROC_NOWHERE;
-    if (!runs_our_executable(pid))
+    if (!gp_runs_our_executable(owner))
         return GP_PROC_NOWHERE;
     return pid == last   ? GP_PROC_SIBLING
            : descriptors ? GP_PROC_SIBLING_DESCRIPTORS

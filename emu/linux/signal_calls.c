@@ -134,6 +134,8 @@ static int64_t send_to(struct gp_syscall *call, pid_t pid, int32_t tid, int sign
             return -ESRCH;
         return signal ? gp_signal_send(process, task, &info) : 0;
     }
+    if (signal == SIGKILL && !tid)
+        return gp_kill_process(call, pid);
     if (address)
         return gp_or_errno(
             sigqueue(pid, signal, (union sigval){.sival_ptr = (void *)info.ssi_ptr}));
@@ -147,8 +149,11 @@ static int64_t serve_kill(struct gp_syscall *call)
 
 static int64_t serve_pidfd_send_signal(struct gp_syscall *call)
 {
-    if (call->descriptor->kind == GP_KIND_PROCESS && call->descriptor->id == getpid())
-        return send_to(call, getpid(), 0, call->argument[1], call->argument[2]);
+    const struct gp_descriptor *pidfd = call->descriptor;
+    if (pidfd->kind == GP_KIND_PROCESS &&
+        (call->wait->again || !gp_host_is_ready(pidfd->host, POLLIN)))
+        return send_to(call, pidfd->id, 0, call->argument[1], call->argument[2]);
+    /* The process is dead, and its id may be another's by now. */
     return GP_HOST(call, SYS_pidfd_send_signal, call->argument[0], call->argument[1], 0,
                    call->argument[3]);
 }

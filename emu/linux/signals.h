@@ -14,6 +14,8 @@ struct gp_task;
 enum { GP_LAST_SIGNAL = 128, GP_SIGINFO_SIZE = 128, GP_INBOX_SIZE = 256 };
 /* The kernel's, which the host's headers keep to themselves. */
 enum { GP_SA_HAS_RESTORER = 0x04000000, GP_FIRST_QUEUED_SIGNAL = 32 };
+/* A SIGCONT with this value stands for a SIGKILL that leaves time to write a profile. */
+enum { GP_PLEASE_DIE = 0x6b696c6c };
 #define GP_SS_AUTODISARM (UINT32_C(1) << 31)
 
 typedef unsigned __int128 gp_sigset;

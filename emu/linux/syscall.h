@@ -120,6 +120,8 @@ enum { GP_CLONE_FLAGS, GP_CLONE_STACK, GP_CLONE_PARENT_TID, GP_CLONE_TLS, GP_CLO
 int64_t gp_clone_thread(struct gp_syscall *call);
 /* Gives registers their values for the child of a clone. */
 int gp_prepare_clone(struct gp_syscall *call, struct gp_cpu *cpu);
+/* SIGKILL. A child that still runs a guest is first asked to die, so that its profile is kept. */
+int64_t gp_kill_process(struct gp_syscall *call, pid_t host);
 bool gp_store_usage(struct gp_syscall *call, uint64_t address, const struct rusage *usage);
 /* Where a mapping of whole pages can go, given the host's mmap flags. */
 int64_t gp_place_mapping(struct gp_process *process, uint64_t address, uint64_t size, int flags);

@@ -106,6 +106,7 @@ void gp_task_destroy(struct gp_process *process, struct gp_task *task)
         gp_table_remove(&scheduler->tasks, task);
     if (task == scheduler->current && scheduler->tasks.head) {
         struct gp_task *next = TAILQ_FIRST(&scheduler->runnable);
+        // NOLINTNEXTLINE(clang-analyzer-unix.Malloc): a thread leaves its list before it is freed
         gp_task_switch(process, next ? next : (struct gp_task *)scheduler->tasks.head);
         scheduler->slice_end = 0;
     }

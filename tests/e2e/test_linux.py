@@ -106,12 +106,14 @@ def test_guestprof_is_out_of_the_guests_reach(target: Target) -> None:
 @pytest.mark.targets(*FIVE_TARGETS)
 def test_each_process_leaves_its_own_profile(target: Target) -> None:
     parent = record(scenes(target), "family")
-    to_guest, to_host = (Profile(next(Path.cwd().glob(f"guestprof*.{pid}*")), parent.result)
-                         for pid in parent.result.stdout.split())
+    to_guest, to_host, killed = (
+        Profile(next(Path.cwd().glob(f"guestprof*.{pid}*")), parent.result)
+        for pid in parent.result.stdout.split())
     spinners = {"in_parent", "in_child", "after_exec"}
     assert spinners & parent.functions().keys() == {"in_parent"}
     assert spinners & to_guest.functions().keys() == {"in_child", "after_exec"}
     assert spinners & to_host.functions().keys() == {"in_child"}
+    assert spinners & killed.functions().keys() == {"in_child"}
 
 
 @pytest.mark.targets("arm64")

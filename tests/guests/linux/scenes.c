@@ -127,18 +127,24 @@ static void many_mappings(void)
 
 static void family(void)
 {
-    pid_t children[2];
+    enum { TO_GUEST, TO_HOST, KILLED, CHILDREN };
+    pid_t children[CHILDREN];
     in_parent(100000);
-    for (int i = 0; i < 2; i++) {
+    for (int i = 0; i < CHILDREN; i++) {
         if ((children[i] = fork()))
             continue;
         in_child(100000);
-        if (i)
+        if (i == TO_HOST)
             execl("/bin/sh", "sh", "-c", "exit 0", NULL);
-        execl(arguments[0], arguments[0], "successor", NULL);
+        if (i == TO_GUEST)
+            execl(arguments[0], arguments[0], "successor", NULL);
+        for (raise(SIGSTOP);;)
+            pause();
     }
-    CHECK(status_of(children[0]) == 0 && status_of(children[1]) == 0);
-    printf("%d %d\n", children[0], children[1]);
+    CHECK(status_of(children[TO_GUEST]) == 0 && status_of(children[TO_HOST]) == 0);
+    CHECK(waitpid(children[KILLED], NULL, WUNTRACED) > 0 && kill(children[KILLED], SIGKILL) == 0);
+    CHECK(status_of(children[KILLED]) == SIGKILL);
+    printf("%d %d %d\n", children[TO_GUEST], children[TO_HOST], children[KILLED]);
 }
 
 static void successor(void)

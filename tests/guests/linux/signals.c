@@ -1,5 +1,6 @@
 #include "check.h"
 
+#include <fenv.h>
 #include <poll.h>
 #include <setjmp.h>
 #include <sys/signalfd.h>
@@ -214,6 +215,15 @@ static void alternate_stacks_catch_overflow_and_traps(void)
     if (!sigsetjmp(recovery, 1))
         steps = calls / steps; // NOLINT(clang-analyzer-core.DivideZero)
     CHECK(last.si_signo == SIGFPE);
+#endif
+#if defined(__mips__) || defined(__x86_64__)
+    static volatile double zero;
+    if (!sigsetjmp(recovery, 1)) {
+        feenableexcept(FE_DIVBYZERO);
+        zero = 1 / zero;
+    }
+    fedisableexcept(FE_DIVBYZERO);
+    CHECK(last.si_signo == SIGFPE && last.si_code == FPE_FLTDIV);
 #endif
 }
 
