@@ -35,6 +35,9 @@ class Job:
     target: Target
     run: Callable[[], Outcome | None]
 
+    def outcome(self) -> Outcome | None:
+        return self.run()
+
 
 def check_cell(cell: Cell) -> Outcome:
     verdict = verify("--deterministic", cell.build())
@@ -99,7 +102,7 @@ def main() -> int:
     worst: dict[str, dict[Target, float]] = {}
     missed = 0
     with ThreadPoolExecutor(options.jobs) as pool:
-        for job, outcome in zip(jobs, pool.map(lambda job: job.run(), jobs)):
+        for job, outcome in zip(jobs, pool.map(Job.outcome, jobs)):
             if outcome:
                 row = worst.setdefault(job.row, {})
                 row[job.target] = min(row.get(job.target, 100), outcome.verdict.percent_right)

@@ -117,6 +117,6 @@ struct gp_slot *gp_counter_slot(struct gp_counter *counter, gp_id unit,
 /* ---- totals.c ---- */
 
 /* For gp_call_tree.add_nodes. */
-void gp_counter_add_nodes(void *counter, const gp_id *location_of);
+void gp_counter_add_nodes(void *context, const gp_id *location_of);
 /* Frees the tables, but not the tree. */
 void gp_counter_clear(struct gp_counter *counter);

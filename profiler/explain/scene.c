@@ -184,7 +184,7 @@ static bool capture_frames(struct capture *capture)
         shorten(frame.label, spot.label);
         if (has_rule)
             gp_rule_describe(walk.rule, scene->arch, frame.rule);
-        if (more)
+        if (more && has_rule)
             describe_step(capture, &before, &walk, &frame);
         else
             shorten(frame.outcome, endings[walk.end]);

@@ -125,7 +125,7 @@ static void emit(gp_tracer *tracer, struct lane *lane, const struct gp_event *ev
     bool written = true;
     if (!lane->announced && tracer->syntax->stack) {
         const struct gp_thread *thread = tracer->machine->thread;
-        char name[sizeof "\\x00" * sizeof thread->name];
+        char name[GP_SPOT_TEXT_SIZE];
         gp_escape(name, sizeof name, thread ? thread->name : "");
         written = tracer->syntax->stack(&tracer->writer, event->call, name);
     }

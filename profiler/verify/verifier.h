@@ -96,9 +96,9 @@ bool gp_is_accepted(const struct gp_verifier *verifier, const struct gp_finding 
 
 /* ---- registers.c: callee-saved registers ---- */
 
-void gp_note_entry_registers(void *verifier, struct gp_activation *top, gp_entry_kind how,
+void gp_note_entry_registers(void *context, struct gp_activation *top, gp_entry_kind how,
                              const struct gp_point *replaced);
-void gp_note_exit_registers(void *verifier, struct gp_activation *top, gp_exit_kind how);
+void gp_note_exit_registers(void *context, struct gp_activation *top, gp_exit_kind how);
 /* Those that a walk, now in the leaf's caller, has not restored to what that caller had. */
 uint32_t gp_wrong_registers(struct gp_verifier *verifier, struct gp_walk *walk);
 /* Those that the function has had again at every return. None if it has never returned. */

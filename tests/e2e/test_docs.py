@@ -32,4 +32,4 @@ def test_ci() -> None:
     printed = follow("ci.md")
     assert printed.count("Passed") >= 3 and printed.count("status 1\n") == 1
     assert "main" in Path("summary.md").read_text()
-    assert re.search(r"\| arm64 \| .* exact", printed) and re.search(r"\| mips \| .* exact", printed)
+    assert re.findall(r"\| (\w+) \| .* exact", printed) == ["arm64", "mips"]

@@ -180,7 +180,7 @@ def peak_kibibytes(*arguments: str | Path | int) -> int:
 def test_memory_does_not_follow_the_length_of_the_run(functions: int, depth: int,
                                                       rounds: int) -> None:
     guest = build_guest(ARM64, "truth/tangle.c")
-    short, long = (peak_kibibytes(guest, functions, depth, count) for count in (rounds, 10 * rounds))
+    short, long = (peak_kibibytes(guest, functions, depth, rounds * times) for times in (1, 10))
     assert long < short * 1.1
 
 

@@ -1,9 +1,9 @@
 /* Every way that C has of leaving a function other than by returning. */
-#define _GNU_SOURCE // NOLINT(bugprone-reserved-identifier)
 #include "mark.h"
 
 #include <alloca.h>
 #include <pthread.h>
+#include <sched.h>
 #include <setjmp.h>
 #include <signal.h>
 #include <stdlib.h>

@@ -8,8 +8,14 @@ namespace
 constexpr int rounds = 3, depth = 2;
 }
 
-struct Guard {
+class Guard
+{
     const char *stack;
+
+  public:
+    explicit Guard(const char *stated) : stack(stated)
+    {
+    }
     __attribute__((always_inline)) ~Guard()
     {
         MARK(stack);

@@ -30,15 +30,13 @@ static inline __attribute__((always_inline)) void go_on(int self, int depth)
     active[self]--;
 }
 
-#define EACH(X)                                                                                    \
-    X(0)                                                                                           \
-    X(1)                                                                                           \
-    X(2) X(3) X(4) X(5) X(6) X(7) X(8) X(9) X(10) X(11) X(12) X(13) X(14) X(15) X(16) X(17) X(18)  \
-        X(19) X(20) X(21) X(22) X(23)
+#define FOUR(X, n) X(n##0) X(n##1) X(n##2) X(n##3)
+#define EACH(X) FOUR(X, 1) FOUR(X, 2) FOUR(X, 3) FOUR(X, 4) FOUR(X, 5) FOUR(X, 6)
+#define INDEX(n) (((n) / 10 - 1) * 4 + (n) % 10)
 #define DEFINE(n)                                                                                  \
     APART static void f##n(int depth)                                                              \
     {                                                                                              \
-        go_on(n, depth);                                                                           \
+        go_on(INDEX(n), depth);                                                                    \
     }
 #define NAME(n) f##n,
 
@@ -50,8 +48,8 @@ int main(int argc, char **argv)
     if (argc != 4 || (count = atoi(argv[1])) - 1 >= MOST)
         return 2;
     for (int round = atoi(argv[3]); round > 0; round--)
-        f0(atoi(argv[2]));
+        f10(atoi(argv[2]));
     for (unsigned i = 0; i < count; i++)
-        printf("f%u %u %u\n", i, calls[i], above_bottom[i]);
+        printf("f%u%u %u %u\n", i / 4 + 1, i % 4, calls[i], above_bottom[i]);
     return 0;
 }
