@@ -54,6 +54,11 @@ struct gp_fold {
     gp_id path;
 };
 
+struct gp_folded_site {
+    gp_id site;
+    uint32_t folds;
+};
+
 struct gp_placed_tally {
     gp_id path, unit;
     struct gp_tally *tally;
@@ -92,6 +97,7 @@ struct gp_counter {
     GP_SET(struct gp_path) paths;
     GP_SET(struct gp_entrance) entrances;
     GP_SET(struct gp_fold) folds;
+    GP_SET(struct gp_folded_site) folded_sites;
     GP_SET(struct gp_placed_tally) tallies;
     GP_SET(struct gp_counted_thread) threads;
 

@@ -7,8 +7,8 @@
 
 #include <string.h>
 
-/* Past this many, folding keeps only how many functions a path has, and not which. */
-enum { MOST_EXACT_FOLDS = 1 << 18 };
+/* Past this many at one site, folding keeps only how many functions a path has, and not which. */
+enum { MOST_EXACT_FOLDS = 4096 };
 
 gp_id gp_counter_site(struct gp_counter *counter, uint64_t pc)
 {
@@ -75,12 +75,19 @@ gp_id gp_counter_root(struct gp_counter *counter)
 static gp_id fold(struct gp_counter *counter, gp_id id)
 {
     const struct gp_path *paths = counter->paths.items, *path = &paths[id];
-    struct gp_fold key = {.site = path->site, .path = id};
-    key.units = counter->folds.count < MOST_EXACT_FOLDS ? path->unit_set : path->unit_count;
+    struct gp_folded_site folded = {.site = path->site};
+    gp_id index = gp_set_add(&counter->folded_sites, &folded, site);
+    if (!index)
+        return 0;
+    uint32_t *folds = &counter->folded_sites.items[index].folds;
+    struct gp_fold key = {.units = path->unit_set, .site = path->site, .path = id};
     for (const struct gp_path *each = path; each->parent; each = &paths[each->parent])
         if (counter->units.items[each->unit].is_recursive)
             key.anchor = each->parent;
+    if (*folds >= MOST_EXACT_FOLDS)
+        key.units = path->unit_count;
     gp_id found = gp_set_add(&counter->folds, &key, site);
+    *folds += found && counter->folds.items[found].path == id;
     return found ? counter->folds.items[found].path : 0;
 }
 

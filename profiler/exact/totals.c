@@ -180,6 +180,7 @@ void gp_counter_clear(struct gp_counter *counter)
     gp_set_free(&counter->paths);
     gp_set_free(&counter->entrances);
     gp_set_free(&counter->folds);
+    gp_set_free(&counter->folded_sites);
     gp_set_free(&counter->tallies);
     gp_set_free(&counter->threads);
 }
