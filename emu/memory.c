@@ -406,6 +406,8 @@ bool gp_memory_find_free(struct gp_memory *memory, uint64_t size, uint64_t low, 
             memory->searched.size = too_wide;
             return true;
         }
+        if (!below)
+            break;
         too_wide = MAX(too_wide, gap + 1);
         top = below->range.start;
     }

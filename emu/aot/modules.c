@@ -166,7 +166,7 @@ struct gp_aot_module *gp_aot_module_for(struct gp_aot_modules *modules, uint64_t
     uint64_t start = MAX(region->range.start, below ? below->end : 0);
     uint64_t size = MIN(region->range.end, above ? above->start : UINT64_MAX) - start;
     size = size > LARGEST_MODULE ? 0 : gp_memory_extent(modules->memory, start, size, GP_READ);
-    if (address >= start + size || !(module = calloc(1, sizeof *module)))
+    if (!size || address >= start + size || !(module = calloc(1, sizeof *module)))
         return NULL;
     module->range = (struct gp_range){.start = start, .end = start + size};
     if (modules->keeps_copies && !(module->copy = malloc(size))) {

@@ -98,7 +98,7 @@ def test_hot_code_is_translated_unasked_and_kept(cache: Path) -> None:
 def test_the_limit_is_exact_in_translated_code() -> None:
     guest = workload()
     guestprof("translate", "--sampled-only", guest, 1)
-    limit = ["--max-instructions", "2000003", guest, "1"]
+    limit: list[Argument] = ["--max-instructions", "2000003", guest, "1"]
     expected = observe("--engine", "unicorn", *limit, status=124)
     assert observe(*limit, status=124)[:2] == expected[:2]
     profile = record("--clock", "time", "--period", "1", guest, 1)

@@ -15,6 +15,7 @@ static volatile uint32_t digest;
 static void absorb(const void *bytes, size_t size)
 {
     for (size_t i = 0; i < size; i++)
+        // NOLINTNEXTLINE(clang-analyzer-core.*): bytes of an int
         digest = digest * 31 + ((const unsigned char *)bytes)[i];
 }
 

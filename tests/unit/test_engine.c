@@ -103,9 +103,12 @@ static void expect_finish(gp_machine *machine, const struct program *program, ui
     gp_machine_destroy(machine);
 }
 
+// NOLINTBEGIN(bugprone-macro-parentheses)
 #define EACH_PROGRAM(program)                                                                      \
     for (const struct program *program = programs; (program) < programs + GP_COUNT(programs);      \
          (program)++)
+
+// NOLINTEND(bugprone-macro-parentheses)
 
 static void counts_every_instruction(void **state)
 {
