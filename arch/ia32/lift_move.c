@@ -86,11 +86,18 @@ static void pop(struct gp_ia32_lifting *in, const struct gp_ia32_form *form)
     }
 }
 
+/* From the lowest address up, as on Unicorn, so that a fault half way leaves the same memory. */
 static void push_all(struct gp_ia32_lifting *in, const struct gp_ia32_form *form)
 {
     (void)form;
-    for (unsigned reg = GP_IA32_EAX; reg <= GP_IA32_EDI; reg++)
-        gp_ia32_push(in, gp_ir_get(in->ir, reg));
+    struct gp_instruction *ir = in->ir;
+    gp_value sp = gp_ir_get(ir, GP_IA32_ESP);
+    for (int reg = GP_IA32_EDI; reg >= GP_IA32_EAX; reg--) {
+        gp_value slot = gp_ir_with(ir, GP_IR_SUB, DWORD, sp, (reg + 1) * in->word_size);
+        gp_ir_store(ir, in->word_size, slot, gp_ir_get(ir, reg));
+        if (reg == GP_IA32_EDI)
+            gp_ia32_set(in, DWORD, GP_IA32_ESP, slot);
+    }
 }
 
 static void pop_all(struct gp_ia32_lifting *in, const struct gp_ia32_form *form)

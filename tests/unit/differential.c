@@ -108,7 +108,11 @@ static struct outcome run(gp_machine *machine, const struct gp_cpu *cpu, const u
     gp_engine_switch(machine->engine, cpu);
     machine->options.max_instructions = first + MOST_INSTRUCTIONS;
     machine->engine->left_at = 0;
+    struct gp_watch watched = machine->engine->always_watched;
     outcome.exit = rig_run(machine, cpu->pc, UINT64_MAX, &outcome.trap);
+    /* A case that loops brings in the instruction hook, under which a fault spoils ia32's flags. */
+    if (outcome.exit == GP_EXIT_LIMIT)
+        machine->engine->always_watched = watched;
     outcome.count = gp_machine_instructions(machine) - first;
     outcome.cpu = canonical(machine);
     /* A wild jump may have run other cases in the wrong mode, and blocks are known by address. */
