@@ -8,7 +8,7 @@
 
 enum { REVIEW_PERIOD = 1000000 };
 /* A review looks at every block, so it waits for enough work on Unicorn to hide that. */
-enum { WORK_PER_REVIEW = 2000000, WORK_PER_BLOCK = 200 };
+enum { WORK_PER_REVIEW = 2000000, WORK_PER_BLOCK = 600 };
 /* In the background the hottest code goes first, a little at a time, so that it is soon ready. */
 enum { BACKGROUND_RUNS = 128, BACKGROUND_INSTRUCTIONS = 1200 };
 /* Unicorn takes some 10 microseconds over each block that it meets, so up front a large module is
@@ -78,6 +78,9 @@ static void start_on_hottest(struct gp_engine *engine)
     struct gp_known_block *hottest = NULL;
     uint64_t instructions[HEAT_LEVELS] = {0};
     GP_TABLE_EACH (struct gp_known_block, known, &engine->blocks.all) {
+        /* An entry that was being passed by gets another try. */
+        if (known->credit < 0)
+            gp_block_slot(&engine->blocks, gp_block_address(known))->key = 0;
         known->credit = MAX(known->credit, 0);
         if (known->runs < BACKGROUND_RUNS || !needs_translation(translation, known))
             continue;
@@ -85,7 +88,7 @@ static void start_on_hottest(struct gp_engine *engine)
         if (!hottest || known->runs > hottest->runs)
             hottest = known;
     }
-    translation->modules.changes++; /* those that were passed by get another try */
+
     if (!hottest)
         return;
     unsigned level = 63 - __builtin_clzll(hottest->runs);
