@@ -50,7 +50,8 @@ EMBEDDER_OBJECTS := $(call objects,$(wildcard tests/embedder/*.c))
 UNIT_TESTS := $(basename $(filter $(BUILD)/tests/unit/test_%,$(UNIT_OBJECTS)))
 UNIT_HELPERS := $(filter-out $(UNIT_TESTS:=.o),$(UNIT_OBJECTS))
 
-.PHONY: all install setup demo test test-slow check check-unit check-e2e bench bench accuracy-walk lint clean FORCE
+.PHONY: all install setup demo test test-slow check check-unit check-e2e bench bench-walk \
+    bench-reports accuracy lint clean FORCE
 .DELETE_ON_ERROR:
 
 all: $(BUILD)/libguestprof.a $(BUILD)/libguestprof.so $(if $(CLI_OBJECTS),$(BUILD)/guestprof)

@@ -20,8 +20,9 @@ def pair() -> tuple[Path, Path]:
 def test_changes_come_largest_first(pair: tuple[Path, Path]) -> None:
     report = json.loads(guestprof("diff", "-f", "json", *pair).stdout)
     assert (report["old"], report["new"], report["percent"]) == (1000, 1010, 1)
-    assert [(row["name"], row["change"], row["total"]["change"]) for row in report["functions"]] == [
-        ("gone", -300, -300), ("fresh", 205, 205), ("hot", 105, 105), ("a", 0, 105), ("main", 0, 10)]
+    rows = [(row["name"], row["change"], row["total"]["change"]) for row in report["functions"]]
+    assert rows == [("gone", -300, -300), ("fresh", 205, 205), ("hot", 105, 105), ("a", 0, 105),
+                    ("main", 0, 10)]
     guestprof("diff", "-o", "diff.md", *pair)
     assert "| `hot` | 700 | 805 | +105 | +15.00% | +105 |" in Path("diff.md").read_text()
 

@@ -96,7 +96,8 @@ def test_a_bad_file_gets_one_line_with_its_cause() -> None:
     for content, cause in [(b"", "is empty"), (b"main;leaf 1\n" * 9, "not a guestprof profile"),
                            (good[:10], "cut short"), (good[:-9], "cut short"),
                            (good[:-1] + bytes([good[-1] ^ 1]), "checksum"), (good * 2, "merge"),
-                           (container(body, 2), "newer guestprof"), (container(cycle), "not a tree")]:
+                           (container(body, 2), "newer guestprof"),
+                           (container(cycle), "not a tree")]:
         Path("bad.gpf").write_bytes(content)
         message = guestprof("report", "bad.gpf", status=2).stderr
         assert cause in message and "bad.gpf" in message and message.count("\n") == 1
