@@ -1,9 +1,20 @@
 """Profiles a sample on every target and shows the result."""
 
-from harness import BUILD, FIVE_TARGETS, ROOT, build_guest, guestprof, record
+import shutil
+from pathlib import Path
+
+from harness import BUILD, FIVE_TARGETS, ROOT, build_guest, guestprof, record, target_named
 
 SAMPLE = "split.c"
 FOLDER = BUILD / "demo"
+
+
+def explore_vm() -> Path:
+    sources = sorted((ROOT / "samples" / "vm").glob("*.c"))
+    shutil.copy(build_guest(target_named("arm64"), sources, name="vm"), FOLDER)
+    guestprof("record", "-o", "vm.gpf", "./vm", cwd=FOLDER)
+    guestprof("report", "-o", "vm.html", "vm.gpf", cwd=FOLDER)
+    return FOLDER / "vm.html"
 
 
 def main() -> None:
@@ -15,6 +26,8 @@ def main() -> None:
         print(f"\n==== {target} ====\n{profile.report('--format', 'tree')}", end="", flush=True)
     print(f"\nThe profiles are in {FOLDER.relative_to(ROOT)}. To look further:")
     print(f"    build/guestprof report --format callers {profile.path.relative_to(ROOT)}")
+    print("\nTo explore samples/vm, which compiles and collects code as it runs, open")
+    print(f"    {explore_vm().as_uri()}")
 
 
 if __name__ == "__main__":

@@ -228,6 +228,9 @@ static bool write_source(struct printer *printer, gp_id symbol)
             lines.items[line].cost.callees += cost->callees + (at == id ? 0 : cost->self);
         }
     }
+    /* Recursive calls on one line overlap. */
+    GP_ARRAY_EACH (line, &lines)
+        line->cost.callees = MIN(line->cost.callees, view->symbols.items[symbol].total);
     if (good && lines.count) {
         qsort(lines.items + 1, lines.count - 1, sizeof *lines.items, compare_lines);
         measure(printer, view->symbols.items[symbol].self, view->symbols.items[symbol].total);

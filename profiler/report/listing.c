@@ -130,7 +130,27 @@ static void absorb(const struct gp_lister *lister, struct gp_listing_row *row, g
     row->cost.self += cost->self;
     row->cost.callees += cost->callees;
     row->cost.calls += cost->calls;
-    row->cost.callee = cost->callee ? cost->callee : row->cost.callee;
+    /* A direct target is truer than the callee seen, which a tail call may have replaced. */
+    row->cost.callee = row->cost.callee ? row->cost.callee : cost->callee;
+}
+
+/* A caller's address is just short of where the call returns to, which may be in its delay slot. */
+static void give_call_to_branch(struct gp_lister *lister,
+                                const struct gp_profile_function *function,
+                                struct gp_listing_row *slot)
+{
+    const struct gp_arch *arch = gp_decoder_arch(lister->decoder);
+    if (!arch->has_delay_slot || !lister->rows.count || !slot->cost.callee)
+        return;
+    struct gp_listing_row *branch = &lister->rows.items[lister->rows.count - 1];
+    if (slot->address - branch->address < sizeof(uint32_t) ||
+        !arch->has_delay_slot(arch, (const uint8_t *)function->code +
+                                        (branch->address - function->start)))
+        return;
+    branch->cost.callees += slot->cost.callees;
+    branch->cost.calls += slot->cost.calls;
+    branch->cost.callee = branch->cost.callee ? branch->cost.callee : slot->cost.callee;
+    slot->cost = (struct gp_spot_cost){.self = slot->cost.self};
 }
 
 bool gp_list_function(struct gp_lister *lister, gp_id id)
@@ -154,6 +174,7 @@ bool gp_list_function(struct gp_lister *lister, gp_id id)
         for (; at < end && at->address < function->start + offset; at++)
             absorb(lister, &row, at->location);
         location = row.location;
+        give_call_to_branch(lister, function, &row);
         if (!length || !gp_array_push(&lister->rows, row))
             return false;
     }

@@ -145,7 +145,7 @@ def test_annotate_needs_neither_program_nor_source(target: Target) -> None:
     assert "<work+0x" in listing and ".byte" not in listing
     assert re.search(r"^>.*state \^ state", guestprof("annotate", "-s", "work").stdout, re.M)
     caller = guestprof("annotate", "main").stdout
-    assert "<parse>  2 calls, 2 per invocation" in caller
+    assert re.search(r":  (call|bl|bal|jal) .*<parse>  2 calls, 2 per invocation", caller)
 
 
 @pytest.mark.targets("arm64", "ia32", "thumb")

@@ -11,7 +11,7 @@ const codeView = profile && (() => {
   let lines = [];
   /** @type {Listing} */
   let listing = { symbol: 0, start: "0", rows: [] };
-  let file = 0, chosenLine = 0, sourceTotal = 0, listingTotal = 0;
+  let file = 0, chosenLine = 0;
 
   /** The location in a chain of inlining that is the selected function's. @param {number} at */
   function ownLocation(at) {
@@ -25,20 +25,25 @@ const codeView = profile && (() => {
     return at && locations.file[at] === file ? locations.line[at] : 0;
   }
 
-  /** @param {(row: number) => number[]} weightsOf Self, callees and the whole. @returns {Column[]} */
+  /**
+   * Recursive calls on one line overlap, so their sum may pass the function's total.
+   * @param {(row: number) => number[]} weightsOf Self, callees and the symbol that they are shares of.
+   * @returns {Column[]}
+   */
   const costColumns = (weightsOf) => ["Self", "Callees"].map((title, i) => ({
     title, width: "52px", numeric: true,
     cell(row) {
-      const weights = weightsOf(row), made = bar(percent(weights[i], weights[2]), weights[i] / weights[2]);
-      made.title = `${grouped(weights[i])} ${data.unit}`;
-      return weights[i] ? made : "";
+      const weights = weightsOf(row), total = wholeTotals[weights[2]] || weights[i];
+      const weight = Math.min(weights[i], total), made = bar(percent(weight, total), weight / total);
+      made.title = `${grouped(weight)} ${data.unit}`;
+      return weight ? made : "";
     },
   }));
 
   const source = new List(byId("source"), "Source", [
     ...costColumns((row) => {
       const cost = lineCosts.get(file)?.get(row + 1);
-      return [cost?.self ?? 0, cost?.callees ?? 0, sourceTotal];
+      return [cost?.self ?? 0, cost?.callees ?? 0, choice.symbol];
     }),
     { title: "Line", width: "38px", numeric: true, cell: (row) => element("span", "faint", `${row + 1}`) },
     { title: "Source", width: "minmax(0, 1fr)",
@@ -54,7 +59,7 @@ const codeView = profile && (() => {
   }
 
   const instructions = new List(byId("listing"), "Instructions", [
-    ...costColumns((row) => [listing.rows[row][3], listing.rows[row][4], listingTotal]),
+    ...costColumns((row) => [listing.rows[row][3], listing.rows[row][4], listing.symbol]),
     { title: "Address", width: "66px", numeric: true, optional: true, cell: (row) =>
       element("span", "faint name", (BigInt(listing.start) + BigInt(listing.rows[row][1])).toString(16)) },
     { title: "Instruction", width: "minmax(0, 1fr)", cell: (row) => instructionText(listing.rows[row]) },
@@ -93,13 +98,13 @@ const codeView = profile && (() => {
     source.show(lines.length, chosenLine - 1, file
       ? "This file was not there when the profile was recorded."
       : "There is no line information. Build with -g, or install the debug symbols.");
+    byId("code").classList.toggle("sourceless", !lines.length);
     source.reveal(chosenLine - 1);
-    instructions.draw();
+    instructions.reveal(instructions.cursor);
   }
 
   function showListing() {
     listing = listings[listingChoice.value ? +listingChoice.value : -1] ?? { symbol: 0, start: "0", rows: [] };
-    listingTotal = listing.rows.reduce((sum, row) => sum + row[3] + row[4], 0);
     const best = hottest(listing.rows.map((row) => (ownLocation(row[2]) ? row[3] + row[4] : 0)));
     instructions.show(listing.rows.length, best,
       "The page holds only the costliest code. 'guestprof annotate' shows any function.");
@@ -110,7 +115,6 @@ const codeView = profile && (() => {
   function addUpLines() {
     const holders = new Set();
     lineCosts = new Map();
-    sourceTotal = 0;
     for (let id = 1; id < locations.self.length; id++) {
       const self = locations.self[id], callees = locations.callees[id];
       let at = self || callees ? ownLocation(id) : 0;
@@ -120,7 +124,6 @@ const codeView = profile && (() => {
       lineCosts.set(locations.file[at], byLine.set(locations.line[at], cost));
       cost[at === id ? "self" : "callees"] += self;
       cost.callees += callees;
-      sourceTotal += self + callees;
       while (locations.outer[at]) at = locations.outer[at];
       holders.add(locations.symbol[at]);
     }
@@ -136,7 +139,7 @@ const codeView = profile && (() => {
       holders.has(symbol) ? [new Option(`${names[symbol]} at ${start}`, `${i}`)] : []));
     showListing();
     showFile();
-    byId("status").textContent = "Shares of this function with its callees, over the whole profile.";
+    byId("status").textContent = "Shares of the function's total, over the whole profile.";
   }
 
   fileChoice.addEventListener("change", showFile);

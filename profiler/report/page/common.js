@@ -99,9 +99,7 @@ const moduleHues = new Map();
 
 /** @param {number} hue @param {number} saturation @param {number} shade From 0 to 1. */
 function tint(hue, saturation, shade = 0.5) {
-  return isDark()
-    ? `oklch(${45 + 8 * shade}% ${saturation * 0.0014} ${hue})`
-    : `oklch(${77 + 9 * shade}% ${saturation * 0.0013} ${hue})`;
+  return `oklch(${(isDark() ? 69 : 77) + 9 * shade}% ${saturation * 0.0013} ${hue})`;
 }
 
 /** A module's functions share a hue, give or take. @param {number} symbol */

@@ -2,7 +2,7 @@
 // The flame graph, top down or inverted. Boxes are made only once they are wide enough to see.
 
 const flame = (() => {
-  const BOX_HEIGHT = 20, TOP = 10, NARROWEST = 1, ROWS_AHEAD = 40;
+  const BOX_HEIGHT = 20, TOP = 10, NARROWEST = 1, ROWS_AHEAD = 40, LABEL_INK = "#1d1b18";
   const host = byId("flame"), tip = byId("tip");
   const canvas = /** @type {HTMLCanvasElement} */ (byId("flame-canvas"));
   let inverted = false;
@@ -71,14 +71,16 @@ const flame = (() => {
   /** The old and the new weight. @param {Box} box */
   const sidesOf = (box) => (choice.oldWidths ? [box.total, box.other] : [box.other, box.total]);
 
+  const quiet = () => tint(GREY_HUE, 8, isDark() ? -0.5 : 1.5);
+
   /** @param {Box} box */
   function fillOf(box) {
-    if (choice.matches) return choice.matches[box.symbol] ? tint(FOUND_HUE, 90) : tint(GREY_HUE, 8, isDark() ? -1 : 1.5);
+    if (choice.matches) return choice.matches[box.symbol] ? tint(FOUND_HUE, 90) : quiet();
     if (!other) return colorOf(box.symbol);
     const [before, after] = sidesOf(box);
-    if (before === after) return tint(GREY_HUE, 6, isDark() ? -1 : 1.5);
+    if (before === after) return quiet();
     const strength = Math.min(1, Math.sqrt(Math.abs(after - before) / Math.max(before, after)) * 1.3);
-    return tint(after > before ? GREW_HUE : SHRANK_HUE, 20 + 100 * strength, isDark() ? strength : 1 - 1.6 * strength);
+    return tint(after > before ? GREW_HUE : SHRANK_HUE, 20 + 100 * strength, 1 - 1.6 * strength);
   }
 
   /** Lays out down to a row, and returns the deepest that has a box. @param {number} lastRow */
@@ -124,13 +126,14 @@ const flame = (() => {
     for (const { box, x, width } of drawn) {
       const y = top + box.depth * BOX_HEIGHT;
       if (y < -BOX_HEIGHT || y > height) continue;
-      context.globalAlpha = box.depth < focus.depth ? 0.45 : 1;
+      context.globalAlpha = box.depth < focus.depth ? 0.65 : 1;
       context.fillStyle = fillOf(box);
       context.beginPath();
       context.roundRect(x, y, width > 2 ? width - 1 : width * 0.8, BOX_HEIGHT - 1, width > 8 ? 2.5 : 0);
       context.fill();
       context.globalAlpha = 1;
-      context.fillStyle = context.strokeStyle = ink;
+      context.strokeStyle = ink;
+      context.fillStyle = LABEL_INK;
       if (box === cursor && box !== root) context.stroke();
       const room = Math.floor((width - 8) / letter), name = names[box.symbol];
       if (room < 3) continue;

@@ -177,7 +177,6 @@ function start() {
   search.addEventListener("input", applySearch);
   document.addEventListener("keydown", pressAnywhere);
 
-  applyFilters();
   rankModules();
   const interest = costs.symbolSelf.map((self, id) => Math.abs(self - (oldCosts?.symbolSelf[id] ?? 0)) + self * 1e-9);
   choice.symbol = interest.reduce((best, weight, id) => (weight > interest[best] ? id : best), 0);

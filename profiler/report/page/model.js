@@ -130,6 +130,9 @@ function applyFilters() {
   costs.addUp();
 }
 
+applyFilters();
+const wholeTotals = costs.symbolTotal.slice();
+
 /** The weight of the stacks that hold a match of the search. @param {Uint8Array} matches */
 function matchedWeight(matches) {
   let weight = 0;

@@ -119,7 +119,7 @@ function drawThreads() {
     if (!total) return "";
     weights[id].forEach((weight, state) => {
       if (!weight) return;
-      const part = element("span", ""), color = tint(HUES[state], 78, isDark() ? 1 : 0);
+      const part = element("span", ""), color = tint(HUES[state], 78, 0);
       Object.assign(part.style, { width: `${(100 * weight) / whole}%`, background: color });
       split.append(part);
       legend.append(element("li", "", swatch(color), `${states[state]} ${percent(weight, total)}`));
