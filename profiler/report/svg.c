@@ -14,7 +14,7 @@ enum {
     ROW = 170,
     LETTER = 70,
     PADDING = 30,
-    NARROWEST = 2
+    NARROWEST = 5
 };
 enum { FIRST_HUE = 32, HUE_STEP = 137, LONGEST_LABEL = WIDTH / LETTER * 4 };
 
@@ -77,6 +77,8 @@ bool gp_write_svg(const struct gp_view *view, const gp_report_options *options, 
             "<?xml version=\"1.0\" encoding=\"UTF-8\"?>\n"
             "<svg xmlns=\"http://www.w3.org/2000/svg\" width=\"%d\" height=\"%zu\" "
             "viewBox=\"0 0 %d %zu\" font-family=\"monospace\" font-size=\"115\" fill=\"#1d1b18\">\n"
+            /* Without a title of its own, Chromium searches for one at each tooltip. */
+            "<title>Flame graph</title>\n"
             "<style>g:hover rect{stroke:#1d1b18;stroke-width:10}</style>\n"
             "<rect width=\"100%%\" height=\"100%%\" fill=\"#faf8f4\"/>\n"
             "<text x=\"%d\" y=\"260\" font-size=\"150\">",
@@ -89,7 +91,7 @@ bool gp_write_svg(const struct gp_view *view, const gp_report_options *options, 
         const struct gp_view_frame *frame = &frames[id];
         bool shows = scale(view, frame->total) >= NARROWEST;
         if (shows)
-            write_frame(view, stream, id, before[frame->depth], TOP + (depth - frame->depth) * ROW);
+            write_frame(view, stream, id, before[frame->depth], TOP + frame->depth * ROW);
         before[frame->depth + 1] = before[frame->depth];
         before[frame->depth] += frame->total;
         id = shows ? id + 1 : frame->end;
