@@ -17,7 +17,8 @@ struct gp_frame_record {
     uint8_t fp;
     uint8_t mode; /* of the code that uses it */
     int8_t saved_fp, return_address, cfa;
-    bool behind_leaf; /* fp still points at the leaf's record, which holds only the true fp */
+    bool generated_only; /* runtimes keep it, and compilers do not */
+    bool behind_leaf;    /* fp still points at the leaf's record, which holds only the true fp */
 };
 
 /* The aligned 32-bit word with this index, or 0 past the end. */

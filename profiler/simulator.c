@@ -111,7 +111,7 @@ static unsigned frame_pointer(const struct gp_arch *arch, uint64_t pc)
     for (unsigned i = 0; i < abi->record_count; i++)
         if (abi->records[i].mode == (pc & arch->mode_mask))
             return abi->records[i].fp;
-    return gp_register_by_name(arch, "fp");
+    return GP_NO_REGISTER;
 }
 
 bool gp_machine_register_state(gp_machine *machine, gp_register_state *state)

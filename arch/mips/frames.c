@@ -51,8 +51,10 @@ const struct gp_frame_abi gp_mips_frame_abi = {
     .return_column = GP_MIPS_RA,
     .alignment = WORD,
     .call_lengths = {2 * WORD},
-    /* gcc's fp points below the locals, at no fixed distance from anything that was saved. */
-    .record_count = 0,
+    /* gcc's fp points below the locals, at no fixed distance from anything that was saved.
+     * This record is V8's. */
+    .record_count = 1,
+    .records = {{GP_MIPS_FP, .saved_fp = 0, .return_address = 4, .cfa = 8, .generated_only = true}},
     .scan_starts = scan_starts,
     .plt_stub = plt_stub,
 };

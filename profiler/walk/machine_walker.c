@@ -26,12 +26,6 @@ static bool find_bytes(void *context, uint64_t address, struct gp_span *span)
     return span->bytes != NULL;
 }
 
-static bool is_announced(const gp_machine *machine, uint64_t address)
-{
-    const struct gp_code *code = gp_code_map_find(&machine->code, address).code;
-    return code && code->origin == GP_ORIGIN_GENERATED;
-}
-
 static bool find_code(void *context, uint64_t address, struct gp_code_mapping *mapping)
 {
     const struct gp_region *region = gp_memory_region(((gp_machine *)context)->memory, address);
@@ -39,8 +33,13 @@ static bool find_code(void *context, uint64_t address, struct gp_code_mapping *m
         return false;
     *mapping = (struct gp_code_mapping){.start = region->range.start, .end = region->range.end};
     /* A runtime may keep code that it generated in its own file, as V8 does with its builtins. */
-    if (is_announced(context, address))
+    struct gp_code_point point = gp_code_map_find(&((gp_machine *)context)->code, address);
+    if (point.code && point.code->origin == GP_ORIGIN_GENERATED) {
+        uint64_t start = address - point.offset;
+        *mapping =
+            (struct gp_code_mapping){start, start + point.code->size, .is_one_function = true};
         return true;
+    }
     const struct gp_image *image = region->file ? gp_file_image(region->file, NULL) : NULL;
     if (image && gp_image_bias(image, region->offset, region->range.start, &mapping->bias))
         mapping->file = region->file;

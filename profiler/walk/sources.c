@@ -13,7 +13,8 @@ struct inquiry {
     struct gp_evidence *evidence; /* and then this is kept */
     uint64_t pc;                  /* as linked */
     uint64_t address;             /* inside the instruction or the call */
-    bool after_call;
+    bool after_call, is_one_function;
+    enum gp_exit_found exit; /* of the last search */
     struct gp_rule rule;
 };
 
@@ -79,7 +80,7 @@ static bool from_code_by_sp(struct inquiry *inquiry)
 
 static enum gp_exit_found search_for_exit(struct inquiry *inquiry, unsigned options)
 {
-    options |= inquiry->after_call ? GP_AFTER_CALL : 0;
+    options |= (inquiry->after_call ? GP_AFTER_CALL : 0) | (inquiry->module ? 0 : GP_POPS_ANY);
     struct gp_code_span span;
     if (inquiry->module)
         inquiry->module->span =
@@ -88,7 +89,7 @@ static enum gp_exit_found search_for_exit(struct inquiry *inquiry, unsigned opti
         gp_search_for_exit(&inquiry->walker->steps, inquiry->pc, options, &inquiry->rule);
     if (inquiry->module)
         inquiry->module->span = NULL;
-    return found;
+    return inquiry->exit = found;
 }
 
 /* longjmp and the lazy binder leave by an indirect jump, with a frame that is not the one they
@@ -115,7 +116,8 @@ static bool from_record(struct inquiry *inquiry, unsigned skipped)
     const struct gp_frame_abi *abi = inquiry->arch->frame_abi;
     for (const struct gp_frame_record *record = abi->records;
          record < abi->records + abi->record_count; record++) {
-        if (record->mode != (inquiry->pc & inquiry->arch->mode_mask) || skipped-- > 0)
+        if (record->mode != (inquiry->pc & inquiry->arch->mode_mask) ||
+            (record->generated_only && inquiry->module) || skipped-- > 0)
             continue;
         struct gp_rule *rule = &inquiry->rule;
         gp_rule_start(rule, GP_SOURCE_FP);
@@ -170,7 +172,11 @@ static const uint8_t *sources_for(const struct inquiry *inquiry, unsigned choice
                                                   CERTAIN_EXIT, CFI,   DOUBTFUL_CODE};
     static const uint8_t anywhere[MOST_SOURCES] = {TRUSTED_CFI,   SOUND_CODE,    CERTAIN_EXIT,
                                                    UNREFUTED_CFI, DOUBTFUL_CODE, LAST_JUMP};
-    static const uint8_t generated[MOST_SOURCES] = {GUESSED_EXIT, FIRST_RECORD, SECOND_RECORD};
+    /* Runtimes leave by jumps to shared epilogues, but have a frame record when they call. */
+    static const uint8_t generated[][MOST_SOURCES] = {
+        [false] = {GUESSED_EXIT, FIRST_RECORD, SECOND_RECORD},
+        [true] = {CERTAIN_EXIT, FIRST_RECORD, SECOND_RECORD, GUESSED_EXIT},
+    };
     static const uint8_t forced[][MOST_SOURCES] = {
         [GP_WALKER_FP] = {LINK_REGISTER, FIRST_RECORD, SECOND_RECORD, THIRD_RECORD},
         [GP_WALKER_FP_AMONG_OTHERS] = {LINK_REGISTER, FIRST_RECORD, SECOND_RECORD, THIRD_RECORD},
@@ -180,7 +186,9 @@ static const uint8_t *sources_for(const struct inquiry *inquiry, unsigned choice
     };
     if (choice != GP_WALKER_AUTO)
         return forced[choice];
-    return !inquiry->module ? generated : inquiry->after_call ? at_call : anywhere;
+    return !inquiry->module      ? generated[inquiry->after_call]
+           : inquiry->after_call ? at_call
+                                 : anywhere;
 }
 
 /* Returns the source that answered, and moves `attempt` past it. */
@@ -243,7 +251,9 @@ static void find_rule(struct inquiry *inquiry, struct gp_question question,
         enum source source = choose(inquiry, question.choice, &answer->next_attempt);
         if (source == END)
             return;
-        if (source == LINK_REGISTER)
+        if (source == LINK_REGISTER ||
+            (inquiry->is_one_function && inquiry->exit == GP_EXIT_GUESSED &&
+             source == GUESSED_EXIT && inquiry->rule.return_address.kind == GP_AS_VALUE))
             answer->flags |= GP_SITE_LEAF_GUESS;
         else if (question.choice == GP_WALKER_FP_AMONG_OTHERS)
             borrow_sp(inquiry);
@@ -326,6 +336,7 @@ bool gp_consult_sources(struct gp_walker *walker, const struct gp_arch *arch,
                               .arch = arch,
                               .module = find_module(walker, arch, mapping, address),
                               .evidence = evidence,
+                              .is_one_function = mapping->is_one_function,
                               .after_call = question.after_call};
     uint64_t bias = inquiry.module ? mapping->bias : 0;
     inquiry.pc = question.pc - bias;

@@ -28,6 +28,7 @@ struct gp_code_mapping {
     uint64_t start, end;
     struct gp_file *file; /* NULL for generated code */
     uint64_t bias;        /* a guest address less the address as linked */
+    bool is_one_function; /* generated code that its runtime has named */
 };
 
 struct gp_guest_view {

@@ -54,9 +54,13 @@ static void offer(struct search *search, enum gp_exit_found found, struct gp_fac
     struct gp_rule rule;
     gp_rule_start(&rule, GP_SOURCE_CODE);
     rule.return_address = place_of(return_address);
-    if (found <= search->found || return_address.number || rule.return_address.kind == GP_NOWHERE ||
-        !find_cfa(arch, facts->registers[arch->sp], &rule))
+    if (found <= search->found || return_address.number || rule.return_address.kind == GP_NOWHERE)
         return;
+    if (!find_cfa(arch, facts->registers[arch->sp], &rule)) {
+        if (!(search->options & GP_POPS_ANY))
+            return;
+        rule.cfa = gp_value_place(arch->sp, 0); /* a lower bound */
+    }
     for (unsigned reg = 0; reg < arch->general_count; reg++)
         if (arch->frame_abi->preserved >> reg & 1)
             gp_rule_save(&rule, reg, place_of(facts->registers[reg]));

@@ -14,6 +14,7 @@ enum gp_exit_found {
 enum gp_exit_options {
     GP_AFTER_CALL = 1,   /* the pc is a return address */
     GP_JUMP_RETURNS = 2, /* guess that an indirect jump is a return instead, as longjmp's is */
+    GP_POPS_ANY = 4,     /* it may pop a count of arguments that is known only as it runs */
 };
 
 enum gp_exit_found gp_search_for_exit(struct gp_steps *steps, uint64_t pc, unsigned options,
