@@ -1,4 +1,5 @@
 /* Transfers that are neither calls nor returns: longjmp, exceptions, and switches of stack. */
+#include "emu/code_events.h"
 #include "profiler/shadow/stacks.h"
 
 enum {
@@ -171,14 +172,46 @@ void gp_shadow_start_stack(struct gp_shadow *shadow, struct gp_point *entry, uin
     }
 }
 
+/* ---- Runtimes, whose code pushes and pops arguments on its way from function to function ---- */
+
+static bool comes_from_generated_code(const struct gp_shadow *shadow, const struct landing *landing)
+{
+    const struct gp_code *code =
+        gp_machine_code_at(shadow->machine, landing->transfer->source).code;
+    return code && (code->origin == GP_ORIGIN_GENERATED || !code->file);
+}
+
+/* A return or a tail call, with sp anywhere within the caller's frame or a little below. */
+static bool follow_runtime(struct gp_shadow *shadow, const struct landing *landing)
+{
+    const struct gp_stack *stack = shadow->stack;
+    const struct gp_activation *top = gp_stack_top(stack);
+    if (stack->frames.count == 1 || !comes_from_generated_code(shadow, landing) ||
+        landing->sp + shadow->push_size >= top[-1].caller.sp ||
+        landing->sp + LARGEST_UNNAMED_FRAME < top->caller.sp)
+        return false;
+    if (top->caller.pc == landing->target->pc) {
+        gp_shadow_unwind(shadow, stack->frames.count - 1, GP_LEFT_BY_RETURN);
+        return true;
+    }
+    struct gp_code_point point = gp_machine_code_at(shadow->machine, landing->target->pc);
+    if (!point.code || point.code->origin != GP_ORIGIN_GENERATED ||
+        point.offset != point.code->mode)
+        return false;
+    gp_shadow_tail_call(shadow, landing->target, top->caller.sp - shadow->push_size);
+    return true;
+}
+
 /* After sp has been replaced: a coroutine, rather than a jump table after alloca. */
 static bool leaves_function(const struct gp_shadow *shadow, const struct landing *landing)
 {
     const struct gp_function *from = landing->transfer->function, *to = landing->target->function;
+    bool is_far = gp_stack_top(shadow->stack)->caller.sp - landing->sp > LARGEST_UNNAMED_FRAME;
+    if (comes_from_generated_code(shadow, landing))
+        return is_far;
     if (from && (from->symbol || to->symbol))
         return from != to;
-    return landing->transfer->kind == GP_TRANSFER_RETURN ||
-           gp_stack_top(shadow->stack)->caller.sp - landing->sp > LARGEST_UNNAMED_FRAME;
+    return landing->transfer->kind == GP_TRANSFER_RETURN || is_far;
 }
 
 /* ---- Deciding, from the surest evidence to the least ---------------------------------------- */
@@ -187,6 +220,8 @@ static bool land_elsewhere(struct gp_shadow *shadow, const struct landing *landi
 {
     if (resume_by_sp(shadow, landing))
         return true;
+    if (follow_runtime(shadow, landing))
+        return false;
     const struct gp_stack *stack = shadow->stack;
     size_t count = stack->frames.count, kept = find_by_return(stack, landing);
     if (kept == count || (!kept && gp_shadow_tail_call(shadow, landing->target, landing->sp)))
