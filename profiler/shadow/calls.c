@@ -121,7 +121,7 @@ void gp_shadow_return(struct gp_shadow *shadow, const struct gp_transfer *transf
         target->frame_size = top[-1].caller.sp - sp;
         gp_shadow_unwind(shadow, stack->frames.count - 1, GP_LEFT_BY_RETURN);
     } else if (transfer->kind == GP_TRANSFER_RETURN || shadow->thread->sp_replaced ||
-               sp + shadow->push_size > top->caller.sp) {
+               top->is_rewritten || sp + shadow->push_size > top->caller.sp) {
         gp_shadow_land(shadow, transfer, target, sp);
         trust_sp(shadow);
     } else if (!gp_shadow_tail_call(shadow, target, sp) && transfer->is_plain && transfer->block &&

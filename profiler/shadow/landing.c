@@ -181,23 +181,49 @@ static bool comes_from_generated_code(const struct gp_shadow *shadow, const stru
     return code && (code->origin == GP_ORIGIN_GENERATED || !code->file);
 }
 
-/* A return or a tail call, with sp anywhere within the caller's frame or a little below. */
+static bool starts_generated_function(const struct gp_shadow *shadow, uint64_t pc)
+{
+    struct gp_code_point point = gp_machine_code_at(shadow->machine, pc);
+    return point.code && point.code->origin == GP_ORIGIN_GENERATED &&
+           point.offset == point.code->mode;
+}
+
+static void adopt_planted_return(struct gp_shadow *shadow, const struct landing *landing)
+{
+    struct gp_activation *top = gp_stack_top(shadow->stack);
+    uint64_t planted = planted_return(shadow, landing->target->pc, landing->sp);
+    top->is_rewritten = false;
+    if (planted)
+        top->caller = (struct gp_frame){planted, landing->sp + shadow->push_size, GP_FRAME_CALLER};
+}
+
+/* A return or a tail call may have sp anywhere in the caller's frame, or below it. A deoptimiser
+ * or a throw that goes on in a fresh function leaves that one to say where it returns to. */
 static bool follow_runtime(struct gp_shadow *shadow, const struct landing *landing)
 {
     const struct gp_stack *stack = shadow->stack;
-    const struct gp_activation *top = gp_stack_top(stack);
+    struct gp_activation *top = gp_stack_top(stack);
     if (stack->frames.count == 1 || !comes_from_generated_code(shadow, landing) ||
-        landing->sp + shadow->push_size >= top[-1].caller.sp ||
         landing->sp + LARGEST_UNNAMED_FRAME < top->caller.sp)
         return false;
-    if (top->caller.pc == landing->target->pc) {
+    bool is_within_caller = landing->sp + shadow->push_size < top[-1].caller.sp;
+    if (is_within_caller && top->caller.pc == landing->target->pc) {
         gp_shadow_unwind(shadow, stack->frames.count - 1, GP_LEFT_BY_RETURN);
         return true;
     }
-    struct gp_code_point point = gp_machine_code_at(shadow->machine, landing->target->pc);
-    if (!point.code || point.code->origin != GP_ORIGIN_GENERATED ||
-        point.offset != point.code->mode)
+    if (!starts_generated_function(shadow, landing->target->pc))
         return false;
+    if (!is_within_caller) {
+        size_t kept = stack->frames.count - gp_stack_depth_of(stack, landing->sp);
+        if (kept == 1)
+            return false;
+        gp_shadow_unwind(shadow, kept + 1, GP_LEFT_BY_UNWINDING);
+        top = gp_stack_top(stack);
+    }
+    if (!is_within_caller || landing->transfer->kind == GP_TRANSFER_RETURN)
+        top->is_rewritten = true;
+    else if (top->is_rewritten)
+        adopt_planted_return(shadow, landing);
     gp_shadow_tail_call(shadow, landing->target, top->caller.sp - shadow->push_size);
     return true;
 }

@@ -13,6 +13,7 @@ struct gp_activation {
     struct gp_function *call_function; /* that holds it */
     struct gp_point *entry;            /* where it was entered, or last tail-called */
     bool is_trampoline;                /* nothing has entered it: it is only returned to */
+    bool is_rewritten; /* a runtime has rebuilt its frame, so `caller` is yet to be learnt */
 
     /* For listeners. */
     bool starts_region, is_counted; /* these four are for exact counting */

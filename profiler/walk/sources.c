@@ -1,5 +1,6 @@
 /* Which source of rules is asked when. If the caller that one gives is impossible, the walk comes
  * back for the next. */
+#include "arch/call_abi.h"
 #include "arch/frame_abi.h"
 #include "arch/trap.h"
 #include "profiler/walk/code/exit_search.h"
@@ -30,6 +31,7 @@ enum source {
     LAST_JUMP,
     CERTAIN_EXIT,
     GUESSED_EXIT,
+    AS_ON_ENTRY,
     LINK_REGISTER,
     FIRST_RECORD,
     SECOND_RECORD,
@@ -111,6 +113,17 @@ static bool from_link_register(struct inquiry *inquiry)
     return arch->lr != GP_NO_REGISTER && !inquiry->after_call;
 }
 
+/* For a runtime's stubs, which pass a call on without making a frame. */
+static bool as_on_entry(struct inquiry *inquiry)
+{
+    const struct gp_arch *arch = inquiry->arch;
+    gp_rule_start(&inquiry->rule, GP_SOURCE_CODE);
+    inquiry->rule.cfa = gp_value_place(arch->sp, gp_call_push_size(arch));
+    inquiry->rule.return_address =
+        arch->lr == GP_NO_REGISTER ? gp_memory_place(arch->sp, 0) : gp_value_place(arch->lr, 0);
+    return inquiry->is_one_function;
+}
+
 static bool from_record(struct inquiry *inquiry, unsigned skipped)
 {
     const struct gp_frame_abi *abi = inquiry->arch->frame_abi;
@@ -156,6 +169,8 @@ static bool consult(struct inquiry *inquiry, enum source source)
         return from_code_by_sp(inquiry);
     case LAST_JUMP:
         return ends_unruly_function(inquiry);
+    case AS_ON_ENTRY:
+        return as_on_entry(inquiry);
     case LINK_REGISTER:
         return from_link_register(inquiry);
     default:
@@ -174,7 +189,7 @@ static const uint8_t *sources_for(const struct inquiry *inquiry, unsigned choice
                                                    UNREFUTED_CFI, DOUBTFUL_CODE, LAST_JUMP};
     /* Runtimes leave by jumps to shared epilogues, but have a frame record when they call. */
     static const uint8_t generated[][MOST_SOURCES] = {
-        [false] = {GUESSED_EXIT, FIRST_RECORD, SECOND_RECORD},
+        [false] = {GUESSED_EXIT, AS_ON_ENTRY, FIRST_RECORD, SECOND_RECORD},
         [true] = {CERTAIN_EXIT, FIRST_RECORD, SECOND_RECORD, GUESSED_EXIT},
     };
     static const uint8_t forced[][MOST_SOURCES] = {
@@ -251,7 +266,7 @@ static void find_rule(struct inquiry *inquiry, struct gp_question question,
         enum source source = choose(inquiry, question.choice, &answer->next_attempt);
         if (source == END)
             return;
-        if (source == LINK_REGISTER ||
+        if (source == LINK_REGISTER || source == AS_ON_ENTRY ||
             (inquiry->is_one_function && inquiry->exit == GP_EXIT_GUESSED &&
              source == GUESSED_EXIT && inquiry->rule.return_address.kind == GP_AS_VALUE))
             answer->flags |= GP_SITE_LEAF_GUESS;

@@ -171,7 +171,11 @@ static bool is_leaf(struct gp_walk *walk, const struct candidate *caller)
 {
     struct gp_question question = question_for(walk, &walk->frame);
     question.attempt = walk->next_attempt;
-    const struct gp_rule *record = gp_ask(walk->walker, walk->request.arch, question).rule;
+    /* An interpreter's frames all return to one place, so there a record that agrees proves
+     * nothing. */
+    const struct gp_rule *record = walk->rule->source == GP_SOURCE_FP
+                                       ? gp_ask(walk->walker, walk->request.arch, question).rule
+                                       : NULL;
     struct candidate by_record;
     return caller->answer.flags & GP_SITE_FOLLOWS_CALL &&
            !(record && apply(walk, record, &by_record) && by_record.frame.pc == caller->frame.pc) &&
