@@ -8,7 +8,7 @@ struct gp_host_call {
     struct gp_thread *thread;
     struct gp_thread thread_before;
     struct gp_cpu cpu_before;
-    bool returned, stop_was_wanted;
+    bool started, returned, stop_was_wanted;
     struct gp_host_call *outer;
 };
 

@@ -158,10 +158,17 @@ bool gp_machine_run(gp_machine *machine, gp_outcome *outcome, gp_error *error)
 {
     if (!machine->system || !machine->engine)
         return gp_fail(error, GP_ERROR_USAGE, "nothing is loaded");
+    bool paused = gp_machine_pause(machine), was_running = machine->running;
+    struct gp_host_call *call = machine->host_calls;
+    if (!paused || (was_running && (!call || call->started))) {
+        gp_machine_resume(machine, paused);
+        return gp_fail(error, GP_ERROR_USAGE, "the guest is running already, or paused");
+    }
+    if (call)
+        call->started = true;
     struct running running = {{recover}, machine};
     struct gp_fault_handler *outer = gp_host_faults_route(&running.faults);
-    bool paused = gp_machine_pause(machine), was_running = machine->running;
-    machine->visitors -= paused; /* the guest's thread is no visitor */
+    machine->visitors--; /* the guest's thread is no visitor */
     machine->running = true;
 
     *outcome = (gp_outcome){0};
@@ -173,7 +180,7 @@ bool gp_machine_run(gp_machine *machine, gp_outcome *outcome, gp_error *error)
         *error = machine->failure;
 
     machine->running = was_running;
-    machine->visitors += paused;
+    machine->visitors++;
     gp_machine_resume(machine, paused);
     gp_host_faults_route(outer);
     return worked;

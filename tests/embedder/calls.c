@@ -85,6 +85,7 @@ static gp_number call_leave(void *context, gp_machine *machine, const gp_number 
 {
     (void)context;
     gp_outcome outcome;
+    assert_false(gp_machine_run(machine, &outcome, NULL));
     CHECK(gp_machine_call(machine, find(machine, "leave"), &(gp_prototype){.count = 1}, arguments,
                           NULL, &outcome, &error));
     assert_int_equal(outcome.end, GP_END_EXITED);
@@ -151,6 +152,7 @@ static void test_bad_requests_are_refused(void **state)
                                  NULL, &outcome, &error));
     bool paused = gp_machine_pause(machine);
     assert_false(gp_machine_call(machine, 0, &(gp_prototype){0}, NULL, NULL, &outcome, &error));
+    assert_false(gp_machine_run(machine, &outcome, &error));
     gp_machine_resume(machine, paused);
     gp_machine_destroy(machine);
     gp_machine_destroy(empty);
