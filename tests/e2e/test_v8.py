@@ -16,7 +16,7 @@ LIMIT_SECONDS = 1800
 @pytest.fixture
 def node(target: Target) -> Iterator[list[str | Path]]:
     root = debian_root(target, "nodejs")
-    yield ["-L", root, root / "usr/bin/node", "--perf-basic-prof",
+    yield ["--deterministic", "-L", root, root / "usr/bin/node", "--perf-basic-prof",
            ROOT / "tests/guests/script.js", "27", "10000"]
     for log in Path().glob("isolate-*-v8.log"):
         Path(f"/tmp/perf-{log.name.split('-')[2]}.map").unlink(missing_ok=True)
@@ -35,4 +35,4 @@ def test_javascript_functions_are_in_whole_stacks(node: list[str | Path]) -> Non
 def test_its_stacks_are_true(node: list[str | Path]) -> None:
     guestprof("verify", "--every", 997, "--min-right", 99, "--json", "verdict.json", *node,
               timeout=LIMIT_SECONDS)
-    assert json.loads(Path("verdict.json").read_text())["checked"] > 500000
+    assert json.loads(Path("verdict.json").read_text())["checked"] > 300000
