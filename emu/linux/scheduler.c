@@ -11,16 +11,9 @@ static bool needs_slices(const struct gp_process *process)
            process->clocks.timers.count || process->family.children.count;
 }
 
-/* The turn is the current thread's while it heads the run queue and slice_end is not 0. */
-static bool has_turn(const struct gp_scheduler *scheduler)
-{
-    return scheduler->slice_end && scheduler->current->wait.list == &scheduler->runnable;
-}
-
 static void start_turn(struct gp_process *process)
 {
     struct gp_scheduler *scheduler = &process->scheduler;
-    scheduler->slice_end = 0;
     gp_serve_events(process);
     struct gp_task *next = TAILQ_FIRST(&scheduler->runnable);
     if (!next || process->ended)
@@ -74,7 +67,7 @@ static void run_threads(struct gp_process *process, gp_outcome *outcome)
         }
         if (gp_signals_take_inbox(process))
             continue;
-        if (!has_turn(scheduler))
+        if (!scheduler->slice_end)
             start_turn(process);
         else if (scheduler->current->signals.alerted)
             gp_signals_deliver(process);

@@ -54,7 +54,7 @@ struct gp_scheduler {
     struct gp_task_list settled;
     int epoll;                     /* or -1 */
     GP_ARRAY(int32_t) settlers;    /* by host descriptor, the tid that it was last armed for */
-    uint64_t slice_end, next_poll; /* instruction counts */
+    uint64_t slice_end, next_poll; /* instruction counts; slice_end is 0 between turns */
     uint64_t turn_start;           /* gp_cpu_time() when `current` got the engine */
     uint32_t threads_made;
 };

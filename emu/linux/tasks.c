@@ -157,6 +157,7 @@ void gp_task_park(struct gp_process *process, struct gp_task *task)
     struct gp_wait *wait = &task->wait;
     bool polls = wait->descriptors.count || wait->recheck || wait->children;
     wait->again = true;
+    scheduler->slice_end = 0; /* even if it wakes at once, its call must be made again */
     gp_task_move(task, polls ? &scheduler->polling : NULL);
     if (wait->deadline == GP_NEVER)
         return;
