@@ -12,6 +12,7 @@ struct gp_opening {
     pthread_t thread;
     pid_t owner; /* the host process in which the thread is running, or 0 */
     int fifo;    /* an O_PATH descriptor */
+    char link[GP_DESCRIPTOR_LINK_SIZE];
     int flags;
     int done; /* an eventfd */
     atomic_int result;
@@ -20,9 +21,8 @@ struct gp_opening {
 static void *open_fifo(void *context)
 {
     struct gp_opening *opening = context;
-    char link[GP_DESCRIPTOR_LINK_SIZE];
     opening->result =
-        (int)gp_or_errno(open(gp_descriptor_link(opening->fifo, link), opening->flags));
+        (int)gp_or_errno(open(gp_descriptor_link(opening->fifo, opening->link), opening->flags));
     eventfd_write(opening->done, 1);
     return NULL;
 }

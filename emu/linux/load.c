@@ -86,7 +86,8 @@ static bool map_file(struct gp_process *process, struct gp_file *file,
     for (size_t i = 0; !result && i < layout->segment_count; i++)
         result = map_segment(process, file, &layout->segments[i], *bias);
     return !result ||
-           gp_fail(error, GP_ERROR_BAD_FILE, "%s: cannot map a segment: %s", gp_file_path(file),
+           gp_fail(error, result == -ENOMEM ? GP_ERROR_MEMORY : GP_ERROR_BAD_FILE,
+                   "%s: cannot map a segment: %s", gp_file_path(file),
                    result == -ERANGE   ? "it lies outside the memory of a Linux process"
                    : result == -EINVAL ? "its address and file offset are not aligned alike"
                                        : strerror(-result));

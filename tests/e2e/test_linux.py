@@ -28,7 +28,9 @@ def assert_behaves_as_the_kernel(target: Target, family: str, *options: str,
                                  static: bool = True) -> None:
     Path("native").mkdir()
     expected = run(linux_guest(NATIVE, family), cwd=Path("native")).stdout
-    result = record("--quiet", *options, linux_guest(target, family, static)).result
+    # In a forked process, LeakSanitizer takes what the parent's threads held for leaks.
+    env = {"LSAN_OPTIONS": "detect_leaks=0"} if family in ("files", "processes") else None
+    result = record("--quiet", *options, linux_guest(target, family, static), env=env).result
     assert (result.stdout, result.stderr) == (expected, "")
 
 
