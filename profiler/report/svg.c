@@ -14,6 +14,7 @@ enum {
     ROW = 170,
     LETTER = 70,
     PADDING = 30,
+    GAP = 10,
     NARROWEST = 5
 };
 enum { FIRST_HUE = 32, HUE_STEP = 137, LONGEST_LABEL = WIDTH / LETTER * 4 };
@@ -21,6 +22,14 @@ enum { FIRST_HUE = 32, HUE_STEP = 137, LONGEST_LABEL = WIDTH / LETTER * 4 };
 static uint64_t scale(const struct gp_view *view, uint64_t weight)
 {
     return view->total ? (unsigned __int128)weight * (WIDTH - 2 * MARGIN) / view->total : 0;
+}
+
+/* The program's own code, where the costliest stack starts, is warm. */
+static unsigned hue_of(const struct gp_view *view, gp_id module)
+{
+    const struct gp_view_symbol *first = &view->symbols.items[view->frames.items[1].symbol];
+    gp_id distance = module ^ view->profile->functions.items[first->function].module;
+    return (FIRST_HUE + distance * HUE_STEP) % 360;
 }
 
 static void write_label(FILE *stream, const char *name, size_t letters)
@@ -52,8 +61,8 @@ static void write_frame(const struct gp_view *view, FILE *stream, gp_id id, uint
                 : gp_percent_label(gp_view_percent(view, frame->total)).text);
     fprintf(stream,
             "<rect x=\"%zu\" y=\"%zu\" width=\"%zu\" height=\"%d\" fill=\"hsl(%u,%d%%,%u%%)\"/>", x,
-            y, width, ROW - 10, (FIRST_HUE + (module ? module - 1 : 0) * HUE_STEP) % 360,
-            module ? 70 : 0, 70 + frame->symbol * 5 % 12);
+            y, width > 3 * GAP ? width - GAP : width, ROW - GAP, module ? hue_of(view, module) : 0,
+            module ? 78 : 0, 68 + frame->symbol * 5 % 12);
     if (width > 4 * LETTER + 2 * PADDING) {
         fprintf(stream, "<text x=\"%zu\" y=\"%zu\">", x + PADDING, y + ROW - 50);
         write_label(stream, name, (width - 2 * PADDING) / LETTER);
