@@ -8,7 +8,7 @@
 static inline size_t gp_count_up_to(const void *items, size_t count, size_t item_size, uint64_t key)
 {
     size_t low = 0;
-    while (count > 0) {
+    while (items && count > 0) {
         size_t half = count / 2;
         if (*(const uint64_t *)((const char *)items + (low + half) * item_size) <= key) {
             low += half + 1;

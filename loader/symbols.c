@@ -9,6 +9,7 @@
 #include <elfutils/libdwelf.h>
 #include <pthread.h>
 #include <string.h>
+#include <sys/param.h>
 
 struct gp_symbols {
     struct gp_sections sections;
@@ -72,11 +73,10 @@ static bool choose_functions(struct gp_symbols *symbols)
         else
             best.size = reach - best.start;
 
-        struct gp_symbol *last = symbols->functions.count
-                                     ? &symbols->functions.items[symbols->functions.count - 1]
-                                     : NULL;
-        if (last && last->size > best.start - last->start)
-            last->size = best.start - last->start;
+        if (symbols->functions.count) {
+            struct gp_symbol *last = &symbols->functions.items[symbols->functions.count - 1];
+            last->size = MIN(last->size, best.start - last->start);
+        }
         if (!gp_array_push(&symbols->functions, best))
             return false;
     }

@@ -29,8 +29,16 @@ struct gp_module {
 /* The module for a file, added to the table if it is new; NULL if the file is not one of ours or
  * memory is short. */
 struct gp_module *gp_module_find(struct gp_table *modules, struct gp_file *file);
-void gp_module_destroy(void *module);
+void gp_module_destroy(void *item);
 
 /* Lends the module what it needs to read its code, until the steps are next restarted. False if
  * memory is short. */
 bool gp_module_ready(struct gp_module *module, struct gp_steps *steps, struct gp_table *rules);
+
+/* ---- throw_frame.c -------------------------------------------------------------------------- */
+
+/* The function at an address, if it is one that throws exceptions. */
+const struct gp_symbol *gp_find_thrower(const struct gp_module *module, uint64_t address);
+/* Whether its return address is to be found at GP_BASE_RECORDED by now. */
+bool gp_has_recorded_start(struct gp_steps *steps, const struct gp_symbol *thrower, uint64_t pc,
+                           bool after_call);

@@ -59,8 +59,10 @@ static void append_offset(char *text, int64_t offset)
 
 static void append_sum(char *text, const struct gp_arch *arch, const struct gp_rule_place *place)
 {
-    if (place->base == GP_BASE_EXPRESSION) {
-        append(text, "a DWARF expression");
+    if (place->base > GP_BASE_CFA) {
+        append(text, place->base == GP_BASE_EXPRESSION
+                         ? "a DWARF expression"
+                         : "the word after the frame's copy of the CFA");
         return;
     }
     append(text, "%s", place->base == GP_BASE_CFA ? "CFA" : arch->register_names[place->base]);

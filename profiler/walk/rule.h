@@ -25,7 +25,11 @@ enum gp_rule_place_kind {
 };
 
 /* A base is a general register of the frame, or one of these. */
-enum { GP_BASE_CFA = GP_WALK_REGISTERS, GP_BASE_EXPRESSION };
+enum {
+    GP_BASE_CFA = GP_WALK_REGISTERS,
+    GP_BASE_EXPRESSION,
+    GP_BASE_RECORDED, /* the word of the frame that follows a copy of the CFA; see throw_frame.c */
+};
 
 struct gp_rule_place {
     uint8_t kind; /* enum gp_rule_place_kind */

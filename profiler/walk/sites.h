@@ -7,14 +7,19 @@
 #include <pthread.h>
 #include <stdatomic.h>
 
-/* A frame pointer tells little of sp, which the other sources need to go on from it. */
-enum { GP_WALKER_FP_AMONG_OTHERS = GP_WALKER_CODE + 1, GP_ASK_FUNCTION };
+enum {
+    /* A frame pointer tells little of sp, which the other sources need to go on from it. */
+    GP_WALKER_FP_AMONG_OTHERS = GP_WALKER_CODE + 1,
+    /* Above a frame that throws, whose saved frame pointer may already be the handler's. */
+    GP_WALKER_AUTO_BY_SP,
+    GP_ASK_FUNCTION,
+};
 
 /* The key of a site. */
 struct gp_question {
     uint64_t pc : 55;
     uint64_t after_call : 1;
-    uint64_t choice : 4;  /* gp_walker_choice, or one of the two above */
+    uint64_t choice : 4;  /* gp_walker_choice, or one of those above */
     uint64_t attempt : 4; /* the first of the choice's sources that may answer */
 };
 
@@ -25,6 +30,7 @@ enum gp_site_flags {
     GP_SITE_PLANTED = 8,      /* it follows no call and never returns: the end of a coroutine */
     GP_SITE_ENTRY = 16,       /* its function is its file's entry point */
     GP_SITE_LEAF_GUESS = 32,  /* the rule takes the link register on trust */
+    GP_SITE_THROWS = 64,      /* see throw_frame.c */
 };
 
 struct gp_answer {

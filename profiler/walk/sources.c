@@ -24,6 +24,7 @@ enum source {
     CFI,
     TRUSTED_CFI,
     UNREFUTED_CFI,
+    CFI_BY_SP,
     EXIDX,
     SOUND_CODE,
     DOUBTFUL_CODE,
@@ -74,7 +75,7 @@ static bool has_lost_link(struct inquiry *inquiry)
 static bool from_code_by_sp(struct inquiry *inquiry)
 {
     struct gp_rule *rule = &inquiry->rule;
-    if (!from_code(inquiry, false) || !rule->frame_size)
+    if ((!from_code(inquiry, false) && !from_code(inquiry, true)) || !rule->frame_size)
         return false;
     rule->cfa = gp_value_place(inquiry->arch->sp, rule->frame_size);
     return true;
@@ -156,6 +157,8 @@ static bool consult(struct inquiry *inquiry, enum source source)
         return from_cfi(inquiry, inquiry->after_call ? GP_CFI_AT_CALLS : GP_CFI_EXACT);
     case UNREFUTED_CFI:
         return from_cfi(inquiry, GP_CFI_SUSPECT) && !has_lost_link(inquiry);
+    case CFI_BY_SP:
+        return from_cfi(inquiry, GP_CFI_AT_CALLS) && inquiry->rule.cfa.base == inquiry->arch->sp;
     case EXIDX:
         return gp_exidx_rule(&inquiry->module->exidx, inquiry->address, &inquiry->rule);
     case SOUND_CODE:
@@ -199,7 +202,11 @@ static const uint8_t *sources_for(const struct inquiry *inquiry, unsigned choice
         [GP_WALKER_EXIDX] = {EXIDX},
         [GP_WALKER_CODE] = {SOUND_CODE, CODE_BY_SP, CERTAIN_EXIT, DOUBTFUL_CODE, LAST_JUMP},
     };
-    if (choice != GP_WALKER_AUTO)
+    static const uint8_t by_sp[MOST_SOURCES] = {CFI_BY_SP, CODE_BY_SP,   SOUND_CODE,   TRUSTED_CFI,
+                                                EXIDX,     CERTAIN_EXIT, DOUBTFUL_CODE};
+    if (choice == GP_WALKER_AUTO_BY_SP && inquiry->module && inquiry->after_call)
+        return by_sp;
+    if (choice != GP_WALKER_AUTO && choice != GP_WALKER_AUTO_BY_SP)
         return forced[choice];
     return !inquiry->module      ? generated[inquiry->after_call]
            : inquiry->after_call ? at_call
@@ -247,6 +254,19 @@ static bool is_planted(struct inquiry *inquiry)
             (gp_functions_ask(module, inquiry->pc, false, &answer) && answer.is_stray));
 }
 
+static void allow_for_throwing(struct inquiry *inquiry, struct gp_answer *answer)
+{
+    const struct gp_symbol *thrower = gp_find_thrower(inquiry->module, inquiry->address);
+    if (!thrower)
+        return;
+    answer->flags |= GP_SITE_THROWS;
+    if (inquiry->rule.return_address.base == GP_BASE_CFA &&
+        gp_has_recorded_start(&inquiry->walker->steps, thrower, inquiry->pc, inquiry->after_call)) {
+        inquiry->rule.return_address.base = GP_BASE_RECORDED;
+        answer->next_attempt = MOST_SOURCES - 1; /* the others would only be misled */
+    }
+}
+
 static void find_rule(struct inquiry *inquiry, struct gp_question question,
                       struct gp_answer *answer)
 {
@@ -272,6 +292,9 @@ static void find_rule(struct inquiry *inquiry, struct gp_question question,
             answer->flags |= GP_SITE_LEAF_GUESS;
         else if (question.choice == GP_WALKER_FP_AMONG_OTHERS)
             borrow_sp(inquiry);
+        else if (inquiry->module &&
+                 (question.choice == GP_WALKER_AUTO || question.choice == GP_WALKER_AUTO_BY_SP))
+            allow_for_throwing(inquiry, answer);
     }
     answer->rule = gp_rule_keep(&walker->rules, &inquiry->rule);
     walker->steps.out_of_memory |= !answer->rule;

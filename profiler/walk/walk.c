@@ -88,8 +88,10 @@ bool gp_walk_register(struct gp_walk *walk, unsigned reg, uint64_t *value)
 static inline bool locate(struct gp_walk *walk, const struct gp_rule_place *place, uint64_t cfa,
                           uint64_t *sum)
 {
-    if (place->base == GP_BASE_EXPRESSION)
-        return gp_evaluate_expression(walk, place, cfa, sum);
+    if (place->base > GP_BASE_CFA)
+        return place->base == GP_BASE_EXPRESSION
+                   ? gp_evaluate_expression(walk, place, cfa, sum)
+                   : gp_find_recorded_start(walk, cfa, place->offset, sum);
     if (place->base != GP_BASE_CFA && !read_register(walk, place->base, &cfa))
         return false;
     *sum = to_word(walk, cfa + place->offset);
@@ -229,6 +231,8 @@ static inline void take_answer(struct gp_walk *walk, struct gp_answer answer)
     walk->first_rule = answer.rule;
     walk->site_flags = answer.flags;
     walk->next_attempt = answer.next_attempt;
+    if (answer.flags & GP_SITE_THROWS && walk->request.choice == GP_WALKER_AUTO)
+        walk->request.choice = (gp_walker_choice)GP_WALKER_AUTO_BY_SP;
 }
 
 /* Whether the frame is in the function where its thread, or a program, began. */
@@ -283,7 +287,8 @@ static bool is_at_bottom(const struct gp_walk *walk, enum gp_walk_end end)
         return true;
     unsigned choice = question_for(walk, &walk->frame).choice;
     bool has_no_return =
-        end == GP_WALK_NO_RULE && (choice == GP_WALKER_AUTO || choice == GP_WALKER_CODE);
+        end == GP_WALK_NO_RULE &&
+        (choice == GP_WALKER_AUTO || choice == GP_WALKER_AUTO_BY_SP || choice == GP_WALKER_CODE);
     uint64_t lowest = walk->request.entry_sp - (has_no_return ? ROOT_ARGUMENTS : 0);
     return walk->frame.kind == GP_FRAME_CALLER && walk->frame.sp - lowest <= ENTRY_SLACK;
 }

@@ -89,6 +89,8 @@ static bool add_known(struct gp_module *module)
 static bool sort(uint64_t *items, size_t count)
 {
     enum { DIGIT_BITS = 12, DIGITS = 1 << DIGIT_BITS };
+    if (count < 2)
+        return true;
     uint64_t *spare = malloc(count * sizeof *spare), all_bits = 0;
     for (size_t i = 0; i < count; i++)
         all_bits |= items[i];

@@ -21,7 +21,7 @@ enum { MOST_RESTARTS = 100, MOST_HEADS = 1 << 16 };
 
 static struct gp_flow_node *node_of(struct gp_analysis *flow, uint32_t step)
 {
-    if (!step || !gp_array_reserve(&flow->nodes, step + 1)) {
+    if (!step || !gp_array_reserve(&flow->nodes, (size_t)step + 1) || !flow->nodes.items) {
         flow->steps->out_of_memory = true;
         return NULL;
     }
@@ -188,13 +188,12 @@ bool gp_flow_is_data(const struct gp_analysis *flow, uint64_t address)
 void gp_flow_add_data(struct gp_analysis *flow, uint64_t start, uint64_t end)
 {
     size_t count = gp_array_count_up_to(&flow->data, start);
-    struct gp_stretch *before = count ? &flow->data.items[count - 1] : NULL;
     if (!gp_flow_holds(flow, start))
         return;
-    if (!before || before->end < start)
+    if (!count || flow->data.items[count - 1].end < start)
         insert(flow, &flow->data, start, (struct gp_stretch){start, end, .cover = GP_COVER_DATA});
-    else if (before->end < end)
-        before->end = end;
+    else if (flow->data.items[count - 1].end < end)
+        flow->data.items[count - 1].end = end;
 }
 
 /* A pool may be run into before the load that shows it up has been reached. */
@@ -231,21 +230,21 @@ static void write_down(struct gp_analysis *flow, const struct gp_step *step,
                        const struct gp_facts *facts)
 {
     struct gp_flow_result *result = flow->result;
-    struct gp_stretch *last =
-        result->stretches.count ? &result->stretches.items[result->stretches.count - 1] : NULL;
+    size_t count = result->stretches.count;
+    struct gp_stretch none = {0}, *last = count ? &result->stretches.items[count - 1] : &none;
     uint64_t start = gp_code_location(flow->arch, step->pc);
     struct gp_stretch stretch = {
         .start = start,
         .end = start + step->length,
         .rule =
-            last && !flow->tracer.evaluator.moved_frame ? last->rule : gp_flow_rule(flow, facts),
+            count && !flow->tracer.evaluator.moved_frame ? last->rule : gp_flow_rule(flow, facts),
         .cover = is_frameless(flow, facts) ? GP_COVER_FRAMELESS : GP_COVER_FRAMED,
         .mode = step->pc - start,
         .has_other_sp = !gp_is_from(facts->registers[flow->arch->sp], flow->arch->sp),
     };
     flow->tracer.evaluator.moved_frame = false;
     result->is_garbled |= step->undecoded;
-    if (last && last->end == start && last->rule == stretch.rule && last->cover == stretch.cover &&
+    if (count && last->end == start && last->rule == stretch.rule && last->cover == stretch.cover &&
         last->mode == stretch.mode && last->has_other_sp == stretch.has_other_sp)
         last->end = stretch.end;
     else

@@ -44,7 +44,7 @@ struct gp_flow_result {
     GP_ARRAY(struct gp_stretch) stretches; /* these two are by address */
     GP_ARRAY(struct gp_call_site) calls;
     GP_ARRAY(struct gp_open_end) open_ends;
-    struct gp_open_end last_call; /* pc is 0 if there is none */
+    struct gp_open_end body; /* as a landing pad would find the frame; pc is 0 if nothing calls */
     bool returns;
     bool is_unbalanced; /* it returns or calls with a frame that makes no sense */
     bool is_stray;      /* it does not keep its caller's registers, or joins a frame of another's */

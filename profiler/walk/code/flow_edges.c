@@ -178,6 +178,15 @@ static bool is_tail_call(struct gp_analysis *flow, const struct gp_step *step, u
             (target - next < LONGEST_FILLER && skip_filler(flow, next, true) == target));
 }
 
+/* Where arguments are pushed, a landing pad starts without them, as the code at a branch does. */
+static void note_popped_arguments(struct gp_analysis *flow, const struct gp_facts *facts)
+{
+    struct gp_open_end *body = &flow->result->body;
+    if (gp_call_push_size(flow->arch) && body->pc && facts->since_guess <= GP_RECENT_GUESS &&
+        height(flow, facts) < 0 && height(flow, facts) > height(flow, &body->facts))
+        gp_copy_facts(&body->facts, facts);
+}
+
 static void jump_to(struct gp_analysis *flow, const struct gp_step *step, uint64_t target,
                     const struct gp_facts *facts)
 {
@@ -186,6 +195,8 @@ static void jump_to(struct gp_analysis *flow, const struct gp_step *step, uint64
     bool is_outside = !gp_flow_holds(flow, target);
     if (step->condition)
         flow->last_branch = target;
+    if (step->condition && flow->settled)
+        note_popped_arguments(flow, facts);
     if (height(flow, facts) == 0 &&
         (is_outside || (!flow->request->alone && is_tail_call(flow, step, target, facts)))) {
         leave(flow, facts);
@@ -242,8 +253,10 @@ void gp_flow_call(void *context, const struct gp_step *step, uint64_t return_add
         struct gp_call_site site = {return_address, gp_flow_rule(flow, facts)};
         flow->steps->out_of_memory |= !gp_array_push(&result->calls, site);
         result->is_unbalanced |= !site.rule;
-        result->last_call.pc = step->pc;
-        gp_copy_facts(&result->last_call.facts, facts);
+        if (!result->body.pc || !gp_call_push_size(flow->arch)) {
+            result->body.pc = step->pc;
+            gp_copy_facts(&result->body.facts, facts);
+        }
     } else if (popped == GP_HAS_RETURNED) {
         gp_flow_to(flow, return_address, facts);
     } else if (popped != GP_NEVER_RETURNS && skip_filler(flow, return_address, false) &&

@@ -93,7 +93,7 @@ static const struct gp_facts *facts_for_rest(const struct gp_sweep *sweep, uint6
     GP_ARRAY_EACH (end, &sweep->leads.open_ends)
         if (!best || (end->pc < address && (best->pc > address || end->pc > best->pc)))
             best = end;
-    return best ? &best->facts : sweep->leads.last_call.pc ? &sweep->leads.last_call.facts : NULL;
+    return best ? &best->facts : sweep->leads.body.pc ? &sweep->leads.body.facts : NULL;
 }
 
 /* Tries the code as more of the last function. */
@@ -153,6 +153,8 @@ static void account_for(struct gp_module *module, struct gp_code_span *span, uin
 
     struct gp_flow_result result;
     unsigned mode = analyse_entry(module, span, address, &result);
+    /* Where calls push, a landing pad that ends in a call looks sound from any sp. */
+    result.is_stray |= is_inside && !result.returns && result.calls.count;
     if (is_sound(&result) || is_first ||
         ((expects_more || !continues_function(module, span, address)) && !result.is_garbled)) {
         result.is_unbalanced |= !is_sound(&result) && !is_first;
