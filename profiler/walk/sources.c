@@ -202,8 +202,8 @@ static const uint8_t *sources_for(const struct inquiry *inquiry, unsigned choice
         [GP_WALKER_EXIDX] = {EXIDX},
         [GP_WALKER_CODE] = {SOUND_CODE, CODE_BY_SP, CERTAIN_EXIT, DOUBTFUL_CODE, LAST_JUMP},
     };
-    static const uint8_t by_sp[MOST_SOURCES] = {CFI_BY_SP, CODE_BY_SP,   SOUND_CODE,   TRUSTED_CFI,
-                                                EXIDX,     CERTAIN_EXIT, DOUBTFUL_CODE};
+    static const uint8_t by_sp[MOST_SOURCES] = {CFI_BY_SP,   CODE_BY_SP, SOUND_CODE,  DOUBTFUL_CODE,
+                                                TRUSTED_CFI, EXIDX,      CERTAIN_EXIT};
     if (choice == GP_WALKER_AUTO_BY_SP && inquiry->module && inquiry->after_call)
         return by_sp;
     if (choice != GP_WALKER_AUTO && choice != GP_WALKER_AUTO_BY_SP)

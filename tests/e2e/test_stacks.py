@@ -171,3 +171,16 @@ def test_lost_return_address_truncates_rather_than_invents(target: Target) -> No
     assert callers_of(folded, "leaf") == {("[truncated]", "forgetful", "relay", "leaf")}
     assert folded.ending_in("[truncated]", "forgetful") >= 200
     assert folded.through("relay", "forgetful") == folded.through("forgetful", "forgetful") == 0
+
+
+def test_no_caller_goes_missing_while_an_exception_unwinds(target: Target) -> None:
+    guest = build_guest(target, "stacks/throw.cc", "-O0", "-g0", "-fno-omit-frame-pointer")
+    folded = record("--period", 1, guest).folded()
+    chains = {"_Unwind_RaiseException": ("main", "catcher", "cleaner", "thrower", "__cxa_throw"),
+              "_Unwind_Resume": ("main", "catcher", "cleaner")}
+    for unwinder, chain in chains.items():
+        # ARM's unwinder consumes the only copy of its caller's state.
+        cut_short = folded.through("[truncated]", unwinder) if target.isa == "arm" else 0
+        cut_short += folded.through("[truncated]", "__cxa_end_cleanup", unwinder)
+        whole = folded.through(*chain, unwinder)
+        assert whole + cut_short > 0.995 * folded.through(unwinder)

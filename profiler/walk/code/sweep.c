@@ -153,8 +153,8 @@ static void account_for(struct gp_module *module, struct gp_code_span *span, uin
 
     struct gp_flow_result result;
     unsigned mode = analyse_entry(module, span, address, &result);
-    /* Where calls push, a landing pad that ends in a call looks sound from any sp. */
-    result.is_stray |= is_inside && !result.returns && result.calls.count;
+    /* Where calls push, a landing pad that never returns looks sound from any sp. */
+    result.is_stray |= is_inside && !result.returns && module->arch->lr == GP_NO_REGISTER;
     if (is_sound(&result) || is_first ||
         ((expects_more || !continues_function(module, span, address)) && !result.is_garbled)) {
         result.is_unbalanced |= !is_sound(&result) && !is_first;
