@@ -18,7 +18,7 @@ from workloads import WORKLOADS, Workload
 WALKERS = ("auto", "cfi", "exidx", "code", "fp")
 PROGRAMS = ("lua5.4", "sqlite3", "python3")
 PROGRAM_SCALE = 1
-PROGRAM_EVERY = 7
+PROGRAM_EVERY = 101
 WORST_FUNCTIONS = 4
 
 

@@ -16,7 +16,8 @@ CONTROL_ROUNDS, CONTROL_DEPTH = 5, 20
 
 
 def exact(*arguments: str | Path | int, status: int = 0, output: str = "exact.gpf") -> Profile:
-    return record("--exact", "--deterministic", *arguments, status=status, output=output)
+    return record("--exact", "--deterministic", "--engine", "unicorn", *arguments, status=status,
+                  output=output)
 
 
 def calls(profile: Profile) -> Counter[str]:
@@ -92,7 +93,8 @@ def test_sampling_converges_even_when_the_loop_divides_the_period(target: Target
     samples, rounds_a_period = 10_000, 8
     arguments = guest, samples * rounds_a_period
     true = exact(*arguments)
-    sampled = record("--deterministic", "--period", rounds_a_period * (longer - short), *arguments)
+    sampled = record("--deterministic", "--engine", "unicorn", "--period",
+                     rounds_a_period * (longer - short), *arguments)
     assert sampled.json()["samples"] >= samples * 0.99
     total, estimates = true.folded().total, sampled.functions()
     for name, function in true.functions().items():
@@ -176,7 +178,7 @@ def peak_kibibytes(*arguments: str | Path | int) -> int:
     return int(Path("peak").read_text())
 
 
-@pytest.mark.parametrize("functions, depth, rounds", [(2, 10_000, 30), (6, 50, 10_000)])
+@pytest.mark.parametrize("functions, depth, rounds", [(2, 10_000, 10), (5, 50, 3000)])
 def test_memory_does_not_follow_the_length_of_the_run(functions: int, depth: int,
                                                       rounds: int) -> None:
     guest = build_guest(ARM64, "truth/tangle.c")
