@@ -59,7 +59,8 @@ def main() -> None:
             print(f"{title:12}{seconds:7.2f}{size / 1e6:8.1f}{ratio:>25}", flush=True)
             output.rename(folder / f"large.{title}")
         steps = browse("tour.js", folder / "large.html")[0]["milliseconds"]
-        print("The page, in CPU ms:", ", ".join(f"{step} {time:.0f}" for step, time in steps.items()))
+        print("The page, in CPU ms:",
+              ", ".join(f"{step} {time:.0f}" for step, time in steps.items()))
 
 
 if __name__ == "__main__":
