@@ -29,12 +29,13 @@ static struct function *named(struct function *function, char *name, const char 
 
 static void compile_generation(struct generation *new, int number)
 {
-    const struct step work[] = {{ADD, .amount = 1}, {CALL, .callee = &bump}, {END}};
-    const struct step fill[] = {{ADD, .amount = 1}, {CALL, .callee = &runtime_store}, {END}};
+    const struct step work[] = {{ADD, .amount = 1}, {CALL, .callee = &bump}, {.operation = END}};
+    const struct step fill[] = {
+        {ADD, .amount = 1}, {CALL, .callee = &runtime_store}, {.operation = END}};
     const struct step run[] = {{CALL, .callee = &new->light},
                                {CALL, .callee = &new->heavy},
                                {CALL, .callee = &new->fill},
-                               {END}};
+                               {.operation = END}};
     compile(named(&new->light, new->names[0], "light", number), __LINE__, ROUNDS, work);
     compile(named(&new->heavy, new->names[1], "heavy", number), __LINE__, 3 * ROUNDS, work);
     compile(named(&new->fill, new->names[2], "fill", number), __LINE__, STORES, fill);
@@ -64,7 +65,8 @@ int main(int argc, char **argv)
     static struct generation generations[2];
     long count = argc > 1 ? strtol(argv[1], NULL, 10) : 12;
     uint32_t value = 0;
-    compile_stub(&bump, __LINE__, (struct step[]){{ADD, .amount = 2}, {ADD, .amount = 3}, {END}});
+    compile_stub(&bump, __LINE__,
+                 (struct step[]){{ADD, .amount = 2}, {ADD, .amount = 3}, {.operation = END}});
 
     /* Each generation runs twice: when it is new, and after the next may have made it move. */
     for (int number = 0; number <= count; number++) {

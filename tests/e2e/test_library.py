@@ -63,7 +63,7 @@ def test_the_examples_build_against_the_installed_library() -> None:
         return f"./{name}"
 
     # outer has six instructions; inner has two that run 10,000 times, and its return.
-    for options in ([], ["--static"]):
+    for options in ((), ("--static",)):
         stacks = parse_folded(run(build("attach", *options), env=found).stdout).stacks
         assert stacks == {("outer",): 6, ("outer", "inner"): 20001}
 

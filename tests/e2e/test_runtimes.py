@@ -20,7 +20,7 @@ def test_the_vms_functions_keep_their_names_across_moves(target: Target) -> None
     profile = record("--period", 1, build_vm(target), GENERATIONS)
     log = profile.result.stdout
     assert "moved heavy_1" in log
-    assert log.splitlines()[-1] == qemu(target, build_vm(target), GENERATIONS).stdout.splitlines()[-1]
+    assert log.split()[-1] == qemu(target, build_vm(target), GENERATIONS).stdout.split()[-1]
 
     # Every generation is the same code, run twice. heavy's loop is light's, for 6,000 rounds
     # rather than 2,000, and each round calls bump: two additions and a return.
