@@ -30,12 +30,6 @@ static struct gp_flow_node *node_of(struct gp_analysis *flow, uint32_t step)
     return &flow->nodes.items[step];
 }
 
-bool gp_flow_is_head(struct gp_analysis *flow, uint64_t pc)
-{
-    const struct gp_flow_node *node = node_of(flow, gp_step_at(flow->steps, pc, 0));
-    return node && node->head;
-}
-
 /* Lower addresses go first, so that most heads have heard from every path before they run. */
 static void enqueue(struct gp_analysis *flow, uint32_t number)
 {

@@ -80,7 +80,6 @@ bool gp_flow_pops(const struct gp_analysis *flow, uint64_t return_address);
 void gp_flow_blame_call_before(struct gp_analysis *flow, uint64_t pc, struct gp_fact sp);
 void gp_flow_add_data(struct gp_analysis *flow, uint64_t start, uint64_t end);
 bool gp_flow_is_data(const struct gp_analysis *flow, uint64_t address);
-bool gp_flow_is_head(struct gp_analysis *flow, uint64_t pc);
 /* NULL if the facts give none. */
 const struct gp_rule *gp_flow_rule(struct gp_analysis *flow, const struct gp_facts *facts);
 
