@@ -326,9 +326,9 @@ static size_t read_generated(void *context, uint64_t address, uint8_t *bytes, si
         return 0;
     size = gp_view_read(view, address, bytes, size);
 
-    struct gp_interval *last =
-        evidence->ranges.count ? &evidence->ranges.items[evidence->ranges.count - 1] : NULL;
-    if (!last || address < last->start || address > last->end) {
+    size_t count = evidence->ranges.count;
+    struct gp_interval none = {0}, *last = count ? &evidence->ranges.items[count - 1] : &none;
+    if (!count || address < last->start || address > last->end) {
         if (!gp_array_push(&evidence->ranges, (struct gp_interval){address, address})) {
             inquiry->walker->steps.out_of_memory = true;
             return 0;

@@ -47,6 +47,20 @@ static bool find_cfa(const struct gp_arch *arch, struct gp_fact sp, struct gp_ru
     return is_known;
 }
 
+/* longjmp may have loaded the frame pointer but not yet unscrambled sp. A frame with a record at
+ * its bottom has the two equal, and any other goes by its frame pointer. */
+static struct gp_fact sp_at_exit(const struct search *search, const struct gp_facts *facts)
+{
+    const struct gp_arch *arch = search->arch;
+    const struct gp_frame_record *record = arch->frame_abi->records;
+    struct gp_fact sp = facts->registers[arch->sp];
+    bool is_only_record = arch->frame_abi->record_count == 1 && !record->generated_only;
+    return sp.kind == GP_FACT_UNKNOWN && is_only_record && !(search->options & GP_POPS_ANY) &&
+                   arch->lr != GP_NO_REGISTER && gp_is_from(facts->registers[arch->lr], arch->lr)
+               ? facts->registers[record->fp]
+               : sp;
+}
+
 static void offer(struct search *search, enum gp_exit_found found, struct gp_fact return_address,
                   const struct gp_facts *facts)
 {
@@ -56,7 +70,7 @@ static void offer(struct search *search, enum gp_exit_found found, struct gp_fac
     rule.return_address = place_of(return_address);
     if (found <= search->found || return_address.number || rule.return_address.kind == GP_NOWHERE)
         return;
-    if (!find_cfa(arch, facts->registers[arch->sp], &rule)) {
+    if (!find_cfa(arch, sp_at_exit(search, facts), &rule)) {
         if (!(search->options & GP_POPS_ANY))
             return;
         rule.cfa = gp_value_place(arch->sp, 0); /* a lower bound */
