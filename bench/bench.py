@@ -16,10 +16,11 @@ from statistics import geometric_mean
 from typing import TypeVar
 
 from columns import COLUMNS, REFERENCE, TRANSLATE, Column, Command
-from harness import ALL_TARGETS, NATIVE, TARGETS, Target
+from harness import ALL_TARGETS, BUILD, NATIVE, TARGETS, Target
 from workloads import WORKLOADS, Workload
 
-LIMIT_SECONDS = 600
+LIMIT_SECONDS = 1800
+WARM_CACHE = BUILD / "bench/cache"  # kept, since filling it takes far longer than the runs
 LABEL_WIDTH = 20
 CELL_WIDTH = 23
 
@@ -57,13 +58,13 @@ def best_of(column: Column, target: Target, workload: Workload,
     if options.verbose:
         print(shlex.join(map(str, command)), file=sys.stderr)
     measures = []
-    with tempfile.TemporaryDirectory() as kept:
-        if column.warm:
-            measure(TRANSLATE(target, guest), Path(kept), options.cpu_time)
-        for _ in range(options.repeat):
-            with tempfile.TemporaryDirectory() as empty:
-                folder = Path(kept if column.warm else empty)
-                measures.append(measure(command, folder, options.cpu_time))
+    if column.warm:
+        WARM_CACHE.mkdir(parents=True, exist_ok=True)
+        measure(TRANSLATE(target, guest), WARM_CACHE, options.cpu_time)
+    for _ in range(options.repeat):
+        with tempfile.TemporaryDirectory() as empty:
+            folder = WARM_CACHE if column.warm else Path(empty)
+            measures.append(measure(command, folder, options.cpu_time))
     return min(measures)
 
 
