@@ -188,6 +188,20 @@ static bool starts_generated_function(const struct gp_shadow *shadow, uint64_t p
            point.offset == point.code->mode;
 }
 
+/* A stub that goes on in the middle of other code has handed a caller's frame to it: on-stack
+ * replacement, deoptimisation or a catch. */
+static bool replace_caller(struct gp_shadow *shadow, const struct landing *landing)
+{
+    const struct gp_code *to = gp_machine_code_at(shadow->machine, landing->target->pc).code;
+    if (!to || to->origin != GP_ORIGIN_GENERATED ||
+        to == gp_machine_code_at(shadow->machine, landing->transfer->source).code)
+        return false;
+    size_t depth = gp_stack_depth_of(shadow->stack, landing->sp);
+    gp_shadow_unwind(shadow, shadow->stack->frames.count - (depth ? depth : 1),
+                     GP_LEFT_BY_UNWINDING);
+    return true;
+}
+
 static void adopt_planted_return(struct gp_shadow *shadow, const struct landing *landing)
 {
     struct gp_activation *top = gp_stack_top(shadow->stack);
@@ -212,7 +226,7 @@ static bool follow_runtime(struct gp_shadow *shadow, const struct landing *landi
         return true;
     }
     if (!starts_generated_function(shadow, landing->target->pc))
-        return false;
+        return top->caller.pc != landing->target->pc && replace_caller(shadow, landing);
     if (!is_within_caller) {
         size_t kept = stack->frames.count - gp_stack_depth_of(stack, landing->sp);
         if (kept == 1)
