@@ -154,7 +154,7 @@ def slice_of_the_matrix() -> list[Cell]:
     """Two cells for each target, which between them have each choice. `make accuracy` runs all."""
     return [cell for index, target in enumerate(TARGETS) for cell in (
         Cell(target, "gcc", ("O2", "Os", "O0")[index % 3], tables=index % 2 == 0),
-        Cell(target, "clang", ("Os", "O2")[index % 2], frame_pointers=index % 3 == 0,
+        Cell(target, "clang", ("Os", "O2")[index % 2], frame_pointers=index % 3 != 1,
              tables=index % 2 == 1, language="cc" if index % 3 == 0 else "c"))]
 
 
