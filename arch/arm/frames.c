@@ -4,6 +4,7 @@
 #include <elf.h>
 
 enum { HALF = 2, WORD = 4, ALWAYS = 0xe, THUMB_AHEAD = 4, A32_AHEAD = 8 };
+enum { BX_PC = 0x4778 }; /* how a linker's stub leaves Thumb */
 
 static uint16_t half_at(const struct gp_code_bytes *code, size_t offset)
 {
@@ -26,7 +27,7 @@ static unsigned guess_mode(const struct gp_code_bytes *code, unsigned otherwise)
     unsigned count = 0;
     for (size_t i = 0; i < SAMPLE; i++)
         count += gp_code_word(code, i) >> 28 == ALWAYS;
-    if (code->address % WORD)
+    if (code->address % WORD || (uint16_t)gp_code_word(code, 0) == BX_PC)
         return GP_ARM_THUMB;
     return count >= ENOUGH ? 0 : otherwise;
 }
@@ -89,7 +90,7 @@ static uint32_t rotated_immediate(uint32_t word)
 static struct gp_plt_stub plt_stub(const struct gp_code_bytes *code, uint64_t got)
 {
     enum {
-        BX_PC = 0x4778,
+
         ADD_PC = 0xe28fc,
         ADD_IP = 0xe28cc,
         LDR_PC = 0xe5bcf,

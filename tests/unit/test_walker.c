@@ -52,8 +52,10 @@ static bool find_code(void *context, uint64_t address, struct gp_code_mapping *m
     struct gp_span span;
     if (!find_bytes(context, address, &span) || span.start == STACK)
         return false;
-    *mapping = (struct gp_code_mapping){span.start, span.end,
-                                        span.start == GENERATED ? NULL : guest->library, BIAS};
+    *mapping = (struct gp_code_mapping){.start = span.start,
+                                        .end = span.end,
+                                        .file = span.start == GENERATED ? NULL : guest->library,
+                                        .bias = BIAS};
     return true;
 }
 

@@ -131,7 +131,7 @@ static unsigned analyse_entry(struct gp_module *module, struct gp_code_span *spa
     unsigned other_mode = mode ^ module->arch->mode_mask;
     analyse(module, span, address | mode, NULL, result);
     if (is_sound(result) || is_known || other_mode == mode ||
-        guess_mode(module, address, other_mode) == mode)
+        (other_mode != span->sweep->mode && guess_mode(module, address, other_mode) == mode))
         return mode;
     struct gp_flow_result other;
     analyse(module, span, address | other_mode, NULL, &other);
