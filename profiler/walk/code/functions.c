@@ -171,7 +171,7 @@ bool gp_functions_at_entry(struct gp_module *module, uint64_t address)
     struct gp_code_answer answer;
     return span && span->start == entry &&
            ask_span(module, span, &(struct question){entry, entry, .any_mode = true}, &answer) &&
-           span->parts.items[0].is_stray &&
+           !span->parts.items[0].returns &&
            ask_part(span->parts.items, &(struct question){address, address, .any_mode = true},
                     &answer);
 }

@@ -13,7 +13,7 @@ struct gp_module;
 /* What one analysis reached: a function, or code of one that its entry does not lead to. */
 struct gp_part {
     uint64_t function;
-    bool is_doubtful;
+    bool is_doubtful, returns;
     bool is_stray; /* it does not behave as a function that was called */
     GP_ARRAY(struct gp_stretch) stretches;
     GP_ARRAY(struct gp_call_site) calls;

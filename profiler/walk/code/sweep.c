@@ -53,8 +53,10 @@ static void analyse(struct gp_module *module, const struct gp_code_span *span, u
 static bool add_part(struct gp_code_span *span, struct gp_flow_result *result, bool is_doubtful)
 {
     struct gp_sweep *sweep = span->sweep;
-    struct gp_part part = {
-        .function = sweep->function, .is_doubtful = is_doubtful, .is_stray = !is_sound(result)};
+    struct gp_part part = {.function = sweep->function,
+                           .is_doubtful = is_doubtful,
+                           .returns = result->returns,
+                           .is_stray = !is_sound(result)};
     if (!gp_array_reserve(&span->parts, span->parts.count + 1))
         return false;
     GP_ARRAY_EACH (stretch, &result->stretches) {
