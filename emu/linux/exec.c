@@ -165,7 +165,7 @@ static int64_t exec_command(struct gp_syscall *call, struct gp_command *command)
 {
     struct gp_process *process = call->process;
     bool relative = *call->row->signature == 'a';
-    char name[PATH_MAX], head[HEAD_SIZE];
+    char name[PATH_MAX], head[HEAD_SIZE] = "";
     uint64_t room = gp_most_command_bytes(process);
     if (gp_memory_read_string(process->memory, call->wait->words[relative], name, sizeof name) < 0)
         return -EFAULT;
