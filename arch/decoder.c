@@ -78,6 +78,14 @@ unsigned gp_disassemble(struct gp_decoder *decoder, uint64_t pc, const uint8_t *
                         size_t available, char text[GP_DISASSEMBLY_SIZE])
 {
     const cs_insn *instruction = gp_decode(decoder, pc, bytes, available);
+    const struct gp_capstone_mode *modes = &decoder->arch->capstone[pc & decoder->arch->mode_mask];
+    struct handle *handle = &decoder->handles[pc & decoder->arch->mode_mask];
+    if (!instruction && modes->extensions) {
+        cs_option(handle->capstone, CS_OPT_MODE, modes->mode | modes->extensions);
+        instruction = gp_decode(decoder, pc, bytes, available);
+        cs_option(handle->capstone, CS_OPT_MODE, modes->mode);
+        handle->is_valid = false;
+    }
     if (instruction) {
         snprintf(text, GP_DISASSEMBLY_SIZE, "%s%s%s", instruction->mnemonic,
                  instruction->op_str[0] ? " " : "", instruction->op_str);

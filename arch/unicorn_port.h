@@ -59,6 +59,7 @@ struct gp_unicorn_port {
     unsigned (*bound_state)(const uint8_t *bytes, unsigned nth);
     /* Whether Unicorn would run an instruction that must trap instead. */
     bool (*refuses)(const struct gp_arch *arch, const uint8_t *bytes, unsigned length);
+    uint8_t required_mode; /* code without these mode bits is refused too */
     /* Whether a refused instruction is one that we run in Unicorn's stead. If so, and there is a
      * cpu, this runs it; it may touch only GP_CPU_FLOAT. */
     bool (*stand_in)(struct gp_cpu *cpu, const uint8_t *bytes, unsigned length);

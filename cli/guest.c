@@ -36,6 +36,32 @@ __attribute__((noreturn)) static void fail_to_load(const gp_error *error)
     fail("%s", error->message);
 }
 
+static bool load_file(const struct guest *guest, const gp_program *program, gp_error *error)
+{
+    if (guest->firmware.is_wanted || gp_is_firmware(program->path))
+        return gp_machine_load_firmware(guest->machine, program, &guest->firmware.options, error);
+    return guest->call.text ? gp_machine_load_library(guest->machine, program, error)
+                            : gp_machine_load_program(guest->machine, program, error);
+}
+
+static int report_end(const struct guest *guest);
+
+/* Nothing is watching yet, so start-up code is not counted. */
+static void start_up(struct guest *guest)
+{
+    gp_error error;
+    catch_interrupts(guest->machine, guest->timeout);
+    if (!gp_machine_start_up(guest->machine, &guest->outcome, &error))
+        fail("%s", error.message);
+    if (guest->outcome.end != GP_END_RETURNED) {
+        report_end(guest);
+        fail("the guest's start-up code ended before the call could be made");
+    }
+    prepare_call(&guest->call, guest->machine, guest->program.path);
+    guest->start_up_count = gp_machine_instructions(guest->machine);
+    guest->outcome = (gp_outcome){0};
+}
+
 void load_guest(struct guest *guest)
 {
     gp_error error;
@@ -52,11 +78,14 @@ void load_guest(struct guest *guest)
         program.before_output = make_way_for_output;
     if (!program.sysroot && prefix && *prefix)
         program.sysroot = prefix;
-    bool loaded = gp_machine_load_program(guest->machine, &program, &error);
+    bool loaded = load_file(guest, &program, &error);
     free(environment);
     if (!loaded)
         fail_to_load(&error);
     guest->first_process = getpid();
+    check_firmware(&guest->firmware, guest->machine);
+    if (guest->call.text)
+        start_up(guest);
     start_until(guest);
 
     /* The guest keeps the limit that it was given, and our own descriptors come on top. */
@@ -85,7 +114,7 @@ static int report_kill(const struct guest *guest)
 
 static int report_stop(const struct guest *guest, int interrupt)
 {
-    uint64_t count = gp_machine_instructions(guest->machine);
+    uint64_t count = gp_machine_instructions(guest->machine) - guest->start_up_count;
     if (interrupt == TIMEOUT_SIGNAL) {
         say("stopped by --timeout after %g s and %" PRIu64 " instructions", guest->timeout, count);
         return STATUS_LIMIT;
@@ -96,15 +125,47 @@ static int report_stop(const struct guest *guest, int interrupt)
     return STATUS_SIGNAL_BASE + interrupt;
 }
 
+static int status_of(const struct guest *guest)
+{
+    switch (guest->outcome.end) {
+    case GP_END_KILLED:
+        return report_kill(guest);
+    case GP_END_STOPPED:
+        return report_stop(guest, last_interrupt());
+    case GP_END_LIMIT:
+        say("stopped by --max-instructions after %" PRIu64 " instructions",
+            gp_machine_instructions(guest->machine) - guest->start_up_count);
+        return STATUS_LIMIT;
+    default:
+        return guest->outcome.status;
+    }
+}
+
+static int report_end(const struct guest *guest)
+{
+    int status = status_of(guest);
+    report_firmware(&guest->firmware, guest->machine, &guest->outcome);
+    return status;
+}
+
+static bool run_or_call(struct guest *guest, gp_error *error)
+{
+    struct call *call = &guest->call;
+    if (call->text)
+        return gp_machine_call(guest->machine, call->callee.function, &call->callee.prototype,
+                               call->arguments, &call->result, &guest->outcome, error);
+    return gp_machine_run(guest->machine, &guest->outcome, error);
+}
+
 int run_guest(struct guest *guest)
 {
     gp_error error;
-    catch_interrupts(guest->machine, guest->timeout);
+    if (!guest->call.text)
+        catch_interrupts(guest->machine, guest->timeout);
     if (guest->shows_progress)
         start_progress(guest->machine, guest->options.max_instructions);
-    bool ran = gp_machine_run(guest->machine, &guest->outcome, &error);
+    bool ran = run_or_call(guest, &error);
     stop_progress();
-    int interrupt = last_interrupt();
     if (!ran)
         say("%s", error.message);
     guest->failed = !finish_until(guest) || !ran;
@@ -115,18 +176,7 @@ int run_guest(struct guest *guest)
     char unknown[512];
     if (gp_machine_unknown_calls(guest->machine, unknown, sizeof unknown))
         say("these system calls are not supported, and returned ENOSYS: %s", unknown);
-    switch (guest->outcome.end) {
-    case GP_END_KILLED:
-        return report_kill(guest);
-    case GP_END_STOPPED:
-        return report_stop(guest, interrupt);
-    case GP_END_LIMIT:
-        say("stopped by --max-instructions after %" PRIu64 " instructions",
-            gp_machine_instructions(guest->machine));
-        return STATUS_LIMIT;
-    default:
-        return guest->outcome.status;
-    }
+    return report_end(guest);
 }
 
 void close_guest(struct guest *guest)
@@ -138,9 +188,12 @@ void close_guest(struct guest *guest)
         say("%s", error.message);
         _exit(STATUS_CANNOT_RUN);
     }
+    if (guest->outcome.end == GP_END_RETURNED)
+        finish_call(&guest->call, guest->machine);
     end_interrupts();
     if (guest->outcome.end == GP_END_KILLED && is_forked(guest))
         die_of(guest->outcome.signal);
     gp_machine_destroy(guest->machine);
     free(guest->settings);
+    free_firmware(&guest->firmware);
 }

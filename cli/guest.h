@@ -1,7 +1,8 @@
 /* What the commands that run a guest share: its options, loading it, and how its run ends. */
 #pragma once
 
-#include "cli/cli.h"
+#include "cli/call.h"
+#include "cli/firmware.h"
 #include "cli/until.h"
 
 #include <sys/types.h>
@@ -13,6 +14,8 @@ struct guest {
     gp_machine_options options;
     gp_program program;
     struct until until;
+    struct firmware firmware;
+    struct call call;
     char **settings; /* of --env */
     size_t setting_count;
     bool engine_stats;
@@ -21,8 +24,9 @@ struct guest {
 
     gp_machine *machine; /* after load_guest() */
     pid_t first_process;
-    gp_outcome outcome; /* after run_guest() */
-    bool failed;        /* the run has: the status is ours, not the guest's */
+    uint64_t start_up_count; /* of the instructions before a --call */
+    gp_outcome outcome;      /* after run_guest() */
+    bool failed;             /* the run has: the status is ours, not the guest's */
 };
 
 /* For a command's argp.children. On ARGP_KEY_INIT, set state->child_inputs[0] to the guest. */

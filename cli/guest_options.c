@@ -53,6 +53,10 @@ static error_t parse_option(int key, char *argument, struct argp_state *state)
         [GP_ENGINE_AUTO] = "auto", [GP_ENGINE_UNICORN] = "unicorn", NULL};
     struct guest *guest = state->input;
     switch (key) {
+    case ARGP_KEY_INIT:
+        state->child_inputs[0] = &guest->firmware;
+        state->child_inputs[1] = &guest->call;
+        return 0;
     case 'L':
         guest->program.sysroot = argument;
         return 0;
@@ -95,7 +99,13 @@ static error_t parse_option(int key, char *argument, struct argp_state *state)
     }
 }
 
-static const struct argp guest_argp = {.options = options, .parser = parse_option};
+static const struct argp guest_argp = {
+    .options = options,
+    .parser = parse_option,
+    .children = (const struct argp_child[]){
+        {.argp = &firmware_argp, .header = "Without an operating system:", .group = 2},
+        {.argp = &call_argp, .header = "One function:", .group = 3},
+        {0}}};
 
 const struct argp_child guest_children[] = {
     {.argp = &guest_argp, .header = "Guest options:", .group = 1},

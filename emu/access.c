@@ -118,14 +118,19 @@ bool gp_machine_allocate(gp_machine *machine, size_t size, uint64_t *address, gp
     return done || gp_fail(error, GP_ERROR_MEMORY, "the guest has no room for %zu bytes", size);
 }
 
+const struct gp_symbol *gp_region_function(const struct gp_region *region, const char *name,
+                                           uint64_t *bias)
+{
+    struct gp_symbols *symbols =
+        gp_region_image(region, bias) ? gp_file_symbols(region->file, NULL) : NULL;
+    return symbols ? gp_symbols_named(symbols, name, NULL) : NULL;
+}
+
 static bool find_in_region(const struct gp_region *region, const char *name, uint64_t *function)
 {
-    struct gp_image *image =
-        region->access & GP_EXECUTE && region->file ? gp_file_image(region->file, NULL) : NULL;
-    struct gp_symbols *symbols = image ? gp_file_symbols(region->file, NULL) : NULL;
-    const struct gp_symbol *symbol = symbols ? gp_symbols_named(symbols, name, NULL) : NULL;
     uint64_t bias;
-    if (!symbol || !gp_image_bias(image, region->offset, region->range.start, &bias))
+    const struct gp_symbol *symbol = gp_region_function(region, name, &bias);
+    if (!symbol)
         return false;
     *function = (symbol->start + bias) | symbol->mode;
     return true;

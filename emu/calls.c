@@ -204,6 +204,8 @@ enum gp_exit gp_machine_execute(gp_machine *machine, uint64_t slice_end, struct 
         struct binding *binding = binding_at(machine, trap->instruction);
         if (!binding || !call_host(machine, *binding))
             return exit;
+        if (machine->stop_wanted)
+            break;
     }
     return stop_here(machine);
 }
@@ -226,6 +228,7 @@ static bool enter(gp_machine *machine, struct gp_host_call *call, uint64_t funct
     *gp_engine_edit_cpu(machine->engine, GP_CPU_ALL) = cpu;
     thread->entry_pc = function;
     thread->entry_sp = cpu.reg[machine->arch->sp];
+    thread->beginning = (struct gp_beginning){.link = return_address};
     thread->in_host_function = false;
     machine->host_calls = call;
     GP_NOTIFY(machine, host_called, &call->cpu_before, call->thread_before.in_host_function);
@@ -244,6 +247,7 @@ static gp_number leave(gp_machine *machine, const struct gp_host_call *call, gp_
     *cpu = call->cpu_before;
     thread->entry_pc = call->thread_before.entry_pc;
     thread->entry_sp = call->thread_before.entry_sp;
+    thread->beginning = call->thread_before.beginning;
     thread->in_host_function = call->thread_before.in_host_function;
     return value_of(type, bits);
 }

@@ -28,3 +28,7 @@ void gp_forget_bindings(gp_machine *machine);
 /* gp_machine_pause(), for a call that changes registers or the layout of memory. If that cannot be
  * done now, the guest is resumed and this is false. */
 bool gp_machine_pause_to_edit(gp_machine *machine, bool *paused, gp_error *error);
+
+/* A function of the file that a region maps, by its name, and that file's load bias; or NULL. */
+const struct gp_symbol *gp_region_function(const struct gp_region *region, const char *name,
+                                           uint64_t *bias);

@@ -37,6 +37,8 @@ void gp_engine_switch(struct gp_engine *engine, const struct gp_cpu *cpu);
 /* The operating system has carried out the instruction that trapped (with its branch, if it was in
  * a delay slot): counts it. Call before changing the registers. */
 void gp_engine_retire_trapped(struct gp_engine *engine);
+/* The instruction that trapped will now run after all. Observers have had its `step` already. */
+void gp_engine_repeat_trapped(struct gp_engine *engine);
 /* From now on the guest may look at the registers of code that was interrupted, so even the flags
  * that this code would never have read must be right. Translated code is slower for it. */
 void gp_engine_keep_all_flags(struct gp_engine *engine);

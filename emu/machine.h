@@ -13,6 +13,9 @@ struct gp_system {
      * true, or the engine reaches the limit or fails. Returns false with machine->failure set. */
     bool (*run)(struct gp_system *system, gp_outcome *outcome);
     void (*destroy)(struct gp_system *system);
+    /* Optional. A trap in a page with a device tells only that page: the system finds the rest. */
+    bool (*has_device)(const struct gp_system *system, uint64_t address);
+    bool lacks_start_up; /* its first instruction is just the first of a raw file */
 };
 
 struct gp_machine {

@@ -3,6 +3,7 @@
 #include "base/error.h"
 #include "emu/host_fault.h"
 #include "emu/memory_internal.h"
+#include "loader/image.h"
 
 #include <errno.h>
 #include <stdlib.h>
@@ -27,6 +28,7 @@ struct gp_memory *gp_memory_create(const struct gp_arch *arch, gp_error *error)
     }
     gp_host_faults_install();
     memory->arch = arch;
+    memory->fence = UINT64_MAX;
     memory->size = (UINT64_C(1) << arch->address_bits) - GP_ENGINE_RESERVE;
     uint8_t *space = mmap(NULL, reservation_size(memory), PROT_NONE, RESERVED, -1, 0);
     uint8_t *pages =
@@ -82,6 +84,23 @@ uint8_t *gp_memory_base(const struct gp_memory *memory)
 uint64_t gp_memory_size(const struct gp_memory *memory)
 {
     return memory->size;
+}
+
+uint64_t gp_memory_fence(const struct gp_memory *memory)
+{
+    return memory->fence;
+}
+
+void gp_memory_set_fence(struct gp_memory *memory, uint64_t address)
+{
+    memory->fence = address;
+}
+
+const struct gp_image *gp_region_image(const struct gp_region *region, uint64_t *bias)
+{
+    const struct gp_image *image =
+        region->access & GP_EXECUTE && region->file ? gp_file_image(region->file, NULL) : NULL;
+    return image && gp_image_bias(image, region->offset, region->range.start, bias) ? image : NULL;
 }
 
 const struct gp_region *gp_memory_region(const struct gp_memory *memory, uint64_t address)
@@ -230,8 +249,8 @@ static bool map_on_host(struct gp_memory *memory, const struct gp_mapping *mappi
     }
     /* A file can refuse after MAP_FIXED has cleared the range, which would leave a hole in the
      * reservation for the host to fill with data of ours. So map it elsewhere first. */
-    void *pages =
-        mmap(NULL, mapping->size, protection, flags, mapping->descriptor, (off_t)mapping->offset);
+    void *pages = mmap(NULL, mapping->size, protection, flags, mapping->descriptor,
+                       mapping->is_copy ? 0 : (off_t)mapping->offset);
     if (pages == MAP_FAILED)
         return false;
     if (move_on_host(pages, mapping->size, mapping->size, place) != MAP_FAILED)

@@ -38,6 +38,7 @@ struct gp_mapping {
     struct gp_file *file; /* optional, and retained; names the code and supplies its tables */
     uint64_t offset;
     const char *label;
+    bool is_copy; /* the descriptor has just these pages, and `offset` is only the file's */
 };
 
 /* Told of each change, with the part of a region that it concerns. */
@@ -59,6 +60,13 @@ void gp_memory_watch(struct gp_memory *memory, const struct gp_memory_watcher *w
 const struct gp_arch *gp_memory_arch(const struct gp_memory *memory);
 uint8_t *gp_memory_base(const struct gp_memory *memory);
 uint64_t gp_memory_size(const struct gp_memory *memory);
+/* An instruction at this address traps, whatever its bytes: raw code ends there. UINT64_MAX for
+ * none. Set it before any code runs. */
+uint64_t gp_memory_fence(const struct gp_memory *memory);
+void gp_memory_set_fence(struct gp_memory *memory, uint64_t address);
+
+/* The ELF file whose code a region holds, with its load bias; or NULL. */
+const struct gp_image *gp_region_image(const struct gp_region *region, uint64_t *bias);
 
 /* ---- Layout -------------------------------------------------------------------------------- */
 

@@ -8,7 +8,7 @@ enum { GP_PAGE_MAY_BE_PAST_END = 8 };
 struct gp_memory {
     const struct gp_arch *arch;
     uint8_t *base;
-    uint64_t size;
+    uint64_t size, fence;
     uint8_t *pages;
     struct gp_ranges regions;
     struct gp_memory_watcher watcher;

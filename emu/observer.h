@@ -2,6 +2,7 @@
  * guest's thread. They may read registers and memory, and call gp_machine_stop(). */
 #pragma once
 
+#include "emu/beginning.h"
 #include "emu/code_map.h"
 #include "emu/memory.h"
 
@@ -39,6 +40,7 @@ struct gp_thread {
     uint32_t number; /* from 1, in the order of creation: unlike the tid, the same in every run */
     char name[16];
     uint64_t entry_pc, entry_sp; /* where it began: no frame lies above that */
+    struct gp_beginning beginning;
     gp_vm_state state;
     bool in_host_function; /* the one that is bound to its pc */
 };

@@ -1,13 +1,16 @@
 #include "loader/file.h"
 
+#include "base/error.h"
 #include "loader/image.h"
 #include "loader/symbols.h"
 
 #include <errno.h>
 #include <fcntl.h>
+#include <limits.h>
 #include <stdatomic.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 struct gp_file {
@@ -31,6 +34,37 @@ struct gp_file *gp_file_create(int descriptor, const char *path, const char *sys
         gp_file_release(file);
         return NULL;
     }
+    return file;
+}
+
+/* The kernel's own name for it, which a deleted file has too. */
+static bool find_path(int descriptor, char path[PATH_MAX])
+{
+    char link[32];
+    snprintf(link, sizeof link, "/proc/self/fd/%d", descriptor);
+    ssize_t length = readlink(link, path, PATH_MAX - 1);
+    path[length < 0 ? 0 : length] = '\0';
+    return length >= 0;
+}
+
+struct gp_file *gp_file_open(const char *host_path, const char *name, const char *sysroot,
+                             gp_error *error)
+{
+    char real_path[PATH_MAX];
+    struct stat status;
+    struct gp_file *file = NULL;
+    int host = open(host_path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
+    if (host < 0 || fstat(host, &status) != 0 || !find_path(host, real_path))
+        gp_set_error(error,
+                     errno == ENOENT || errno == ENOTDIR ? GP_ERROR_NOT_FOUND : GP_ERROR_BAD_FILE,
+                     "%s: %s", name, strerror(errno));
+    else if (!S_ISREG(status.st_mode))
+        gp_set_error(error, GP_ERROR_BAD_FILE, "%s: %s", name,
+                     S_ISDIR(status.st_mode) ? strerror(EISDIR) : "not a regular file");
+    else if (!(file = gp_file_create(host, real_path, sysroot)))
+        gp_out_of_memory(error);
+    if (host >= 0)
+        close(host);
     return file;
 }
 

@@ -10,6 +10,9 @@ struct gp_image;
 /* Duplicates the descriptor. `path` is the host's; separate debug files are also looked for under
  * `sysroot`, which may be NULL. NULL if memory or descriptors are short. */
 struct gp_file *gp_file_create(int descriptor, const char *path, const char *sysroot);
+/* Opens a regular file; errors call it `name`. */
+struct gp_file *gp_file_open(const char *host_path, const char *name, const char *sysroot,
+                             gp_error *error);
 struct gp_file *gp_file_retain(struct gp_file *file);
 void gp_file_release(struct gp_file *file);
 

@@ -267,11 +267,14 @@ bool gp_image_bias(const struct gp_image *image, uint64_t offset, uint64_t addre
 {
     /* Segments may share a page of the file, and then it is the executable one that is meant. */
     const struct gp_segment *found = NULL;
-    GP_ARRAY_EACH (segment, &image->segments)
-        if (offset >= gp_align_down(segment->offset, SMALLEST_PAGE) &&
-            offset < segment->offset + segment->file_size &&
-            (!found || segment->access & ~found->access & GP_EXECUTE))
+    GP_ARRAY_EACH (segment, &image->segments) {
+        /* In firmware, the start of a segment's first page may even lie before the file's. */
+        uint64_t lead = segment->address % SMALLEST_PAGE;
+        bool is_inside = offset - segment->offset < segment->file_size;
+        if (offset - (segment->offset - lead) < lead + segment->file_size &&
+            (!found || segment->access & (is_inside ? GP_EXECUTE : ~found->access & GP_EXECUTE)))
             found = segment;
+    }
     if (found)
         *bias = address - (found->address + offset - found->offset);
     return found != NULL;

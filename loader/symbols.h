@@ -6,6 +6,8 @@
 #include "base/array.h"
 #include "loader/file.h"
 
+#include <string.h>
+
 struct gp_symbol {
     uint64_t start, size;
     const char *linkage_name; /* the best of its aliases; "name@plt" for a stub */
@@ -13,6 +15,12 @@ struct gp_symbol {
     bool is_label;            /* untyped, as in assembly: perhaps not a function's start */
     bool is_resolver;         /* an ifunc: it returns the function that the name stands for */
 };
+
+/* A C library's start-up code takes a stack of its own, even if a reset handler has called it. */
+static inline bool gp_is_start_up(const struct gp_symbol *symbol)
+{
+    return symbol && strcmp(symbol->linkage_name, "_start") == 0;
+}
 
 struct gp_source_line {
     const char *function; /* demangled; NULL if the debug information does not say */

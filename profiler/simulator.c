@@ -52,6 +52,7 @@ static bool begin_at(struct gp_stack_walk *stack, gp_machine *machine, uint64_t 
                                             .sp = sp,
                                             .entry_pc = machine->thread->entry_pc,
                                             .entry_sp = machine->thread->entry_sp,
+                                            .beginning = machine->thread->beginning,
                                             .choice = choice});
     return true;
 }
@@ -101,6 +102,7 @@ bool gp_stack_walk_with_host(struct gp_stack_walk *stack)
     request.sp = call->cpu_before.reg[request.arch->sp];
     request.entry_pc = call->thread_before.entry_pc;
     request.entry_sp = call->thread_before.entry_sp;
+    request.beginning = call->thread_before.beginning;
     gp_walk_begin(&stack->walk, stack->walk.walker, &request);
     return true;
 }

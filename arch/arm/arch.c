@@ -6,6 +6,7 @@
 
 #include <elf.h>
 
+extern const struct gp_bare_abi gp_arm_bare_abi;
 extern const struct gp_call_abi gp_arm_call_abi;
 extern const struct gp_frame_abi gp_arm_frame_abi;
 
@@ -60,28 +61,29 @@ static unsigned length(struct gp_decoder *decoder, uint64_t pc, const uint8_t *b
     return pc & GP_ARM_THUMB && (available < 2 || bytes[1] < FIRST_WIDE_OPCODE) ? 2 : 4;
 }
 
-extern const struct gp_unicorn_port gp_arm_unicorn;
+extern const struct gp_unicorn_port gp_arm_unicorn, gp_cortex_m_unicorn;
+
+static const char *const register_names[GP_REGISTER_COUNT] = {
+    "r0", "r1", "r2", "r3", "r4", "r5", "r6", "r7", "r8", "r9", "r10", "r11", "r12", "sp", "lr"};
+
+#define EITHER_PROFILE                                                                             \
+    .name = "arm", .triplet = "arm-linux-gnueabihf", .elf_machine = EM_ARM, .word_size = 4,        \
+    .address_bits = 32, .general_count = GP_ARM_LR + 1, .register_names = register_names,          \
+    .sp = GP_ARM_SP, .lr = GP_ARM_LR, .status = status, .set_status = set_status,                  \
+    .mode_mask = GP_ARM_THUMB, .length = length, .linux_abi = &gp_arm_linux_abi,                   \
+    .frame_abi = &gp_arm_frame_abi, .bare_abi = &gp_arm_bare_abi, .call_abi = &gp_arm_call_abi,    \
+    .capstone = {{CS_ARCH_ARM, CS_MODE_ARM},                                                       \
+                 {CS_ARCH_ARM, CS_MODE_THUMB, CS_MODE_MCLASS | CS_MODE_V8}}
 
 const struct gp_arch gp_arm = {
-    .name = "arm",
-    .triplet = "arm-linux-gnueabihf",
-    .elf_machine = EM_ARM,
-    .word_size = 4,
-    .address_bits = 32,
-    .general_count = GP_ARM_LR + 1,
-    .register_names =
-        (const char *const[GP_REGISTER_COUNT]){"r0", "r1", "r2", "r3", "r4", "r5", "r6", "r7", "r8",
-                                               "r9", "r10", "r11", "r12", "sp", "lr"},
-    .sp = GP_ARM_SP,
-    .lr = GP_ARM_LR,
-    .status = status,
-    .set_status = set_status,
-    .mode_mask = GP_ARM_THUMB,
-    .capstone = {{CS_ARCH_ARM, CS_MODE_ARM}, {CS_ARCH_ARM, CS_MODE_THUMB}},
-    .length = length,
+    EITHER_PROFILE,
     .lifter = &gp_arm_lifter,
     .unicorn = &gp_arm_unicorn,
-    .linux_abi = &gp_arm_linux_abi,
-    .frame_abi = &gp_arm_frame_abi,
-    .call_abi = &gp_arm_call_abi,
+};
+
+const struct gp_arch gp_cortex_m = {
+    EITHER_PROFILE,
+    .variant = "cortex-m",
+    .lifter = &gp_cortex_m_lifter,
+    .unicorn = &gp_cortex_m_unicorn,
 };

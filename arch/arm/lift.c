@@ -1,6 +1,8 @@
 /* Finds an instruction's handler, and makes what it does conditional. */
 #include "arch/arm/lift.h"
 
+#include "arch/arm/cortex_m.h"
+
 enum { UNCONDITIONAL_SPACE = 15, CONDITION_BIT = 28 };
 
 unsigned gp_arm_register_number(int name)
@@ -187,10 +189,24 @@ static void raise_float_flags(struct gp_cpu *cpu, unsigned flags)
     cpu->reg[GP_ARM_FLOAT_STICKY] |= gp_arm_sticky_flags(flags);
 }
 
-const struct gp_lifter gp_arm_lifter = {
-    .lift = lift,
-    .flags = UINT64_C(0xf) << GP_ARM_NZCV | UINT64_C(0xf) << GP_ARM_FLOAT_NZCV,
-    .monitor = UINT64_C(3) << GP_ARM_EXCLUSIVE_ADDRESS,
-    .float_status = UINT64_C(1) << GP_ARM_FLOAT_STICKY,
-    .raise_float_flags = raise_float_flags,
-};
+/* The M profile notes each use of the floating-point unit. */
+static void lift_for_m(struct gp_decoder *decoder, const uint8_t *bytes, struct gp_instruction *ir)
+{
+    lift(decoder, bytes, ir);
+    if (!gp_m_is_float(gp_arm_word(ir->pc, bytes, ir->length)))
+        return;
+    bool is_guarded = false;
+    for (gp_value i = 1; i < ir->op_count; i++)
+        is_guarded |= ir->ops[i].code == GP_IR_GUARD;
+    if (it_condition(ir->state) < GP_ARM_ALWAYS && !is_guarded)
+        gp_ir_unknown(ir);
+    gp_ir_set(ir, WORD, GP_ARM_FLOAT_USED, gp_ir_constant(ir, 1));
+}
+
+#define EITHER_PROFILE                                                                             \
+    .flags = UINT64_C(0xf) << GP_ARM_NZCV | UINT64_C(0xf) << GP_ARM_FLOAT_NZCV,                    \
+    .monitor = UINT64_C(3) << GP_ARM_EXCLUSIVE_ADDRESS,                                            \
+    .float_status = UINT64_C(1) << GP_ARM_FLOAT_STICKY, .raise_float_flags = raise_float_flags
+
+const struct gp_lifter gp_arm_lifter = {EITHER_PROFILE, .lift = lift};
+const struct gp_lifter gp_cortex_m_lifter = {EITHER_PROFILE, .lift = lift_for_m};

@@ -7,7 +7,7 @@
 #include "arch/lifter.h"
 #include "base/array.h"
 
-extern const struct gp_lifter gp_arm_lifter;
+extern const struct gp_lifter gp_arm_lifter, gp_cortex_m_lifter;
 
 enum { PC = GP_ARM_PC_COLUMN, SETS_FLAGS_BIT = 20 };
 

@@ -129,6 +129,21 @@ static bool write_special(struct gp_instruction *ir, uint32_t word)
     return leave_to_unicorn(ir, GP_FLOW_NEXT);
 }
 
+/* The M7 and M33 have these of ARMv8, which Capstone knows only in a mode that drops others. */
+static bool newer_float(struct gp_instruction *ir, uint32_t word)
+{
+    (void)word;
+    return leave_to_unicorn(ir, GP_FLOW_NEXT);
+}
+
+static bool acquire_or_release(struct gp_instruction *ir, uint32_t word)
+{
+    bool loads = bit(word, 20), is_exclusive = bit(word, 6);
+    if (loads || is_exclusive)
+        gp_arm_set(ir, gp_bits(word, loads ? 12 : 0, 4), gp_ir_unknown(ir));
+    return leave_to_unicorn(ir, GP_FLOW_NEXT);
+}
+
 static bool read_thread_pointer(struct gp_instruction *ir, uint32_t word)
 {
     unsigned reg = gp_bits(word, 12, 4);
@@ -141,12 +156,16 @@ const struct gp_arm_encoding gp_arm_a32_system[] = {
 };
 
 const struct gp_arm_encoding gp_arm_thumb_system[] = {
-    {0xffffff0f, 0x0000bf00, hint},          /* nop, yield, wfe, wfi, sev */
-    {0xffffff00, 0xf3af8000, hint},          /* the same, wide */
-    {0xffffff00, 0x0000bf00, if_then},       /* it */
-    {0xffffffff, 0x0000beab, semihosting},   /* bkpt 0xab */
-    {0xffe0f000, 0xf3e08000, read_special},  /* mrs */
-    {0xffe0f000, 0xf3808000, write_special}, /* msr */
+    {0xffffff0f, 0x0000bf00, hint},               /* nop, yield, wfe, wfi, sev */
+    {0xffffff00, 0xf3af8000, hint},               /* the same, wide */
+    {0xffffff00, 0x0000bf00, if_then},            /* it */
+    {0xffffffff, 0x0000beab, semihosting},        /* bkpt 0xab */
+    {0xffe0f000, 0xf3e08000, read_special},       /* mrs */
+    {0xffe0f000, 0xf3808000, write_special},      /* msr */
+    {0xff000e10, 0xfe000a00, newer_float},        /* vsel, vmaxnm, vrinta, vcvta, ... */
+    {0xffbf0e50, 0xeeb60a40, newer_float},        /* vrintr, vrintz */
+    {0xffbf0ed0, 0xeeb70a40, newer_float},        /* vrintx */
+    {0xffe00f80, 0xe8c00f80, acquire_or_release}, /* lda, stl, ldaex, stlex */
     {0},
 };
 

@@ -26,6 +26,8 @@ enum gp_arm_register {
     /* The exclusive monitor of translated code. The address is 0 when it is clear. */
     GP_ARM_EXCLUSIVE_ADDRESS = GP_ARM_FLOAT_NZCV + 4,
     GP_ARM_EXCLUSIVE_VALUE,
+
+    GP_ARM_FLOAT_USED, /* the M profile's CONTROL.FPCA */
 };
 
 #define GP_ARM_FLAGS ((struct gp_nzcv){GP_ARM_NZCV, false})

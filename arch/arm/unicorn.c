@@ -1,4 +1,4 @@
-#include "arch/arm/registers.h"
+#include "arch/arm/cortex_m.h"
 #include "arch/unicorn_port.h"
 
 enum {
@@ -8,12 +8,13 @@ enum {
     EXCEPTION_BKPT = 7
 };
 enum { CPSR_USER_MODE = 0x10, CPSR_THUMB = 0x20, CPSR_IT = 0x0600fc00 };
+enum { FPEXC_ENABLE = 1 << 30 };
 /* What a program may change, through a signal frame for one: NZCVQ, IT, GE and T. */
 #define CPSR_USER_BITS UINT32_C(0xfe0ffc20)
 
 static bool set_up(struct gp_unicorn *unicorn)
 {
-    enum { CPACR_FULL_FLOAT_ACCESS = 0xf << 20, FPEXC_ENABLE = 1 << 30 };
+    enum { CPACR_FULL_FLOAT_ACCESS = 0xf << 20 };
     return gp_unicorn_set(unicorn, UC_ARM_REG_C1_C0_2, CPACR_FULL_FLOAT_ACCESS) &&
            gp_unicorn_set(unicorn, UC_ARM_REG_FPEXC, FPEXC_ENABLE) &&
            gp_unicorn_set(unicorn, UC_ARM_REG_CPSR, CPSR_USER_MODE);
@@ -95,23 +96,43 @@ static void after_tlb_fill(struct gp_unicorn *unicorn, const uint8_t *memory)
         gp_unicorn_set(unicorn, UC_ARM_REG_CPSR, cpsr & ~CPSR_IT);
 }
 
+/* Cortex-M code runs on a CPU that has all of its arithmetic. The floating-point unit is off until
+ * a context first uses it, so that the trap tells of that. */
+static void store_for_m(struct gp_unicorn *unicorn, struct gp_cpu *cpu, const struct gp_cpu *old,
+                        unsigned parts)
+{
+    store(unicorn, cpu, old, parts);
+    if (!old || old->reg[GP_ARM_FLOAT_USED] != cpu->reg[GP_ARM_FLOAT_USED])
+        gp_unicorn_set(unicorn, UC_ARM_REG_FPEXC, cpu->reg[GP_ARM_FLOAT_USED] * FPEXC_ENABLE);
+}
+
+static bool set_up_for_m(struct gp_unicorn *unicorn)
+{
+    return set_up(unicorn) && gp_unicorn_set(unicorn, UC_ARM_REG_FPEXC, 0);
+}
+
 #define R(n) (UC_ARM_REG_R0 + (n))
+static const int general_ids[] = {R(0),  R(1),  R(2),  R(3),          R(4),
+                                  R(5),  R(6),  R(7),  R(8),          R(9),
+                                  R(10), R(11), R(12), UC_ARM_REG_SP, UC_ARM_REG_LR};
+
+#define EITHER_PROFILE                                                                             \
+    .arch = UC_ARCH_ARM, .mode = UC_MODE_ARM, .pc_id = UC_ARM_REG_PC, .general_ids = general_ids,  \
+    .first_bank_id = UC_ARM_REG_D0, .bank_stride = 8, .load = load, .classify = classify,          \
+    .block_mode = block_mode, .binds = binds, .bound_state = bound_state,                          \
+    .after_tlb_fill = after_tlb_fill
+
 const struct gp_unicorn_port gp_arm_unicorn = {
-    .arch = UC_ARCH_ARM,
-    .mode = UC_MODE_ARM,
-    .cpu_model = UC_CPU_ARM_CORTEX_A15,
-    .pc_id = UC_ARM_REG_PC,
-    .general_ids = (const int[]){R(0), R(1), R(2), R(3), R(4), R(5), R(6), R(7), R(8), R(9), R(10),
-                                 R(11), R(12), UC_ARM_REG_SP, UC_ARM_REG_LR},
-    .first_bank_id = UC_ARM_REG_D0,
-    .bank_count = 32,
-    .bank_stride = 8,
-    .set_up = set_up,
-    .load = load,
+    EITHER_PROFILE, .cpu_model = UC_CPU_ARM_CORTEX_A15, .bank_count = 32, .set_up = set_up,
     .store = store,
-    .classify = classify,
-    .block_mode = block_mode,
-    .binds = binds,
-    .bound_state = bound_state,
-    .after_tlb_fill = after_tlb_fill,
+};
+
+const struct gp_unicorn_port gp_cortex_m_unicorn = {
+    EITHER_PROFILE,
+    .cpu_model = UC_CPU_ARM_MAX,
+    .bank_count = 16,
+    .set_up = set_up_for_m,
+    .store = store_for_m,
+    .refuses = gp_cortex_m_refuses,
+    .required_mode = GP_ARM_THUMB,
 };

@@ -5,6 +5,7 @@
 
 #include <elf.h>
 
+extern const struct gp_bare_abi gp_arm64_bare_abi;
 extern const struct gp_call_abi gp_arm64_call_abi;
 extern const struct gp_frame_abi gp_arm64_frame_abi;
 
@@ -53,5 +54,6 @@ const struct gp_arch gp_arm64 = {
     .linux_abi = &gp_arm64_linux_abi,
     .lifter = &gp_arm64_lifter,
     .frame_abi = &gp_arm64_frame_abi,
+    .bare_abi = &gp_arm64_bare_abi,
     .call_abi = &gp_arm64_call_abi,
 };

@@ -28,3 +28,5 @@ enum { GP_ARM64_BANK_STRIDE = 16 };
 
 uint32_t gp_arm64_fpsr(const struct gp_cpu *cpu);
 void gp_arm64_set_fpsr(struct gp_cpu *cpu, uint32_t fpsr);
+
+#define GP_ARM64_SEMIHOSTING UINT32_C(0xd45e0000) /* hlt #0xf000 */

@@ -5,6 +5,7 @@
 
 #include <elf.h>
 
+extern const struct gp_bare_abi gp_ia32_bare_abi;
 extern const struct gp_call_abi gp_ia32_call_abi;
 extern const struct gp_frame_abi gp_ia32_frame_abi;
 
@@ -54,5 +55,6 @@ const struct gp_arch gp_ia32 = {
     .lifter = &gp_ia32_lifter,
     .linux_abi = &gp_ia32_linux_abi,
     .frame_abi = &gp_ia32_frame_abi,
+    .bare_abi = &gp_ia32_bare_abi,
     .call_abi = &gp_ia32_call_abi,
 };

@@ -6,6 +6,7 @@
 
 #include <elf.h>
 
+extern const struct gp_bare_abi gp_mips_bare_abi, gp_mipsel_bare_abi;
 extern const struct gp_call_abi gp_mips_call_abi;
 extern const struct gp_frame_abi gp_mips_frame_abi;
 
@@ -46,6 +47,7 @@ const struct gp_arch gp_mips = {
     .name = "mips",
     .triplet = "mips-linux-gnu",
     .big_endian = true,
+    .bare_abi = &gp_mips_bare_abi,
     .capstone = {{CS_ARCH_MIPS, CS_MODE_MIPS32 | CS_MODE_BIG_ENDIAN}},
 };
 
@@ -53,5 +55,6 @@ const struct gp_arch gp_mipsel = {
     EITHER_BYTE_ORDER,
     .name = "mipsel",
     .triplet = "mipsel-linux-gnu",
+    .bare_abi = &gp_mipsel_bare_abi,
     .capstone = {{CS_ARCH_MIPS, CS_MODE_MIPS32}},
 };

@@ -30,9 +30,9 @@ static const char work_prefix[] = "work-";
 struct gp_aot_key gp_aot_key_of(const struct gp_aot_code *code)
 {
     char kind[128];
-    int length =
-        snprintf(kind, sizeof kind, "%s %s %u %u %u", SPELLED(GP_TRANSLATOR_VERSION),
-                 code->arch->name, code->variant, cs_version(NULL, NULL), uc_version(NULL, NULL));
+    int length = snprintf(kind, sizeof kind, "%s %s %u %u %u", SPELLED(GP_TRANSLATOR_VERSION),
+                          code->arch->variant ? code->arch->variant : code->arch->name,
+                          code->variant, cs_version(NULL, NULL), uc_version(NULL, NULL));
     XXH128_hash_t hash = XXH3_128bits_withSeed(code->bytes, code->size, XXH3_64bits(kind, length));
     return (struct gp_aot_key){hash.low64, hash.high64};
 }

@@ -165,6 +165,8 @@ struct gp_aot_module *gp_aot_module_for(struct gp_aot_modules *modules, uint64_t
     const struct gp_range *above = gp_ranges_from(&modules->all, address);
     uint64_t start = MAX(region->range.start, below ? below->end : 0);
     uint64_t size = MIN(region->range.end, above ? above->start : UINT64_MAX) - start;
+    if (gp_memory_fence(modules->memory) >= start)
+        size = MIN(size, gp_memory_fence(modules->memory) - start);
     size = size > LARGEST_MODULE ? 0 : gp_memory_extent(modules->memory, start, size, GP_READ);
     if (!size || address >= start + size || !(module = calloc(1, sizeof *module)))
         return NULL;

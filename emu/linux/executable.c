@@ -5,29 +5,7 @@
 #include "loader/image.h"
 
 #include <fcntl.h>
-#include <sys/stat.h>
 #include <unistd.h>
-
-static struct gp_file *open_file(const char *host_path, const char *name, const char *sysroot,
-                                 gp_error *error)
-{
-    char real_path[PATH_MAX];
-    struct stat status;
-    struct gp_file *file = NULL;
-    int host = open(host_path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
-    if (host < 0 || fstat(host, &status) != 0 || gp_descriptor_path(host, real_path) < 0)
-        gp_set_error(error,
-                     errno == ENOENT || errno == ENOTDIR ? GP_ERROR_NOT_FOUND : GP_ERROR_BAD_FILE,
-                     "%s: %s", name, strerror(errno));
-    else if (!S_ISREG(status.st_mode))
-        gp_set_error(error, GP_ERROR_BAD_FILE, "%s: %s", name,
-                     S_ISDIR(status.st_mode) ? strerror(EISDIR) : "not a regular file");
-    else if (!(file = gp_file_create(host, real_path, sysroot)))
-        gp_out_of_memory(error);
-    if (host >= 0)
-        close(host);
-    return file;
-}
 
 static const struct gp_layout *layout_of(struct gp_file *file, gp_error *error)
 {
@@ -79,7 +57,7 @@ static bool open_interpreter(struct gp_process *process, const struct gp_command
             "%s: cannot find its loader %s; name the directory that has it with --sysroot",
             command->name, name);
     }
-    executable->interpreter = open_file(path.text, name, executable->sysroot, error);
+    executable->interpreter = gp_file_open(path.text, name, executable->sysroot, error);
     if (!(executable->interpreter_layout = layout_of(executable->interpreter, error)))
         return false;
     return executable->interpreter_layout->arch == executable->layout->arch ||
@@ -92,7 +70,7 @@ static bool open_interpreter(struct gp_process *process, const struct gp_command
 static bool open_all(struct gp_process *process, const struct gp_command *command,
                      struct gp_executable *executable, gp_error *error)
 {
-    executable->program = open_file(command->host_path, command->name, process->sysroot, error);
+    executable->program = gp_file_open(command->host_path, command->name, process->sysroot, error);
     if (!(executable->layout = layout_of(executable->program, error)))
         return false;
     char root[PATH_MAX];

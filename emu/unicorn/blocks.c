@@ -66,6 +66,15 @@ struct outline {
     bool bound[LONGEST_BLOCK];
 };
 
+static bool is_refused(const struct gp_engine *engine, uint64_t pc, const uint8_t *bytes,
+                       unsigned length)
+{
+    const struct gp_arch *arch = engine->unicorn.arch;
+    const struct gp_unicorn_port *port = engine->port;
+    return gp_code_location(arch, pc) == gp_memory_fence(engine->machine->memory) ||
+           ~pc & port->required_mode || (port->refuses && port->refuses(arch, bytes, length));
+}
+
 static void outline_block(struct gp_engine *engine, const struct gp_block *block, unsigned bound,
                           struct outline *outline)
 {
@@ -83,8 +92,10 @@ static void outline_block(struct gp_engine *engine, const struct gp_block *block
         bound -= bound > 0;
         if (length > left)
             continue;
-        if (outline->refused == GP_NOT_REFUSED && port->refuses &&
-            port->refuses(arch, bytes, length))
+        /* Unicorn cannot be stopped within an IT block. */
+        bool can_stop = !port->binds || !outline->bound[outline->count];
+        if (outline->refused == GP_NOT_REFUSED && can_stop &&
+            is_refused(engine, block->pc + offset, bytes, length))
             outline->refused = outline->count;
         if (port->binds && !bound)
             bound = port->binds(block->pc + offset, bytes);

@@ -72,6 +72,11 @@ void gp_engine_keep_all_flags(struct gp_engine *engine)
     engine->translation.keeps_all_flags = true;
 }
 
+void gp_engine_repeat_trapped(struct gp_engine *engine)
+{
+    engine->step_repeats = true;
+}
+
 void gp_engine_retire_trapped(struct gp_engine *engine)
 {
     gp_registers_store(engine);

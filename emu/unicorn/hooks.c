@@ -166,9 +166,10 @@ bool gp_hooks_rewatch(struct gp_engine *engine)
                         wanted.start, wanted.end - 1);
 }
 
-static void ring_alarms(struct gp_engine *engine, const struct gp_block *block, uint64_t first)
+static void ring_alarms(struct gp_engine *engine, const struct gp_block *block, unsigned count,
+                        uint64_t first)
 {
-    uint64_t end = MIN(first + block->count, engine->limit);
+    uint64_t end = MIN(first + count, engine->limit);
     GP_EACH_OBSERVER (observer, engine->machine) {
         while (observer->alarm && observer->alarm_at < end) {
             unsigned index = observer->alarm_at - MIN(first, observer->alarm_at);
@@ -250,7 +251,7 @@ void gp_hooks_retire(struct gp_engine *engine, uint64_t address, uint32_t size)
         gp_out_of_memory(&engine->machine->failure);
         return;
     }
-    ring_alarms(engine, &known->block, gp_engine_executed(engine));
+    ring_alarms(engine, &known->block, known->block.count, gp_engine_executed(engine));
     gp_engine_set_executed(engine, gp_engine_executed(engine) + known->block.count);
     GP_NOTIFY(engine->machine, block, &known->block);
 }
@@ -267,7 +268,7 @@ bool gp_hooks_admit(struct gp_engine *engine, uint32_t size, unsigned count, boo
         const struct gp_known_block *known = gp_blocks_learn(engine, address, size);
         if (!known)
             return false;
-        ring_alarms(engine, &known->block, first);
+        ring_alarms(engine, &known->block, known->block.count, first);
     }
     engine->falls_to = address + size;
     return true;
@@ -324,7 +325,7 @@ __attribute__((noinline)) static void attend(struct gp_engine *engine, uint64_t 
     bool needs_watch = known->refused != GP_NOT_REFUSED || first + block->count > engine->limit;
     if (needs_watch && !engine->slot_follows && !watch(engine, address, address + size))
         return;
-    ring_alarms(engine, block, first);
+    ring_alarms(engine, block, MIN(block->count, known->refused), first);
 
     bool is_watched = address < engine->watched.end && engine->watched.start < address + size;
 

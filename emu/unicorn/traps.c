@@ -96,6 +96,13 @@ static bool stand_in(struct gp_engine *engine)
     return true;
 }
 
+static bool touches_device(const struct gp_engine *engine)
+{
+    const struct gp_system *system = engine->machine->system;
+    return system && system->has_device && engine->trap.access != GP_EXECUTE &&
+           system->has_device(system, engine->trap.address);
+}
+
 bool gp_traps_settle(struct gp_engine *engine, uc_err result)
 {
     struct gp_trap *trap = &engine->trap;
@@ -123,6 +130,9 @@ bool gp_traps_settle(struct gp_engine *engine, uc_err result)
         if (stand_in(engine))
             return false;
         *trap = (struct gp_trap){.kind = GP_TRAP_ILLEGAL};
+        uint64_t address = gp_block_address(known) + gp_block_offset(&known->block, known->refused);
+        if (address != gp_memory_fence(engine->machine->memory))
+            gp_hooks_step_to(engine, known->refused + 1);
         fail_at(engine, known->refused);
     } else if (engine->halt == GP_HALT_MEMORY) {
         fail_at(engine, index_at(engine, gp_view_fault_site(engine)));
@@ -136,7 +146,7 @@ bool gp_traps_settle(struct gp_engine *engine, uc_err result)
         fail_at(engine, find_exception(engine));
     }
     gp_registers_scrub(engine);
-    if (engine->halt == GP_HALT_MEMORY)
+    if (engine->halt == GP_HALT_MEMORY && !touches_device(engine))
         gp_view_locate_fault(engine);
     return trap->kind != GP_TRAP_NONE || engine->machine->failure.code;
 }

@@ -91,6 +91,10 @@ typedef struct gp_outcome {
     int status;
     int signal;      /* in the host's numbering */
     char fault[256]; /* what the guest did wrong, or empty if the signal was sent to it */
+    /* With no operating system, `fault` may also say why the guest can do no more, though it has
+     * EXITED; and a fault may only want memory at an address. */
+    bool lacks_memory;
+    uint64_t address;
 } gp_outcome;
 
 /* Runs the loaded guest on the calling thread. Returns false only when we fail, not the guest.
@@ -191,9 +195,41 @@ bool gp_machine_unknown_calls(const gp_machine *machine, char *text, size_t capa
 
 /* ---- Code without an operating system ------------------------------------------------------ */
 
+typedef struct gp_area {
+    uint64_t address, size;
+    uint32_t value; /* of a constant range */
+} gp_area;
+
+typedef struct gp_register_value {
+    const char *name;
+    uint64_t value;
+} gp_register_value;
+
+/* Zero is the default of every field. Lists end in an item of zeros. */
+typedef struct gp_firmware {
+    const char *target;  /* of raw code; also "thumb" */
+    const char *cpu;     /* such as "cortex-m4"; default: what the ELF file asks for */
+    const char *symbols; /* the path of an ELF file, or of nm's output */
+    bool has_base, has_entry, has_console;
+    uint64_t base; /* of a flat binary */
+    uint64_t entry;
+    uint64_t console;         /* bytes written here are printed */
+    const gp_area *memory;    /* RAM, beside what the file implies */
+    const gp_area *constants; /* they read as their value, and ignore writes; the last one wins */
+    const gp_register_value *registers;
+} gp_firmware;
+
+/* Whether a file is plainly for no operating system: Intel HEX, S-records or such an ELF file. */
+bool gp_is_firmware(const char *path);
+/* Loads any of those, or a flat binary, into an empty machine. Of the program it takes the path,
+ * arguments, standard descriptors and before_output. Semihosting lets it at the host's files. */
+bool gp_machine_load_firmware(gp_machine *machine, const gp_program *program,
+                              const gp_firmware *firmware, gp_error *error);
+
 /* Gives an empty machine a CPU, a stack of 8 MiB below 0x7fff0000 and a thread that is about to
- * call `entry`. Its run ends with GP_END_EXITED when that returns, and with GP_END_KILLED at any
- * fault or system call. On ARM, here and everywhere, a code address has bit 0 set for Thumb. */
+ * call `entry`. Its run ends with GP_END_EXITED when that returns or waits for an interrupt, and
+ * with GP_END_KILLED at any fault or system call. On ARM, here and everywhere, a code address has
+ * bit 0 set for Thumb. */
 bool gp_machine_start_plain(gp_machine *machine, const char *target, uint64_t entry,
                             gp_error *error);
 
@@ -263,6 +299,34 @@ typedef struct gp_prototype {
 bool gp_machine_call(gp_machine *machine, uint64_t function, const gp_prototype *prototype,
                      const gp_number *arguments, gp_number *result, gp_outcome *outcome,
                      gp_error *error);
+
+/* As gp_machine_load_program(), but the file may also be a shared library. The sysroot's libc.so.6
+ * is then the program, and preloads it. */
+bool gp_machine_load_library(gp_machine *machine, const gp_program *program, gp_error *error);
+/* Runs start-up code and initialisers: up to main(), or else to the entry point of a dynamic
+ * program. GP_END_RETURNED means that the guest is now ready for calls, though not for running on,
+ * and that max_instructions counts from here. Any other end came first. */
+bool gp_machine_start_up(gp_machine *machine, gp_outcome *outcome, gp_error *error);
+
+typedef enum gp_result_kind {
+    GP_RESULT_SIGNED,
+    GP_RESULT_UNSIGNED,
+    GP_RESULT_TEXT,
+    GP_RESULT_NONE,
+} gp_result_kind;
+
+typedef struct gp_callee {
+    uint64_t function;
+    bool is_described; /* by debug information; if not, the rest is that of `int f(void)` */
+    gp_prototype prototype;
+    gp_result_kind result;
+    unsigned result_size; /* in bytes, or 0 for all of its type */
+} gp_callee;
+
+/* Finds a function by its name, first in the file at `path` unless that is NULL, or by an address
+ * that starts with 0x. It runs the resolver of an indirect function. Between runs. */
+bool gp_machine_find_callee(gp_machine *machine, const char *path, const char *name,
+                            gp_callee *callee, gp_error *error);
 
 typedef struct gp_host_function {
     const char *name; /* for profiles; copied */

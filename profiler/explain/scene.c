@@ -24,6 +24,7 @@ static const char *const origins[] = {
 };
 
 static const char *const endings[] = {
+    [GP_WALK_GOING] = "the CPU entered a handler here, and knows what that interrupted",
     [GP_WALK_ROOT] = "this is the outermost frame",
     [GP_WALK_NO_RULE] = "no source has a rule here, so the stack is truncated",
     [GP_WALK_UNREADABLE] = "what the rule needs cannot be read, so the stack is truncated",

@@ -185,6 +185,34 @@ __attribute__((noinline)) static void follow_replaced_sp(struct gp_shadow *shado
         gp_shadow_lower(shadow, pc, sp);
 }
 
+static void make_root(struct gp_shadow *shadow, struct gp_point *point, uint64_t sp)
+{
+    gp_shadow_unwind(shadow, 1, GP_LEFT_BY_UNWINDING);
+    shadow->thread->sp_replaced = false;
+    point->is_entry = true;
+    gp_shadow_tail_call(shadow, point, sp);
+}
+
+/* With no operating system, start-up code that has been called takes the whole stack again. That is
+ * known by its name or, later, by its sp. True if the transfer needs no more looking at. */
+__attribute__((noinline)) static bool starts_afresh(struct gp_shadow *shadow,
+                                                    const struct gp_transfer *transfer,
+                                                    struct gp_point *point, uint64_t sp)
+{
+    const struct gp_beginning *beginning = &shadow->machine->thread->beginning;
+    if (beginning->interruption)
+        return false;
+    if (point->is_entry && point->function != transfer->function &&
+        gp_is_start_up(point->function->symbol) && transfer->kind != GP_TRANSFER_RETURN) {
+        make_root(shadow, point, sp);
+        return true;
+    }
+    if (beginning->entered_once && transfer->kind == GP_TRANSFER_CALL &&
+        shadow->thread->sp_replaced && sp == shadow->stack->base && shadow->stack->frames.count > 1)
+        make_root(shadow, gp_stack_top(shadow->stack)->entry, sp);
+    return false;
+}
+
 void gp_shadow_arrive(struct gp_shadow *shadow, struct gp_point *point, uint64_t sp)
 {
     const struct gp_transfer *transfer = gp_shadow_transfer(shadow);
@@ -198,6 +226,8 @@ void gp_shadow_arrive(struct gp_shadow *shadow, struct gp_point *point, uint64_t
         (point->pc == transfer->next && (transfer->conditional || !point->is_entry)))
         return;
 
+    if (shadow->machine->thread->beginning.link && starts_afresh(shadow, transfer, point, sp))
+        return;
     if (transfer->kind == GP_TRANSFER_DIRECT_JUMP)
         gp_shadow_jump(shadow, transfer, point, sp);
     else if (transfer->kind == GP_TRANSFER_CALL || shadow->thread->link == transfer->next)

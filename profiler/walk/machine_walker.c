@@ -108,5 +108,6 @@ struct gp_walk_request gp_machine_walk_request(gp_machine *machine, uint64_t pc)
         .sp = gp_engine_register(machine->engine, machine->arch->sp),
         .entry_pc = machine->thread ? machine->thread->entry_pc : 0,
         .entry_sp = machine->thread ? machine->thread->entry_sp : 0,
+        .beginning = machine->thread ? machine->thread->beginning : (struct gp_beginning){0},
     };
 }

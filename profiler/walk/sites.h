@@ -30,6 +30,7 @@ enum gp_site_flags {
     GP_SITE_PLANTED = 8,      /* it follows no call and never returns: the end of a coroutine */
     GP_SITE_ENTRY = 16,       /* its function is its file's entry point */
     GP_SITE_LEAF_GUESS = 32,  /* the rule takes the link register on trust */
+    GP_SITE_START_UP = 64,    /* its function is a C library's start-up code */
     GP_SITE_THROWS = 64,      /* see throw_frame.c */
 };
 

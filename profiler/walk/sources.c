@@ -309,6 +309,8 @@ static void find_function(struct inquiry *inquiry, const struct gp_code_mapping 
     if (!module || !gp_functions_start(module, inquiry->address, &start))
         return;
     answer->function = start + mapping->bias;
+    if (gp_is_start_up(gp_symbols_find(module->symbols, start)))
+        answer->flags |= GP_SITE_START_UP;
     if (gp_functions_at_entry(module, inquiry->address))
         answer->flags |= GP_SITE_ENTRY;
 }
@@ -362,7 +364,8 @@ static struct gp_module *find_module(struct gp_walker *walker, const struct gp_a
         mapping->file ? gp_module_find(&walker->modules, mapping->file) : NULL;
     const struct gp_segment *segment =
         module ? gp_layout_segment(module->sections.layout, address - mapping->bias) : NULL;
-    return segment && segment->access & GP_EXECUTE && module->arch == arch ? module : NULL;
+    return segment && segment->access & GP_EXECUTE && gp_same_isa(module->arch, arch) ? module
+                                                                                      : NULL;
 }
 
 bool gp_consult_sources(struct gp_walker *walker, const struct gp_arch *arch,

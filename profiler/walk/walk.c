@@ -260,6 +260,8 @@ static inline enum gp_walk_end try_rule(struct gp_walk *walk, const struct gp_ru
         return GP_WALK_ROOT;
     if (!apply(walk, rule, &caller))
         return GP_WALK_UNREADABLE;
+    if (caller.frame.pc == walk->request.beginning.link && caller.frame.pc)
+        return GP_WALK_ROOT;
     /* A new thread's link register is its parent's, and a program's is the loader's. */
     if (reaches_entry_sp(walk, &caller.frame) && is_in_entry_function(walk) &&
         walk->frame.sp + ENTRY_SLACK >= walk->request.entry_sp)
@@ -308,17 +310,53 @@ static enum gp_walk_end try_other_rules(struct gp_walk *walk, enum gp_walk_end e
     return is_at_bottom(walk, end) ? GP_WALK_ROOT : end;
 }
 
+/* With no operating system, the first function is often assembly that no rule fits. */
+static inline bool has_no_caller(const struct gp_walk *walk)
+{
+    const struct gp_beginning *beginning = &walk->request.beginning;
+    if (beginning->entered_once && is_in_entry_function(walk))
+        return true;
+    return beginning->link && !(walk->frame.pc >> walk->request.arch->address_bits) &&
+           ask_function(walk, walk->frame.pc, walk->frame.kind == GP_FRAME_CALLER).flags &
+               GP_SITE_START_UP;
+}
+
+/* From a handler's first function to the CPU's way back, and then to what it interrupted. */
+static void leave_handler(struct gp_walk *walk)
+{
+    struct gp_walk_request request = walk->request;
+    const struct gp_interruption *interruption = request.beginning.interruption;
+    if (!walk->leaves_handler) {
+        walk->frame =
+            (struct gp_frame){request.beginning.link, request.entry_sp, GP_FRAME_TRAMPOLINE};
+        walk->leaves_handler = true;
+        walk->rule = NULL;
+        walk->end = GP_WALK_GOING;
+        return;
+    }
+    request.saved = &interruption->cpu;
+    request.after_call = false;
+    request.pc = interruption->cpu.pc;
+    request.sp = interruption->cpu.reg[request.arch->sp];
+    request.entry_pc = interruption->entry_pc;
+    request.entry_sp = interruption->entry_sp;
+    request.beginning = interruption->beginning;
+    gp_walk_begin(walk, walk->walker, &request);
+}
+
 bool gp_walk_next(struct gp_walk *walk)
 {
     if (walk->end != GP_WALK_GOING)
         return false;
     walk->rule = NULL;
-    if (walk->site_flags & GP_SITE_PLANTED)
+    if (walk->site_flags & GP_SITE_PLANTED || walk->leaves_handler || has_no_caller(walk))
         walk->end = GP_WALK_ROOT;
     else
         walk->end = walk->first_rule ? try_rule(walk, walk->first_rule) : GP_WALK_NO_RULE;
     if (walk->end != GP_WALK_GOING && walk->end != GP_WALK_ROOT)
         walk->end = try_other_rules(walk, walk->end);
+    if (walk->end == GP_WALK_ROOT && walk->request.beginning.interruption)
+        leave_handler(walk);
     return walk->end == GP_WALK_GOING;
 }
 

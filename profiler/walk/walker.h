@@ -13,6 +13,7 @@
 #pragma once
 
 #include "arch/arch.h"
+#include "emu/beginning.h"
 #include "loader/file.h"
 
 /* ---- What the walker needs of an engine ---------------------------------------------------- */
@@ -63,6 +64,7 @@ struct gp_walk_request {
     uint64_t pc;                 /* of the instruction that runs next, with its mode bits */
     uint64_t sp;                 /* other registers are read from the view as they are needed */
     uint64_t entry_pc, entry_sp; /* where the thread began */
+    struct gp_beginning beginning;
     gp_walker_choice choice;
     /* Unless both are 0, `choice` holds for code in [only_start, only_end) and the rest is auto. */
     uint64_t only_start, only_end;
@@ -118,6 +120,7 @@ struct gp_walk {
     struct gp_walk_request request;
     const struct gp_rule *first_rule; /* for the current frame */
     uint8_t site_flags, next_attempt;
+    bool leaves_handler; /* the frame is where beginning.link leads */
     struct gp_span stack;
     unsigned stalls, stack_switches;
     uint32_t untouched, known, in_memory;  /* sets of registers */

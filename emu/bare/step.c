@@ -1,0 +1,188 @@
+/* Carries out one instruction in the engine's stead. */
+#include "arch/lifter.h"
+#include "base/bytes.h"
+#include "emu/bare/bare.h"
+
+enum { LONGEST_INSTRUCTION = 16 };
+
+/* A scalar, or a vector that is only moved. */
+struct value {
+    uint64_t halves[2];
+};
+
+struct evaluation {
+    const struct gp_bus *bus;
+    const struct gp_cpu *before;
+    struct gp_cpu *after;
+    bool jumps;
+    uint64_t target;
+    struct value values[GP_IR_MAX_OPS];
+};
+
+static unsigned size_of(const struct gp_ir_op *op)
+{
+    return op->vector ? GP_IR_VECTOR_SIZE : op->size;
+}
+
+static bool transfer(const struct gp_bus *bus, const struct gp_ir_op *op, uint64_t address,
+                     struct value *value)
+{
+    enum { HALF = sizeof(uint64_t) };
+    for (unsigned done = 0; done < size_of(op); done += HALF) {
+        unsigned size = size_of(op) - done < HALF ? size_of(op) - done : HALF;
+        uint64_t *half = &value->halves[done / HALF];
+        if (!(op->code == GP_IR_LOAD
+                  ? bus->read(bus->context, address + done, size, half)
+                  : bus->write(bus->context, address + done, size, *half & gp_low_bits(8 * size))))
+            return false;
+    }
+    return true;
+}
+
+static bool evaluate(struct evaluation *evaluation, const struct gp_ir_op *op, struct value *result)
+{
+    struct value *values = evaluation->values;
+    uint64_t a = values[op->a].halves[0], b = values[op->b].halves[0];
+    *result = (struct value){0};
+    switch (op->code) {
+    case GP_IR_CONSTANT:
+    case GP_IR_ADDRESS:
+        memcpy(result, op->bytes, op->vector ? sizeof op->bytes : sizeof op->number);
+        return true;
+    case GP_IR_GET:
+        result->halves[0] = evaluation->before->reg[op->number];
+        return true;
+    case GP_IR_SET:
+        evaluation->after->reg[op->number] = a & gp_low_bits(8 * op->size);
+        return true;
+    case GP_IR_GET_BANK:
+        memcpy(result, evaluation->before->bank + op->number + b, size_of(op));
+        return true;
+    case GP_IR_SET_BANK:
+        memcpy(evaluation->after->bank + op->number + b, &values[op->a], size_of(op));
+        return true;
+    case GP_IR_LOAD:
+    case GP_IR_STORE:
+        return transfer(evaluation->bus, op, a, op->code == GP_IR_LOAD ? result : &values[op->b]);
+    case GP_IR_GUARD:
+        return true;
+    case GP_IR_DEFER:
+        return !a;
+    case GP_IR_JUMP:
+        evaluation->jumps = !op->b || b;
+        evaluation->target = a;
+        return true;
+    default:
+        return gp_ir_evaluate(op, a, b, values[op->c].halves[0], &result->halves[0]);
+    }
+}
+
+/* Runs an instruction's IR on the registers, whose pc is already past it. */
+static bool interpret(struct gp_bare *bare, const struct gp_instruction *ir, struct gp_cpu *cpu)
+{
+    struct gp_cpu before = *cpu;
+    struct evaluation evaluation;
+    evaluation.bus = &gp_bare_core(bare, cpu)->bus;
+    evaluation.before = &before;
+    evaluation.after = cpu;
+    evaluation.jumps = false;
+    evaluation.values[GP_IR_NONE] = (struct value){0};
+    if (ir->opaque)
+        return false;
+    for (gp_value i = 1; i < ir->op_count; i++) {
+        const struct gp_ir_op *op = &ir->ops[i];
+        if (op->code == GP_IR_GUARD && !evaluation.values[op->a].halves[0])
+            break;
+        if (!evaluate(&evaluation, op, &evaluation.values[i]))
+            return false;
+    }
+    if (evaluation.jumps)
+        cpu->pc = evaluation.target;
+    return true;
+}
+
+/* Returns its bytes, or NULL if they cannot be run. */
+static const uint8_t *lift(struct gp_bare *bare, uint64_t pc, unsigned state,
+                           struct gp_instruction *ir)
+{
+    struct gp_memory *memory = bare->machine->memory;
+    uint64_t location = gp_code_location(bare->machine->arch, pc);
+    uint64_t size = gp_memory_extent(memory, location, LONGEST_INSTRUCTION, GP_EXECUTE);
+    if (!size)
+        return NULL;
+    gp_lift(bare->decoder, pc, state, gp_memory_base(memory) + location, size, ir);
+    return ir->length <= size ? gp_memory_base(memory) + location : NULL;
+}
+
+static enum gp_effect execute(struct gp_bare *bare, const struct gp_instruction *ir,
+                              const uint8_t *bytes, struct gp_cpu *cpu)
+{
+    const struct gp_bare_abi *abi = bare->machine->arch->bare_abi;
+    bare->call_waits =
+        bare->semihost && abi->is_semihosting && abi->is_semihosting(ir->pc, bytes, ir->length);
+    return bare->call_waits ? GP_EFFECT_DONE
+                            : bare->core.model->execute(gp_bare_core(bare, cpu), bytes, ir->length);
+}
+
+/* The instruction at pc, or the one in its delay slot and then that branch. */
+static enum gp_effect carry_out(struct gp_bare *bare, const struct gp_trap *trap,
+                                struct gp_cpu *cpu)
+{
+    struct gp_instruction ir;
+    const uint8_t *bytes = lift(bare, cpu->pc, cpu->state, &ir);
+    if (!bytes)
+        return GP_EFFECT_NONE;
+    cpu->pc += ir.delay_slot ? 2 * ir.length : ir.length;
+    if (ir.delay_slot) {
+        uint64_t after_slot = cpu->pc;
+        if (!interpret(bare, &ir, cpu))
+            return GP_EFFECT_NONE;
+        if (ir.annuls_slot && cpu->pc == after_slot)
+            return GP_EFFECT_DONE;
+        if (!(bytes = lift(bare, ir.pc + ir.length, cpu->state, &ir)))
+            return GP_EFFECT_NONE;
+    }
+    cpu->state = ir.next_state;
+    if (!trap->access)
+        return execute(bare, &ir, bytes, cpu);
+    if (interpret(bare, &ir, cpu))
+        return GP_EFFECT_DONE;
+    if (!bare->bus_fault.kind)
+        bare->core.fault = "a device cannot take this kind of instruction";
+    return GP_EFFECT_NONE;
+}
+
+/* A system call has been counted, and pc is past it. */
+static enum gp_effect finish_call(struct gp_bare *bare, const struct gp_trap *trap,
+                                  struct gp_cpu *cpu)
+{
+    struct gp_instruction ir;
+    const uint8_t *bytes =
+        lift(bare, trap->instruction | (cpu->pc & bare->machine->arch->mode_mask), 0, &ir);
+    return bytes ? execute(bare, &ir, bytes, cpu) : GP_EFFECT_NONE;
+}
+
+enum gp_effect gp_bare_step(struct gp_bare *bare, const struct gp_trap *trap)
+{
+    struct gp_engine *engine = bare->machine->engine;
+    struct gp_cpu cpu = *gp_engine_cpu(engine, GP_CPU_ALL);
+    if (trap->kind == GP_TRAP_SYSCALL)
+        return finish_call(bare, trap, &cpu);
+
+    uint64_t pc = cpu.pc, state = cpu.state, sp = cpu.reg[bare->machine->arch->sp];
+    enum gp_effect effect = carry_out(bare, trap, &cpu);
+    if (effect == GP_EFFECT_NONE)
+        return effect;
+    if (effect == GP_EFFECT_AGAIN) {
+        cpu.pc = pc;
+        cpu.state = state;
+    } else {
+        gp_engine_retire_trapped(engine);
+    }
+    *gp_engine_edit_cpu(engine, GP_CPU_ALL) = cpu;
+    /* Thread mode has moved to another stack, which holds none of its callers. */
+    if (bare->core.controller && !trap->access && !bare->depth &&
+        cpu.reg[bare->machine->arch->sp] != sp)
+        gp_bare_start_task(bare, true);
+    return effect;
+}
