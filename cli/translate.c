@@ -1,5 +1,7 @@
 #include "cli/guest.h"
 
+#include <signal.h>
+
 struct translate {
     struct guest guest;
     const char *function;
@@ -54,6 +56,11 @@ static int translate_main(int argc, char **argv)
     guest->options.engine = translate.function ? GP_ENGINE_UNICORN : GP_ENGINE_UP_FRONT;
     load_guest(guest);
     int status = run_guest(guest);
+    /* Compiling takes long, there is no guest left to pass these to, and the cache outlives them.
+     */
+    signal(SIGINT, SIG_DFL);
+    signal(SIGTERM, SIG_DFL);
+    signal(SIGHUP, SIG_DFL);
 
     gp_error error;
     bool worked = !translate.function
