@@ -141,8 +141,12 @@ struct gp_known_block *gp_blocks_learn(struct gp_engine *engine, uint64_t addres
 {
     struct gp_blocks *blocks = &engine->blocks;
     uint64_t key = gp_block_key(address, size);
-    struct gp_known_block *known = gp_block_slot(blocks, address)->block;
-    if ((known && known->key == key) || (known = gp_table_find(&blocks->all, &key, sizeof key)))
+    const struct gp_block_slot *slots = gp_block_slot(blocks, address);
+    for (unsigned way = 0; way < GP_BLOCK_WAYS; way++)
+        if (slots[way].block && slots[way].block->key == key)
+            return slots[way].block;
+    struct gp_known_block *known = gp_table_find(&blocks->all, &key, sizeof key);
+    if (known)
         return known;
     struct code_page *page = page_of(blocks, address);
     if (!page || !page_of(blocks, address + size - 1) || !(known = describe(engine, address, size)))
@@ -156,6 +160,23 @@ struct gp_known_block *gp_blocks_learn(struct gp_engine *engine, uint64_t addres
     return known;
 }
 
+void gp_blocks_take_slot(struct gp_blocks *blocks, const struct gp_known_block *known)
+{
+    struct gp_block_slot *slots = gp_block_slot(blocks, gp_block_address(known));
+    for (unsigned way = 0; way < GP_BLOCK_WAYS; way++)
+        if (slots[way].block == known)
+            slots[way] = (struct gp_block_slot){0};
+}
+
+void gp_blocks_give_slot(struct gp_blocks *blocks, struct gp_known_block *known, uint64_t key)
+{
+    struct gp_block_slot *slots = gp_block_slot(blocks, gp_block_address(known));
+    gp_blocks_take_slot(blocks, known);
+    if (slots[0].block)
+        slots[1] = slots[0];
+    slots[0] = (struct gp_block_slot){key, known};
+}
+
 void gp_blocks_clear_slots(struct gp_blocks *blocks)
 {
     memset(blocks->slots, 0, GP_BLOCK_SLOTS * sizeof *blocks->slots);
@@ -163,9 +184,7 @@ void gp_blocks_clear_slots(struct gp_blocks *blocks)
 
 static void drop(struct gp_engine *engine, struct gp_known_block *known)
 {
-    struct gp_block_slot *slot = gp_block_slot(&engine->blocks, gp_block_address(known));
-    if (slot->block == known)
-        *slot = (struct gp_block_slot){0};
+    gp_blocks_take_slot(&engine->blocks, known);
     if (engine->current == known)
         engine->current = NULL;
     if (engine->translation.came_from == known)

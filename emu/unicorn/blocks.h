@@ -4,7 +4,7 @@
 #include "base/table.h"
 #include "emu/observer.h"
 
-enum { GP_BLOCK_SLOTS = 1 << 14, GP_NOT_REFUSED = UINT16_MAX };
+enum { GP_BLOCK_SLOTS = 1 << 16, GP_BLOCK_WAYS = 2, GP_NOT_REFUSED = UINT16_MAX };
 
 struct gp_known_block {
     struct gp_table_entry entry;
@@ -44,9 +44,10 @@ static inline uint64_t gp_block_key(uint64_t address, uint32_t size)
     return address | (uint64_t)size << 48;
 }
 
+/* The first of the address's slots, which has the block that came last. */
 static inline struct gp_block_slot *gp_block_slot(const struct gp_blocks *blocks, uint64_t address)
 {
-    return &blocks->slots[(address ^ address >> 12) % GP_BLOCK_SLOTS];
+    return &blocks->slots[address / 4 * GP_BLOCK_WAYS % GP_BLOCK_SLOTS];
 }
 
 static inline uint64_t gp_block_address(const struct gp_known_block *known)
@@ -60,6 +61,9 @@ bool gp_blocks_create(struct gp_engine *engine);
 void gp_blocks_destroy(struct gp_engine *engine);
 /* The block that is about to run; NULL if memory is short. */
 struct gp_known_block *gp_blocks_learn(struct gp_engine *engine, uint64_t address, uint32_t size);
+/* A key of 0 only saves looking the block up. */
+void gp_blocks_give_slot(struct gp_blocks *blocks, struct gp_known_block *known, uint64_t key);
+void gp_blocks_take_slot(struct gp_blocks *blocks, const struct gp_known_block *known);
 void gp_blocks_clear_slots(struct gp_blocks *blocks);
 /* Records that Unicorn may hold translations of a page; false if memory is short. */
 bool gp_blocks_note_fetch(struct gp_blocks *blocks, uint64_t address);

@@ -332,8 +332,8 @@ __attribute__((noinline)) static void attend(struct gp_engine *engine, uint64_t 
     bool is_split = known->ends_in_branch || engine->slot_follows;
     bool is_plain = !known->has_entry && !known->may_change && !is_watched && !is_split &&
                     known->refused == GP_NOT_REFUSED;
-    *gp_block_slot(&engine->blocks, address) =
-        (struct gp_block_slot){is_plain ? known->key | (known->repeats ? REPEATS : 0) : 0, known};
+    gp_blocks_give_slot(&engine->blocks, known,
+                        is_plain ? known->key | (known->repeats ? REPEATS : 0) : 0);
     engine->step_index = engine->step_offset = 0;
     enter(engine, known, first + block->count);
     gp_hooks_set_attention(engine);
@@ -355,7 +355,9 @@ __attribute__((noinline)) static void on_other_block(struct gp_engine *engine, u
                                                      uint32_t size)
 {
     const struct gp_block_slot *slot = gp_block_slot(&engine->blocks, address);
-    if (slot->key != (gp_block_key(address, size) | REPEATS) || is_spent(engine, slot->block) ||
+    uint64_t key = gp_block_key(address, size);
+    slot += (slot->key & ~REPEATS) != key;
+    if ((slot->key & ~REPEATS) != key || (slot->key & REPEATS && is_spent(engine, slot->block)) ||
         !enter_quickly(engine, slot->block))
         attend(engine, address, size);
 }

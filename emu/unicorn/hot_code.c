@@ -80,7 +80,7 @@ static void start_on_hottest(struct gp_engine *engine)
     GP_TABLE_EACH (struct gp_known_block, known, &engine->blocks.all) {
         /* An entry that was being passed by gets another try. */
         if (known->credit < 0)
-            gp_block_slot(&engine->blocks, gp_block_address(known))->key = 0;
+            gp_blocks_take_slot(&engine->blocks, known);
         known->credit = MAX(known->credit, 0);
         if (known->runs < BACKGROUND_RUNS || !needs_translation(translation, known))
             continue;
