@@ -15,7 +15,7 @@ from resource import RUSAGE_CHILDREN, getrusage
 from statistics import geometric_mean
 from typing import TypeVar
 
-from columns import COLUMNS, REFERENCE, TRANSLATE, Column, Command
+from columns import COLUMNS, REFERENCE, Column, Command
 from harness import ALL_TARGETS, BUILD, NATIVE, TARGETS, Target
 from workloads import WORKLOADS, Workload
 
@@ -60,7 +60,7 @@ def best_of(column: Column, target: Target, workload: Workload,
     measures = []
     if column.warm:
         WARM_CACHE.mkdir(parents=True, exist_ok=True)
-        measure(TRANSLATE(target, guest), WARM_CACHE, options.cpu_time)
+        measure(column.warm(target, guest), WARM_CACHE, options.cpu_time)
     for _ in range(options.repeat):
         with tempfile.TemporaryDirectory() as empty:
             folder = WARM_CACHE if column.warm else Path(empty)

@@ -15,7 +15,7 @@ class Column:
     name: str
     command: Callable[[Target, Guest], Command]
     native: bool = False  # runs the host's build of the workload
-    warm: bool = False  # `guestprof translate` fills the cache first; otherwise it starts empty
+    warm: Callable[[Target, Guest], Command] | None = None  # fills the cache, else left empty
     against: str | None = None  # a second column to compare with, beside the reference
     usual: bool = True  # runs unless columns are chosen
 
@@ -38,7 +38,6 @@ def ours(*words: str) -> Callable[[Target, Guest], Command]:
 
 
 UNICORN = ("--engine", "unicorn")
-TRANSLATE = ours("translate")
 REFERENCE = Column("qemu", lambda target, guest: [target.qemu, *emulated(guest)])
 
 COLUMNS = (
@@ -48,8 +47,8 @@ COLUMNS = (
     Column("record", ours("record", *UNICORN), against="run"),
     Column("exact", ours("record", "--exact", *UNICORN), against="record", usual=False),
     Column("cold", ours("record"), against="record"),
-    Column("warm", ours("record"), warm=True),
-    Column("warm-exact", ours("record", "--exact"), warm=True, usual=False),
+    Column("warm", ours("record"), warm=ours("translate", "--sampled-only")),
+    Column("warm-exact", ours("record", "--exact"), warm=ours("translate"), usual=False),
     Column("callgrind", lambda _, guest: ["valgrind", "--tool=callgrind", *on_host(guest)],
            native=True, against="exact", usual=False),
 )
