@@ -55,6 +55,8 @@ struct gp_call_abi {
         uint8_t size;
         uint32_t instruction;
     } breakpoints[2];
+    /* Where calls from the host return to, if the very top of the address space will not do. */
+    uint32_t host_return_address;
 
     /* Whether a file is built for soft float, from its e_flags and the start of its segment of type
      * float_segment (zeros if it has none). NULL if none is. */

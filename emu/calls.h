@@ -1,6 +1,7 @@
 /* Calls between the host and the guest: gp_machine_call() one way, bound functions the other. */
 #pragma once
 
+#include "arch/call_abi.h"
 #include "emu/machine.h"
 
 /* A call from the host that has not returned yet. */
@@ -12,10 +13,11 @@ struct gp_host_call {
     struct gp_host_call *outer;
 };
 
-/* Where a function that the host called returns to. No guest can map it. */
+/* Where a function that the host called returns to. No program has code there. */
 static inline uint64_t gp_host_return_address(const gp_machine *machine)
 {
-    return gp_memory_size(machine->memory) + GP_PAGE_SIZE;
+    uint64_t own = machine->arch->call_abi->host_return_address;
+    return own ? own : gp_memory_size(machine->memory) + GP_PAGE_SIZE;
 }
 
 /* What a system runs the guest with: gp_engine_run(), but the traps that mean a call to a host

@@ -246,12 +246,12 @@ static void on_closing(void *context)
 static const struct gp_arch *arch_of(uc_engine *uc)
 {
     const int widths = UC_MODE_16 | UC_MODE_32 | UC_MODE_64;
-    int kind, mode;
-    if (uc_ctl_get_arch(uc, &kind) != UC_ERR_OK || uc_ctl_get_mode(uc, &mode) != UC_ERR_OK)
+    size_t kind, mode;
+    if (uc_query(uc, UC_QUERY_ARCH, &kind) || uc_query(uc, UC_QUERY_MODE, &mode))
         return NULL;
     for (const struct gp_arch *const *arch = gp_arches; *arch; arch++) {
         const struct gp_unicorn_port *port = (*arch)->unicorn;
-        if ((int)port->arch == kind && !((port->mode ^ mode) & widths) &&
+        if (port->arch == kind && !((port->mode ^ mode) & widths) &&
             (*arch)->big_endian == !!(mode & UC_MODE_BIG_ENDIAN))
             return *arch;
     }

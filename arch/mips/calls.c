@@ -34,4 +34,6 @@ const struct gp_call_abi gp_mips_call_abi = {
     .is_soft_float = is_soft_float,
     .float_segment = PT_MIPS_ABIFLAGS,
     .breakpoints = {{4, 0x0000000d}}, /* break */
+    /* Just above user space: Unicorn 2.0 loses the pc at a jump into the kernel's segments. */
+    .host_return_address = 0x7ffff000,
 };
