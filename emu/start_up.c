@@ -124,11 +124,11 @@ bool gp_machine_start_up(gp_machine *machine, gp_outcome *outcome, gp_error *err
         return true;
     bool arrived = false;
     gp_host_function stop = {.name = "main", .call = arrive, .context = &arrived};
-    if (!gp_machine_bind(machine, goal, &stop, error) || !gp_machine_run(machine, outcome, error))
-        return false;
+    bool ran =
+        gp_machine_bind(machine, goal, &stop, error) && gp_machine_run(machine, outcome, error);
     gp_machine_bind(machine, goal, NULL, NULL);
-    if (!arrived)
-        return true;
+    if (!ran || !arrived)
+        return ran;
     outcome->end = GP_END_RETURNED;
     if (machine->options.max_instructions)
         machine->options.max_instructions +=

@@ -122,9 +122,10 @@ static bool read_special(struct gp_instruction *ir, uint32_t word)
 
 static bool write_special(struct gp_instruction *ir, uint32_t word)
 {
-    enum { MSP = 8, PSP = 9, CONTROL = 20 };
-    unsigned name = gp_bits(word, 0, 8);
-    if (name == MSP || name == PSP || name == CONTROL)
+    /* Code that writes PSP or CONTROL either stays on its stack, or starts a task that has none of
+     * its callers. */
+    enum { MSP = 8 };
+    if (gp_bits(word, 0, 8) == MSP)
         gp_arm_set(ir, GP_ARM_SP, gp_ir_unknown(ir));
     return leave_to_unicorn(ir, GP_FLOW_NEXT);
 }

@@ -85,6 +85,8 @@ enum gp_effect gp_bare_step(struct gp_bare *bare, const struct gp_trap *trap);
 
 /* Makes the registers as they are the start of the current thread. */
 bool gp_bare_start_task(struct gp_bare *bare, bool entered_once);
+/* The registers are now those of the task that left off at their sp, or of a new one. */
+void gp_bare_switch_task(struct gp_bare *bare, uint64_t old_sp, bool entered_once);
 void gp_bare_free_tasks(struct gp_bare *bare);
 void gp_bare_enter_handler(struct gp_bare *bare);
 enum gp_effect gp_bare_leave_handler(struct gp_bare *bare);

@@ -183,6 +183,6 @@ enum gp_effect gp_bare_step(struct gp_bare *bare, const struct gp_trap *trap)
     /* Thread mode has moved to another stack, which holds none of its callers. */
     if (bare->core.controller && !trap->access && !bare->depth &&
         cpu.reg[bare->machine->arch->sp] != sp)
-        gp_bare_start_task(bare, true);
+        gp_bare_switch_task(bare, sp, true);
     return effect;
 }

@@ -74,6 +74,8 @@ void gp_bare_enter_handler(struct gp_bare *bare)
 {
     gp_machine *machine = bare->machine;
     struct gp_thread *thread = machine->thread;
+    if (bare->depth == GP_MOST_NESTED_HANDLERS)
+        return;
     struct gp_interruption *interruption = &bare->interruptions[bare->depth];
     struct gp_cpu cpu = *gp_engine_cpu(machine->engine, GP_CPU_ALL);
     *interruption =
@@ -89,13 +91,15 @@ void gp_bare_enter_handler(struct gp_bare *bare)
     GP_NOTIFY(machine, interrupted, &interruption->cpu, returns_to);
 }
 
-static void resume_task(struct gp_bare *bare, uint64_t sp)
+void gp_bare_switch_task(struct gp_bare *bare, uint64_t old_sp, bool entered_once)
 {
+    uint64_t sp = gp_engine_register(bare->machine->engine, bare->machine->arch->sp);
     struct gp_bare_task *task = bare->tasks;
+    ((struct gp_bare_task *)bare->machine->thread)->suspended_sp = old_sp;
     while (task && task->suspended_sp != sp)
         task = task->next;
     if (!task) {
-        gp_bare_start_task(bare, false);
+        gp_bare_start_task(bare, entered_once);
         return;
     }
     task->suspended_sp = 0;
@@ -121,9 +125,8 @@ enum gp_effect gp_bare_leave_handler(struct gp_bare *bare)
     gp_engine_switch(machine->engine, switches ? &interruption->cpu : &cpu);
     GP_NOTIFY(machine, resumed);
     if (switches) {
-        ((struct gp_bare_task *)thread)->suspended_sp = old_sp;
         gp_engine_switch(machine->engine, &cpu);
-        resume_task(bare, sp);
+        gp_bare_switch_task(bare, old_sp, false);
     }
     return effect;
 }

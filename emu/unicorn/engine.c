@@ -153,6 +153,10 @@ enum gp_exit gp_engine_run(struct gp_engine *engine, uint64_t slice_end, struct 
         engine->step_repeats = engine->translation.unicorn_first = false;
         engine->source = UINT64_MAX;
     }
+    /* A fault costs far more in translated code. Entered from Unicorn, a polling loop loses its
+     * credit and stays there. */
+    engine->translation.unicorn_first |= engine->touched_device;
+    engine->touched_device = false;
     while (gp_translation_is_next(engine) ? gp_translation_run(engine) : run_unicorn(engine))
         continue;
     if (engine->exit == GP_EXIT_SLICE)

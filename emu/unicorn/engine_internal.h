@@ -43,6 +43,7 @@ struct gp_engine {
     uint64_t falls_to;     /* the address after the last block that ran */
     bool slot_follows;     /* and that block ended in a branch without its delay slot */
     uint64_t left_at;      /* the pc when gp_engine_run() last returned */
+    bool touched_device;   /* at the last trap */
     unsigned trapped_size; /* the bytes that gp_engine_retire_trapped() counts */
 
     enum gp_halt halt;

@@ -146,7 +146,8 @@ bool gp_traps_settle(struct gp_engine *engine, uc_err result)
         fail_at(engine, find_exception(engine));
     }
     gp_registers_scrub(engine);
-    if (engine->halt == GP_HALT_MEMORY && !touches_device(engine))
+    engine->touched_device = engine->halt == GP_HALT_MEMORY && touches_device(engine);
+    if (engine->halt == GP_HALT_MEMORY && !engine->touched_device)
         gp_view_locate_fault(engine);
     return trap->kind != GP_TRAP_NONE || engine->machine->failure.code;
 }

@@ -1,6 +1,7 @@
 /* Adds up 1000 + 999 + ... + 1, and runs off its end with 500500 in the result register.
  *
- *     aarch64-linux-gnu-gcc -c loop.S && aarch64-linux-gnu-objcopy -O binary -j .text loop.o loop.bin
+ *     aarch64-linux-gnu-gcc -c loop.S
+ *     aarch64-linux-gnu-objcopy -O binary -j .text loop.o loop.bin
  *     guestprof record --exact --raw arm64 --base 0x1000 --show x0 loop.bin
  *
  * On every target it takes 2 + 3 * 1000 instructions, and then the 3 of `done`. */
@@ -45,7 +46,7 @@ again:
     bnez $t0, again
     addu $v0, $v0, $t0 /* in the delay slot */
 #endif
-done: /* these round the code up to the size that assemblers pad it to */
+done: /* these fill up what some assemblers would pad */
     nop
     nop
     nop

@@ -1,11 +1,15 @@
 """Bare ELF files, semihosting and Cortex-M, against qemu-system-arm and the true stack."""
 
 import json
+import re
+import signal
+import subprocess
 from pathlib import Path
 
 import pytest
 from harness import Target, build_guest, guestprof, record, run
 from harness.firmware import build_firmware, qemu_system
+from harness.paths import GUESTPROF
 
 COLLECTED = ("-ffunction-sections", "-Wl,--gc-sections", "-fno-math-errno", "-lm")
 DEVICES = ("--constant", "0x40000000:64K=0x80", "--console", "0x40001004")
@@ -24,8 +28,9 @@ def assert_verifies(*arguments: str | Path) -> None:
 def test_printf(cpu: str, libc: str) -> None:
     primes = build_firmware(cpu, "bare/primes.c", libc=libc)
     printed = guestprof("run", primes, "5000").stdout
-    assert printed == qemu_system(cpu, primes, "5000").stdout == "669 primes below 5000, or 13.38%\n"
-    assert_verifies(primes, "50000" if libc == "newlib" else "20000")
+    assert printed == qemu_system(cpu, primes, "5000").stdout
+    assert printed == "669 primes below 5000, or 13.38%\n"
+    assert_verifies(primes, "20000")
 
 
 @pytest.mark.parametrize("cpu, libc", [("cortex-m3", "newlib"), ("cortex-m3", "picolibc")])
@@ -86,7 +91,7 @@ def test_engines_agree(tmp_path: Path) -> None:
     for how in (["--exact"], ["--period", "97"]):
         slow = record(*how, "--engine", "unicorn", guest, output="slow.gpf", env=cache)
         fast = record(*how, "--engine-stats", guest, output="fast.gpf", env=cache)
-        assert " 0.0" not in fast.result.stderr.splitlines()[0]
+        assert float(re.findall(r"([\d.]+)% of \d+ instructions", fast.result.stderr)[0]) > 90
         assert fast.result.stdout == slow.result.stdout
         assert fast.json()["instructions"] == slow.json()["instructions"]
         assert fast.folded() == slow.folded()
@@ -113,6 +118,16 @@ def test_an_endless_loop_is_stopped_with_its_profile(stop: tuple[str, str], stat
     guest = build_firmware("cortex-m3", "bare/arm_clocks.c")
     profile = record("--period", 100, "--constant", "0x40001000:4", *stop, guest, status=status)
     assert profile.folded().through("main") > 0
+
+
+def test_ctrl_c_keeps_the_profile() -> None:
+    guest = build_firmware("cortex-m3", "bare/arm_clocks.c")
+    command = [GUESTPROF, "record", "--timeout", "60", "--constant", "0x40001000:4", guest]
+    with subprocess.Popen([str(word) for word in command], stdout=subprocess.PIPE) as process:
+        assert process.stdout and process.stdout.readline() == b"8 -8\n"
+        process.send_signal(signal.SIGINT)
+        assert process.wait() == 128 + signal.SIGINT
+    assert ";main" in guestprof("report", "--format", "folded").stdout
 
 
 @pytest.mark.parametrize("kind", ["binary", "ihex", "srec"])

@@ -70,10 +70,10 @@ def test_damage_names_its_line(kind: str) -> None:
     make_loop(ARM64, kind)
     lines = Path("loop").read_text().splitlines()
     changed = lines[2][:14] + ("1" if lines[2][14] == "0" else "0") + lines[2][15:]
-    for damaged, message in (([*lines[:2], changed, *lines[3:]], "line 3: bad checksum"),
-                             ([*lines[:3], lines[1], *lines[3:]], "line 4: its data at 0x10000 over"),
-                             ([*lines[:2], lines[2][:-2], *lines[3:]], "line 3: the record is not")):
-        Path("loop").write_text("\n".join(damaged))
+    for third, message in (([changed], "line 3: bad checksum"),
+                           ([lines[2], lines[1]], "line 4: its data at 0x10000 overlaps"),
+                           ([lines[2][:-2]], "line 3: the record is not as long")):
+        Path("loop").write_text("\n".join([*lines[:2], *third, *lines[3:]]))
         assert message in guestprof("run", "--raw", "arm64", "loop", status=BAD_FILE).stderr
 
 
