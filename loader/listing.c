@@ -40,5 +40,5 @@ bool gp_read_listing(const char *path, char *text, size_t size, struct gp_listin
         if (is_defined && strchr("TtWw", type) && !gp_array_push(&listing->names, listed))
             return gp_out_of_memory(error);
     }
-    return true;
+    return listing->names.count || gp_fail(error, GP_ERROR_BAD_FILE, "%s: it names no code", path);
 }

@@ -72,7 +72,7 @@ static bool read_code(const struct gp_file *file, char *bytes, size_t size,
             return gp_fail(error, GP_ERROR_USAGE,
                            "%s has its own addresses, from 0x%" PRIx64 "; leave --base out", path,
                            code->chunks.items->address);
-    } else if (!firmware->has_base) {
+    } else if (size && !firmware->has_base) {
         return gp_fail(error, GP_ERROR_USAGE, "%s is a flat binary; give its address with --base",
                        path);
     } else if (size && !gp_array_push(&code->chunks, (struct gp_chunk){firmware->base, size,

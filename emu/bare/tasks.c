@@ -53,7 +53,7 @@ bool gp_bare_start_task(struct gp_bare *bare, bool entered_once)
                    .number = bare->task_count,
                    .entry_pc = cpu->pc,
                    .entry_sp = cpu->reg[arch->sp],
-                   .beginning = {entered_once && machine->thread ? 0 : link, entered_once}},
+                   .beginning = {entered_once && machine->thread ? 0 : link, entered_once, NULL}},
         .next = bare->tasks};
     bare->tasks = task;
     if (bare->core.controller)

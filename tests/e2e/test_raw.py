@@ -77,6 +77,14 @@ def test_damage_names_its_line(kind: str) -> None:
         assert message in guestprof("run", "--raw", "arm64", "loop", status=BAD_FILE).stderr
 
 
+def test_empty_files_are_refused() -> None:
+    make_loop(ARM64, "ihex")
+    Path("empty").touch()
+    assert "it is empty" in guestprof("run", "--raw", "arm64", "empty", status=BAD_FILE).stderr
+    assert "names no code" in guestprof("run", "--raw", "arm64", "--symbols", "empty", "loop",
+                                        status=BAD_FILE).stderr
+
+
 @pytest.mark.parametrize("options, message", [
     (["--raw", "arm64"], "--base"), (["--base", "0"], "--raw TARGET"),
     (["--raw", "z80", "--base", "0"], "cortex-m4"),

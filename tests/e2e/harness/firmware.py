@@ -36,5 +36,5 @@ def qemu_system(cpu: str, firmware: Path, *arguments: str) -> Result:
     return run("qemu-system-arm", "-M", CPUS[cpu][1] or "", "-display", "none", "-nic", "none",
                "-serial", "none", "-monitor", "none", "-icount", "shift=5,sleep=off",
                "-chardev", "file,id=console,path=/dev/stdout,append=on",
-               "-semihosting-config", f"enable=on,userspace=on,chardev=console{words}", "-kernel", firmware,
-               status=None, env={"QEMU_AUDIO_DRV": "none"})
+               "-semihosting-config", f"enable=on,userspace=on,chardev=console{words}",
+               "-kernel", firmware, status=None, env={"QEMU_AUDIO_DRV": "none"})

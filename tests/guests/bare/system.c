@@ -41,6 +41,11 @@ void boot(void)
 #endif
     print(kept == 0x1000 ? 'o' : '?');
     print(seven == 7 ? 'k' : '?');
+#ifdef __aarch64__
+    static const uint64_t exit_with_0[] = {0x20026, 0};
+    __asm__ volatile("mov x0, 0x18\n mov x1, %0\n hlt 0xf000\n brk 0" ::"r"(exit_with_0)
+                     : "x0", "x1", "memory");
+#endif
     for (;;)
         __asm__ volatile(HALT);
 }
