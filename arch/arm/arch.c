@@ -72,7 +72,7 @@ static const char *const register_names[GP_REGISTER_COUNT] = {
     .sp = GP_ARM_SP, .lr = GP_ARM_LR, .status = status, .set_status = set_status,                  \
     .mode_mask = GP_ARM_THUMB, .length = length, .linux_abi = &gp_arm_linux_abi,                   \
     .frame_abi = &gp_arm_frame_abi, .bare_abi = &gp_arm_bare_abi, .call_abi = &gp_arm_call_abi,    \
-    .capstone = {{CS_ARCH_ARM, CS_MODE_ARM},                                                       \
+    .capstone = {{CS_ARCH_ARM, CS_MODE_ARM, 0},                                                    \
                  {CS_ARCH_ARM, CS_MODE_THUMB, CS_MODE_MCLASS | CS_MODE_V8}}
 
 const struct gp_arch gp_arm = {

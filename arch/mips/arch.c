@@ -48,7 +48,7 @@ const struct gp_arch gp_mips = {
     .triplet = "mips-linux-gnu",
     .big_endian = true,
     .bare_abi = &gp_mips_bare_abi,
-    .capstone = {{CS_ARCH_MIPS, CS_MODE_MIPS32 | CS_MODE_BIG_ENDIAN}},
+    .capstone = {{CS_ARCH_MIPS, CS_MODE_MIPS32 | CS_MODE_BIG_ENDIAN, 0}},
 };
 
 const struct gp_arch gp_mipsel = {
@@ -56,5 +56,5 @@ const struct gp_arch gp_mipsel = {
     .name = "mipsel",
     .triplet = "mipsel-linux-gnu",
     .bare_abi = &gp_mipsel_bare_abi,
-    .capstone = {{CS_ARCH_MIPS, CS_MODE_MIPS32}},
+    .capstone = {{CS_ARCH_MIPS, CS_MODE_MIPS32, 0}},
 };
