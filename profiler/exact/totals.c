@@ -87,6 +87,27 @@ static void add_tally(struct builder *builder, gp_id parent, const struct gp_pla
     }
 }
 
+static int by_location(const void *left, const void *right)
+{
+    gp_id a = ((const struct gp_profile_node *)left)->location,
+          b = ((const struct gp_profile_node *)right)->location;
+    return (a > b) - (a < b);
+}
+
+/* The order of slots depends on where the engine cut blocks, and that of nodes must not. */
+static void sort_new_children(struct builder *builder, size_t first)
+{
+    struct gp_profile_node *nodes = builder->profile->nodes.items;
+    size_t end = builder->profile->nodes.count, sorted = first + 1;
+    while (sorted < end && nodes[sorted - 1].location < nodes[sorted].location)
+        sorted++;
+    if (sorted >= end)
+        return;
+    qsort(nodes + first, end - first, sizeof *nodes, by_location);
+    for (size_t id = first; id < end; id++)
+        builder->children[nodes[id].location].node = id;
+}
+
 static void add_inner_path(struct builder *builder, gp_id parent, gp_id path)
 {
     struct child *child = child_at(builder, parent, builder->counter->paths.items[path].site);
@@ -105,8 +126,10 @@ static void add_children(struct builder *builder, gp_id path)
     const struct gp_counter *counter = builder->counter;
     const struct family *family = &builder->families[path];
     gp_id parent = family->node;
+    size_t first = builder->profile->nodes.count;
     for (gp_id id = family->first_tally; id; id = builder->next_tally[id])
         add_tally(builder, parent, &counter->tallies.items[id]);
+    sort_new_children(builder, first);
     for (gp_id id = family->first_entrance; id; id = builder->next_entrance[id]) {
         const struct gp_entrance *entrance = &counter->entrances.items[id];
         if (entrance->calls)
