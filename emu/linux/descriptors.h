@@ -28,6 +28,7 @@ struct gp_descriptor {
     enum gp_perf_kind perf_kind; /* known from the first write on */
     uint64_t position;           /* how many entries of a directory have been read */
     gp_sigset signals;
+    bool has_idle_reader; /* see await_reader() in io.c */
 };
 
 struct gp_descriptors {

@@ -125,16 +125,38 @@ static int64_t try_transfer(struct gp_syscall *call, const struct iovec *vectors
     return result == -EINTR ? -EAGAIN : result;
 }
 
+/* How soon somebody reads the guest's output must not decide which of its threads runs next, so a
+ * deterministic guest waits as a whole. A reader that does not come may be waiting for one of them.
+ */
+static bool await_reader(struct gp_syscall *call)
+{
+    enum { PATIENCE_MILLISECONDS = 2000 };
+    gp_machine *machine = call->process->machine;
+    struct gp_descriptor *descriptor = call->descriptor;
+    if (!machine->options.deterministic || call->argument[0] > STDERR_FILENO ||
+        descriptor->has_idle_reader || fcntl(descriptor->host, F_GETFL) & O_NONBLOCK)
+        return false;
+    struct pollfd awaited[] = {{descriptor->host, POLLOUT, 0},
+                               {machine->wake_descriptor, POLLIN, 0}};
+    gp_machine_begin_blocking(machine);
+    int ready = poll(awaited, GP_COUNT(awaited), PATIENCE_MILLISECONDS);
+    gp_machine_end_blocking(machine);
+    descriptor->has_idle_reader = ready == 0;
+    return ready > 0 && awaited[0].revents & POLLOUT;
+}
+
 static int64_t write_stream(struct gp_syscall *call, struct iovec *vectors, size_t count)
 {
     uint64_t *written = &call->wait->progress;
     int64_t result = 0;
     size_t left = gp_skip_vectors(&vectors, &count, *written);
-    while ((result = try_transfer(call, vectors, count, left)) > 0) {
-        *written += result;
-        if (!(left = gp_skip_vectors(&vectors, &count, result)))
-            break;
-    }
+    do {
+        while ((result = try_transfer(call, vectors, count, left)) > 0) {
+            *written += result;
+            if (!(left = gp_skip_vectors(&vectors, &count, result)))
+                break;
+        }
+    } while (result == -EAGAIN && await_reader(call));
     if (result == -EAGAIN)
         result = gp_call_would_block(call, call->descriptor->host, POLLOUT);
     return result != GP_PARKED && *written ? (int64_t)*written : result;

@@ -1,11 +1,12 @@
 """Debian's own builds give the output and status that they give under qemu-user."""
 
+import random
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import pytest
 
-from harness import DEBIAN_TARGETS, Target, debian_root, guestprof, qemu, record, run
+from harness import DEBIAN_TARGETS, GUESTPROF, Target, debian_root, guestprof, qemu, record, run
 
 pytestmark = pytest.mark.targets(*DEBIAN_TARGETS)
 
@@ -124,3 +125,13 @@ def test_ten_deterministic_runs_of_python_agree(target: Target) -> None:
 
     with ThreadPoolExecutor(10) as pool:  # all at once, to load the machine
         assert len(set(pool.map(observe, range(10)))) == 1
+
+
+@pytest.mark.targets("arm64")
+def test_a_slow_reader_does_not_change_a_deterministic_run(target: Target) -> None:
+    root = debian_root(target)
+    Path("noise").write_bytes(random.Random(1).randbytes(3 << 20))
+    for name, reader in (("quick", "cat"), ("slow", "{ sleep 0.5; cat; }")):
+        run("sh", "-c", f'"$@" | {reader} > /dev/null', "sh", GUESTPROF, "record", "-o", name,
+            "--deterministic", "-L", root, root / "usr/bin/zstd", "-1", "-T2", "-c", "noise")
+    assert Path("quick").read_bytes() == Path("slow").read_bytes()
