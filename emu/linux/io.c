@@ -133,7 +133,8 @@ static bool await_reader(struct gp_syscall *call)
     enum { PATIENCE_MILLISECONDS = 2000 };
     gp_machine *machine = call->process->machine;
     struct gp_descriptor *descriptor = call->descriptor;
-    if (!machine->options.deterministic || call->argument[0] > STDERR_FILENO ||
+    if (!machine->options.deterministic ||
+        descriptor - call->process->descriptors.table.items > STDERR_FILENO ||
         descriptor->has_idle_reader || fcntl(descriptor->host, F_GETFL) & O_NONBLOCK)
         return false;
     struct pollfd awaited[] = {{descriptor->host, POLLOUT, 0},

@@ -1,5 +1,6 @@
 """Debian's own builds give the output and status that they give under qemu-user."""
 
+import filecmp
 import random
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
@@ -134,4 +135,4 @@ def test_a_slow_reader_does_not_change_a_deterministic_run(target: Target) -> No
     for name, reader in (("quick", "cat"), ("slow", "{ sleep 0.5; cat; }")):
         run("sh", "-c", f'"$@" | {reader} > /dev/null', "sh", GUESTPROF, "record", "-o", name,
             "--deterministic", "-L", root, root / "usr/bin/zstd", "-1", "-T2", "-c", "noise")
-    assert Path("quick").read_bytes() == Path("slow").read_bytes()
+    assert filecmp.cmp("quick", "slow", shallow=False)

@@ -1,5 +1,6 @@
 """Translated code and its cache. Unicorn alone says what is right."""
 
+import hashlib
 import os
 import re
 import signal
@@ -36,11 +37,12 @@ def workload(name: str = "calls", target: str = "arm64") -> Path:
     return build_guest(target_named(target), f"bench/workloads/{name}.c", "-lm")
 
 
-def observe(*arguments: Argument, status: int = 0) -> tuple[str, bytes, float]:
+def observe(*arguments: Argument, status: int = 0) -> tuple[str, str, float]:
     """All that a run shows, and how much of it was translated."""
     result = guestprof("record", "-o", "run.gpf", "--deterministic", "--engine-stats", *arguments,
                        status=status)
-    return result.stdout, Path("run.gpf").read_bytes(), percent_translated(result)
+    digest = hashlib.sha256(Path("run.gpf").read_bytes()).hexdigest()
+    return result.stdout, digest, percent_translated(result)
 
 
 def assert_engines_agree(*guest: Argument, least_percent: float, status: int = 0,
