@@ -137,13 +137,13 @@ static bool await_reader(struct gp_syscall *call)
         descriptor - call->process->descriptors.table.items > STDERR_FILENO ||
         descriptor->has_idle_reader || fcntl(descriptor->host, F_GETFL) & O_NONBLOCK)
         return false;
-    struct pollfd awaited[] = {{descriptor->host, POLLOUT, 0},
-                               {machine->wake_descriptor, POLLIN, 0}};
+    struct pollfd output = {descriptor->host, POLLOUT, 0};
     gp_machine_begin_blocking(machine);
-    int ready = poll(awaited, GP_COUNT(awaited), PATIENCE_MILLISECONDS);
+    int ready = poll(&output, 1, PATIENCE_MILLISECONDS);
     gp_machine_end_blocking(machine);
     descriptor->has_idle_reader = ready == 0;
-    return ready > 0 && awaited[0].revents & POLLOUT;
+    /* A signal of the host's, such as a compiler's SIGCHLD, is no reason to give up. */
+    return ready < 0 ? errno == EINTR && !machine->stop_wanted : output.revents & POLLOUT;
 }
 
 static int64_t write_stream(struct gp_syscall *call, struct iovec *vectors, size_t count)
