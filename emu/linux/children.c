@@ -136,6 +136,13 @@ static int64_t await_change(struct gp_syscall *call, idtype_t type, pid_t id, in
         if (!info.si_pid)
             continue;
         call->wait->recheck = false;
+        if (info.si_code < CLD_TRAPPED && child->exit_descriptor >= 0 &&
+            leaves_no_zombies(process)) {
+            /* It died before we noticed, and so was never there to be waited for. */
+            announce_death(process, child, &info);
+            remove_child(process, child);
+            return await_change(call, type, id, options, change);
+        }
         change->info = gp_signal_from_host(process, &info);
         if (process->deterministic)
             change->usage = (struct rusage){0};
