@@ -1,6 +1,7 @@
 #include "emu/aot/compiler.h"
 
 #include "base/error.h"
+#include "base/thread.h"
 #include "base/whole_file.h"
 
 #include <errno.h>
@@ -56,7 +57,6 @@ static int spawn(const char *folder, pid_t *process)
     posix_spawn_file_actions_addopen(&files, STDOUT_FILENO, "log", O_WRONLY | O_CREAT | O_TRUNC,
                                      0600);
     posix_spawn_file_actions_adddup2(&files, STDOUT_FILENO, STDERR_FILENO);
-    posix_spawn_file_actions_addclosefrom_np(&files, STDERR_FILENO + 1);
 
     /* In a group of its own, the terminal's signals miss it and one kill reaches all its stages. */
     posix_spawnattr_t attributes;
@@ -73,11 +73,37 @@ static int spawn(const char *folder, pid_t *process)
     return cause;
 }
 
+struct launch {
+    const char *folder;
+    pid_t process;
+    int cause;
+};
+
+static void *launch_without_descriptors(void *context)
+{
+    struct launch *launch = context;
+    close_range(STDERR_FILENO + 1, ~0U, CLOSE_RANGE_UNSHARE);
+    launch->cause = spawn(launch->folder, &launch->process);
+    return NULL;
+}
+
+/* From a thread that has given up our descriptors, or the child would for a moment hold open what
+ * the guest has just closed. */
+static int start(const char *folder, pid_t *process)
+{
+    struct launch launch = {.folder = folder, .cause = EAGAIN};
+    pthread_t thread;
+    if (gp_thread_start(&thread, "gp-launch", launch_without_descriptors, &launch, NULL))
+        pthread_join(thread, NULL);
+    *process = launch.process;
+    return launch.cause;
+}
+
 static bool run(struct gp_aot_compiler *compiler, const char *folder, gp_error *error)
 {
     pid_t process = 0;
     pthread_mutex_lock(&compiler->lock);
-    int cause = compiler->cancelled ? ECANCELED : spawn(folder, &process);
+    int cause = compiler->cancelled ? ECANCELED : start(folder, &process);
     compiler->running = cause ? 0 : process;
     pthread_mutex_unlock(&compiler->lock);
     if (cause)

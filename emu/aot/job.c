@@ -11,7 +11,6 @@
 #include <string.h>
 #include <sys/param.h>
 #include <sys/resource.h>
-#include <unistd.h>
 
 enum { MOST_WORKERS = 16, BACKGROUND_NICENESS = 10 };
 
@@ -106,8 +105,7 @@ static void build(struct worker *worker, const char *source, size_t source_size)
 static void *work(void *context)
 {
     struct worker *worker = context;
-    /* A compiler that is starting would otherwise hold open what the guest has just closed. */
-    close_range(STDERR_FILENO + 1, ~0U, CLOSE_RANGE_UNSHARE);
+
     if (!worker->job->hurry) /* on Linux this is the thread's, and its children's */
         setpriority(PRIO_PROCESS, 0, MAX(getpriority(PRIO_PROCESS, 0), BACKGROUND_NICENESS));
     size_t size;
