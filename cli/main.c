@@ -5,16 +5,8 @@
 #include <string.h>
 
 static const struct command *const commands[] = {
-    &run_command,
-    &record_command,
-    &report_command,
-    &annotate_command,
-    &diff_command,
-    &merge_command,
-    &verify_command,
-    &trace_command,
-    &explain_command,
-    &translate_command,
+    &run_command,   &record_command, &report_command, &annotate_command, &diff_command,
+    &merge_command, &verify_command, &trace_command,  &explain_command,  &translate_command,
     NULL,
 };
 

@@ -41,7 +41,8 @@ bool gp_processor_resume(struct gp_processor *processor, gp_error *error);
 
 /* A failure of these for want of memory is reported when a tree is finished. */
 void gp_processor_queue_change(struct gp_processor *processor, const struct gp_code_change *change);
-/* Frames are code addresses within instructions, outermost first. A tick without weight only names its
- * thread. If the processor is behind, this waits for it, or else drops the tick and is false. */
+/* Frames are code addresses within instructions, outermost first. A tick without weight only names
+ * its thread. If the processor is behind, this waits for it, or else drops the tick and is false.
+ */
 bool gp_processor_queue_tick(struct gp_processor *processor, const struct gp_queued_tick *tick,
                              const uint64_t *frames, size_t count, bool wait);
