@@ -56,7 +56,7 @@ static int annotate_main(int argc, char **argv)
         fail("annotate needs a function; 'guestprof report' lists them");
     gp_profile *profile = load_profile(arguments.profile ? arguments.profile : DEFAULT_PROFILE);
     open_destination(destination);
-    options->style = destination->output ? (gp_text_style){0} : style_of(stdout);
+    options->style = destination->style;
     gp_error error;
     close_destination(destination,
                       gp_profile_annotate(profile, options, destination->stream, &error), &error);

@@ -101,7 +101,7 @@ static int diff_main(int argc, char **argv)
     options->gates = arguments.gates;
     gp_profile *old = load_profile(options->old_name), *new = load_profile(options->new_name);
     open_destination(destination);
-    options->style = destination->output ? (gp_text_style){0} : style_of(stdout);
+    options->style = destination->style;
 
     gp_error error;
     bool passed = false;

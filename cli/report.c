@@ -100,7 +100,7 @@ static int report_main(int argc, char **argv)
     open_destination(destination);
 
     options->format = format->name;
-    options->style = destination->output ? (gp_text_style){0} : style_of(stdout);
+    options->style = destination->style;
     if (!arguments.has_limit && options->style.width)
         options->limit = TERMINAL_ROWS;
     if (!arguments.has_sort && strcmp(format->name, "callers") == 0)

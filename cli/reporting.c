@@ -71,9 +71,11 @@ static bool holds_profile(const char *path)
 
 void open_destination(struct destination *destination)
 {
-    destination->stream = stdout;
-    if (!destination->path || strcmp(destination->path, "-") == 0)
+    if (!destination->path || strcmp(destination->path, "-") == 0) {
+        destination->stream = stdout;
+        destination->style = style_of(stdout);
         return;
+    }
     if (holds_profile(destination->path))
         fail("%s is a profile, which the report would replace; -o names the file to write",
              destination->path);

@@ -17,6 +17,7 @@ struct destination {
     const char *path; /* NULL or "-" for standard output */
     gp_output *output;
     FILE *stream;
+    gp_text_style style; /* plain in a file */
 };
 
 /* Refuses to put a report in place of a profile. */
