@@ -285,3 +285,12 @@ unsigned differential_rounds(void)
     const char *rounds = getenv("GUESTPROF_ROUNDS");
     return rounds ? strtoul(rounds, NULL, 10) : 1;
 }
+
+void differential_check_most_translated(const struct differential *test)
+{
+    struct differential_result result = differential_check(test);
+    print_message("%zu of %zu cases and %zu of %zu trials ran translated\n",
+                  result.translated_cases, test->case_count, result.translated_trials,
+                  result.trials);
+    assert_true(result.translated_cases > test->case_count * 8 / 10);
+}

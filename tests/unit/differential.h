@@ -40,6 +40,8 @@ struct differential_result {
 /* Compiling takes about a millisecond a case, and a trial some ten microseconds. With
  * GUESTPROF_KEEP_GOING set it lists the first difference of each case before it fails. */
 struct differential_result differential_check(const struct differential *test);
+/* The same, and fails unless over four fifths of the cases ran translated. */
+void differential_check_most_translated(const struct differential *test);
 
 /* How many seeds a test should try: 1, or GUESTPROF_ROUNDS for a long sweep. */
 unsigned differential_rounds(void);

@@ -228,12 +228,8 @@ static void test_maps(void **state)
         for (const struct map *map = *state; map->lead; map++)
             add_map(&cases, map->lead, map->first, map->last);
         add_sequences(&cases, SEQUENCES);
-        struct differential_result result = differential_check(&(struct differential){
+        differential_check_most_translated(&(struct differential){
             "ia32", cases.items, cases.count, TRIALS, cases.random, prepare, clear_padding});
-        print_message("%zu of %zu cases and %zu of %zu trials ran translated\n",
-                      result.translated_cases, cases.count, result.translated_trials,
-                      result.trials);
-        assert_true(result.translated_cases > cases.count * 8 / 10);
     }
     gp_decoder_destroy(cases.decoder);
 }

@@ -173,12 +173,8 @@ static void test_target(void **state)
         add_sequences(&cases, gp_mips_integer_forms);
         add_sequences(&cases, gp_mips_float_forms);
         add_atomics(&cases);
-        struct differential_result result = differential_check(&(struct differential){
+        differential_check_most_translated(&(struct differential){
             *state, cases.items, cases.count, TRIALS, cases.random, prepare, normalise});
-        print_message("%zu of %zu cases and %zu of %zu trials ran translated\n",
-                      result.translated_cases, cases.count, result.translated_trials,
-                      result.trials);
-        assert_true(result.translated_cases > cases.count * 8 / 10);
     }
     gp_decoder_destroy(cases.decoder);
 }
