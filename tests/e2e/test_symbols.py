@@ -76,5 +76,5 @@ def test_file_without_section_headers(target: Target) -> None:
     struct.pack_into("<I", image, 32, 0)  # e_shoff
     struct.pack_into("<HH", image, 48, 0, 0)  # e_shnum and e_shstrndx
     Path("bare").write_bytes(image)
-    folded = profile("./bare")
+    folded = record("--period", 1, "./bare").folded()
     assert folded.through("main", "relay") > 0 and folded.truncated == 0

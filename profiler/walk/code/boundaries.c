@@ -73,8 +73,13 @@ static bool add_known(struct gp_module *module)
 {
     size_t count;
     const struct gp_symbol *symbols = gp_symbols_all(module->symbols, &count);
-    uint64_t entry = module->sections.layout->entry;
-    bool enough = !entry || add(module, entry, true);
+    /* With no sections, the last two are all that parts the PLT from the tables before it. */
+    const uint64_t entries[] = {module->sections.layout->entry,
+                                gp_dynamic_value(&module->sections, DT_INIT),
+                                gp_dynamic_value(&module->sections, DT_FINI)};
+    bool enough = true;
+    for (size_t i = 0; i < GP_COUNT(entries); i++)
+        enough = enough && (!entries[i] || add(module, entries[i], true));
     for (const struct gp_symbol *symbol = symbols; enough && symbol < symbols + count; symbol++)
         enough = add(module, symbol->start | symbol->mode, !symbol->is_label) &&
                  add(module, symbol->start + symbol->size, false);
