@@ -1,5 +1,6 @@
 #include "arch/bare_abi.h"
 
+#include <guestprof/guestprof.h>
 #include <stdio.h>
 #include <string.h>
 
@@ -38,13 +39,20 @@ const struct gp_cpu_model *gp_cpu_model_by_name(const char *name)
     return NULL;
 }
 
+const char *gp_cpu_name(size_t index)
+{
+    for (const struct gp_arch *const *arch = gp_arches; *arch; arch++)
+        for (const struct gp_cpu_model *model = (*arch)->bare_abi->models; model->name; model++)
+            if (index-- == 0)
+                return model->name;
+    return NULL;
+}
+
 void gp_list_cpu_models(char *text, size_t capacity)
 {
     *text = '\0';
-    for (const struct gp_arch *const *arch = gp_arches; *arch; arch++) {
-        for (const struct gp_cpu_model *model = (*arch)->bare_abi->models; model->name; model++) {
-            size_t used = strlen(text);
-            snprintf(text + used, capacity - used, "%s%s", used ? ", " : "", model->name);
-        }
+    for (size_t i = 0; gp_cpu_name(i); i++) {
+        size_t used = strlen(text);
+        snprintf(text + used, capacity - used, "%s%s", used ? ", " : "", gp_cpu_name(i));
     }
 }

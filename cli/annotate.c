@@ -9,28 +9,31 @@ struct arguments {
 static error_t parse_option(int key, char *argument, struct argp_state *state)
 {
     struct arguments *arguments = state->input;
-    if (key == ARGP_KEY_INIT)
-        state->child_inputs[0] = &arguments->options.filter;
-    else if (key == 's')
-        arguments->options.source_only = true;
-    else if (key == 'a')
-        arguments->options.all = true;
-    else if (key == 'o')
-        arguments->destination.path = argument;
-    else if (key != ARGP_KEY_ARG)
+    gp_annotate_options *options = &arguments->options;
+    switch (key) {
+    case ARGP_KEY_INIT:
+        state->child_inputs[0] = &arguments->destination;
+        state->child_inputs[1] = &options->filter;
+        return 0;
+    case 's':
+        options->source_only = true;
+        return 0;
+    case 'a':
+        options->all = true;
+        return 0;
+    case ARGP_KEY_ARG:
+        if (arguments->profile)
+            fail("annotate takes one function and one profile, and '%s' is more", argument);
+        *(options->function ? &arguments->profile : &options->function) = argument;
+        return 0;
+    default:
         return ARGP_ERR_UNKNOWN;
-    else if (arguments->profile)
-        fail("annotate takes one function and one profile, and '%s' is more", argument);
-    else
-        *(arguments->options.function ? &arguments->profile : &arguments->options.function) =
-            argument;
-    return 0;
+    }
 }
 
 static const struct argp_option annotate_options[] = {
     {"source", 's', NULL, 0, "Cost by source line, with no instructions", 0},
     {"all", 'a', NULL, 0, "Also show long stretches that have no cost", 0},
-    {"output", 'o', "OUT", 0, "Write to a file instead of standard output", 0},
     {0},
 };
 
@@ -43,7 +46,7 @@ static const struct argp annotate_argp = {
            "Examples:\n"
            "  guestprof annotate parse\n"
            "  guestprof annotate --source 'json_*' run.gpf",
-    .children = filter_children,
+    .children = reporting_children,
 };
 
 static int annotate_main(int argc, char **argv)
@@ -65,4 +68,4 @@ static int annotate_main(int argc, char **argv)
 }
 
 const struct command annotate_command = {"annotate", "Show a function's code with its costs",
-                                         annotate_main, STATUS_BAD_INPUT};
+                                         &annotate_argp, annotate_main, STATUS_BAD_INPUT};

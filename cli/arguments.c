@@ -99,17 +99,30 @@ double parse_real(const char *option, const char *text, const char *unit)
     return (double)value;
 }
 
+char *describe_choices(const char *const *choices, const char *remark)
+{
+    char *text = NULL;
+    size_t size;
+    FILE *stream = allocated(open_memstream(&text, &size));
+    for (unsigned i = 0; choices[i]; i++) {
+        const char *separator = choices[i + 1] ? ", " : " or ";
+        fprintf(stream, "%s%s", i ? separator : "", choices[i]);
+    }
+    if (remark)
+        fprintf(stream, "; %s", remark);
+    fclose(stream);
+    return allocated(text);
+}
+
 unsigned parse_choice(const char *option, const char *text, const char *const *choices)
 {
-    char list[256] = "";
-    for (unsigned i = 0; choices[i]; i++) {
+    for (unsigned i = 0; choices[i]; i++)
         if (strcasecmp(text, choices[i]) == 0)
             return i;
-        size_t used = strlen(list);
-        const char *separator = choices[i + 1] ? ", " : " or ";
-        snprintf(list + used, sizeof list - used, "%s%s", i ? separator : "", choices[i]);
-    }
-    fail("%s takes %s, not '%s'", option, list, text);
+    char *list = describe_choices(choices, NULL);
+    say("%s takes %s, not '%s'", option, list, text);
+    free(list);
+    exit(argp_err_exit_status);
 }
 
 gp_walker_choice parse_walker(const char *text)

@@ -13,8 +13,8 @@ static const struct argp_option options[] = {
      "file's bytes, zeros:N, or # for the size of the last of those",
      0},
     {"returns", KEY_RETURNS, "TYPE", 0,
-     "int, uint, int64, uint64, pointer, str, float, double or void (default: as the debug "
-     "information says, else int)",
+     "int, uint, int64, uint64, pointer, str, float, double or void; by default as the debug "
+     "information says, else int",
      0},
     {0},
 };

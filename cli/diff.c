@@ -32,13 +32,11 @@ static error_t parse_option(int key, char *argument, struct argp_state *state)
     gp_diff_options *options = &arguments->options;
     switch (key) {
     case ARGP_KEY_INIT:
-        state->child_inputs[0] = &options->filter;
+        state->child_inputs[0] = &arguments->destination;
+        state->child_inputs[1] = &options->filter;
         return 0;
     case 'f':
         options->format = strcmp(argument, "md") == 0 ? "markdown" : argument;
-        return 0;
-    case 'o':
-        arguments->destination.path = argument;
         return 0;
     case 'n':
         options->limit = parse_limit(argument);
@@ -62,15 +60,14 @@ static error_t parse_option(int key, char *argument, struct argp_state *state)
 static char *filter_help(int key, const char *text, void *input)
 {
     (void)input;
-    return key == ARGP_KEY_HELP_POST_DOC ? describe_formats(gp_diff_format, text) : (char *)text;
+    return describe_formats(gp_diff_format, key, text);
 }
 
 static const struct argp_option diff_options[] = {
     {"metric", METRIC, "METRIC", 0, "instructions (default), size or stack", 0},
     {"fail-above", FAIL_ABOVE, "[FUNCTION=]PERCENT", 0,
      "Status 1 if the total, or a function with its callees, grew by more; may be repeated", 0},
-    {"format", 'f', "FORMAT", 0, "Default: what OUT's ending asks for, or text", 0},
-    {"output", 'o', "OUT", 0, "Write to a file instead of standard output", 0},
+    {"format", 'f', "FORMAT", 0, "by default what OUT's ending asks for, else text", 0},
     {"limit", 'n', "N", 0, "List N changes in a table, or all for 0 (default: 30)", 0},
     {0},
 };
@@ -84,7 +81,7 @@ static const struct argp diff_argp = {
            "  guestprof diff --fail-above 1 --fail-above parse=0 main.gpf branch.gpf\n"
            "  guestprof diff --metric stack main.gpf branch.gpf\n"
            "  guestprof diff -o diff.html main.gpf branch.gpf",
-    .children = filter_children,
+    .children = reporting_children,
     .help_filter = filter_help,
 };
 
@@ -116,5 +113,5 @@ static int diff_main(int argc, char **argv)
     return passed ? STATUS_OK : STATUS_CHECK_FAILED;
 }
 
-const struct command diff_command = {"diff", "Compare two profiles, and gate on growth", diff_main,
-                                     STATUS_BAD_INPUT};
+const struct command diff_command = {"diff", "Compare two profiles, and gate on growth", &diff_argp,
+                                     diff_main, STATUS_BAD_INPUT};

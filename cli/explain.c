@@ -1,4 +1,3 @@
-/* guestprof explain */
 #include "cli/processes.h"
 
 #include <stdlib.h>
@@ -11,9 +10,10 @@ static const struct argp_option options[] = {
     {"at", KEY_AT, "FUNCTION[+OFFSET][:N]", 0, "Stop here, the first (Nth) time", 0},
     {"step", KEY_STEP, "N", OPTION_ARG_OPTIONAL,
      "Go on to the function's return, stepping over calls, for at most N (200) instructions", 0},
-    {"walker", KEY_WALKER, "WALKER", 0, "auto (default), fp, cfi, exidx or code", 0},
+    {"walker", KEY_WALKER, "WALKER", 0, WALKER_CHOICES, 0},
     {"output", 'o', "FILE", 0, "Write here instead of to standard output", 0},
-    {"format", KEY_FORMAT, "FORMAT", 0, "text, or html (the default if FILE ends in .html)", 0},
+    {"format", KEY_FORMAT, "FORMAT", 0,
+     "text or html; the second is the default if FILE ends in .html", 0},
     {0},
 };
 
@@ -117,4 +117,4 @@ static int explain_main(int argc, char **argv)
 }
 
 const struct command explain_command = {"explain", "Show how one stack is walked, step by step",
-                                        explain_main, STATUS_BAD_INPUT};
+                                        &explain_argp, explain_main, STATUS_BAD_INPUT};

@@ -19,8 +19,7 @@ enum {
 };
 
 static const struct argp_option options[] = {
-    {"raw", KEY_RAW, "TARGET", 0,
-     "PROGRAM is a flat binary, Intel HEX or S-records for ia32, arm, thumb, arm64, mips or mipsel",
+    {"raw", KEY_RAW, "TARGET", 0, "PROGRAM is a flat binary, Intel HEX or S-records for this CPU",
      0},
     {"base", KEY_BASE, "ADDR", 0, "Load a flat binary here", 0},
     {"entry", KEY_ENTRY, "ADDR", 0, "Start here (default: the file's entry, or its first address)",
@@ -28,10 +27,9 @@ static const struct argp_option options[] = {
     {"symbols", KEY_SYMBOLS, "FILE", 0, "Take names from this ELF file, or this output of nm", 0},
     {"register", KEY_REGISTER, "NAME=VALUE", 0, "Start with this value in a register", 0},
     {"show", KEY_SHOW, "NAME[,NAME...]", 0, "Print these registers at the end", 0},
-    {"bare", KEY_BARE, NULL, 0, "Run an ELF file with no operating system (default: if it shows)",
-     0},
-    {"cpu", KEY_CPU, "NAME", 0, "cortex-m0, -m3, -m4, -m7 or -m33 (default: as the ELF file says)",
-     0},
+    {"bare", KEY_BARE, NULL, 0,
+     "Run an ELF file with no operating system, even if it looks like a Linux program", 0},
+    {"cpu", KEY_CPU, "NAME", 0, "by default as the ELF file says", 0},
     {"memory", KEY_MEMORY, "ADDR:SIZE", 0, "Add RAM", 0},
     {"constant", KEY_CONSTANT, "ADDR:SIZE[=VALUE]", 0,
      "Each 32 bits of this range read as VALUE (default: 0), and writes are ignored", 0},
@@ -137,7 +135,17 @@ static error_t parse_option(int key, char *argument, struct argp_state *state)
     return 0;
 }
 
-const struct argp firmware_argp = {.options = options, .parser = parse_option};
+static char *filter_help(int key, const char *text, void *input)
+{
+    (void)input;
+    const char *names[MOST_CHOICES + 1] = {0};
+    for (size_t i = 0; i < MOST_CHOICES; i++)
+        names[i] = gp_cpu_name(i);
+    return key == KEY_RAW || key == KEY_CPU ? describe_choices(names, text) : (char *)text;
+}
+
+const struct argp firmware_argp = {
+    .options = options, .parser = parse_option, .help_filter = filter_help};
 
 static void read_shown(const struct firmware *firmware, gp_machine *machine, bool prints)
 {

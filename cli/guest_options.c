@@ -21,7 +21,7 @@ static const struct argp_option options[] = {
      "Give the guest a virtual clock, seeded entropy, fixed process ids and only --env variables",
      0},
     {"engine", KEY_ENGINE, "ENGINE", 0,
-     "auto (default), which also uses translated code, or unicorn", 0},
+     "auto (default) or unicorn; the first also uses translated code", 0},
     {"engine-stats", KEY_ENGINE_STATS, NULL, 0,
      "At the end, show the share that ran as translated code, and where that left for Unicorn", 0},
     {"max-instructions", KEY_MAX_INSTRUCTIONS, "N", 0, "Stop after N instructions, with status 124",

@@ -4,12 +4,6 @@
 #include <stdlib.h>
 #include <string.h>
 
-static const struct command *const commands[] = {
-    &run_command,   &record_command, &report_command, &annotate_command, &diff_command,
-    &merge_command, &verify_command, &trace_command,  &explain_command,  &translate_command,
-    NULL,
-};
-
 static void print_help(FILE *stream)
 {
     fputs("Usage: guestprof COMMAND [OPTION...] [ARGUMENT...]\n"
@@ -38,16 +32,14 @@ static void print_version(FILE *stream, struct argp_state *state)
 
 static int dispatch(int argc, char **argv)
 {
-    for (size_t i = 0; commands[i]; i++) {
-        if (strcmp(argv[0], commands[i]->name) != 0)
-            continue;
-        char full_name[32];
-        snprintf(full_name, sizeof full_name, "guestprof %s", argv[0]);
-        argv[0] = full_name;
-        argp_err_exit_status = commands[i]->failure;
-        return commands[i]->main(argc, argv);
-    }
-    fail("'%s' is not a command; 'guestprof --help' lists them", argv[0]);
+    const struct command *command = find_command(argv[0]);
+    if (!command)
+        fail("'%s' is not a command; 'guestprof --help' lists them", argv[0]);
+    char full_name[32];
+    snprintf(full_name, sizeof full_name, "guestprof %s", argv[0]);
+    argv[0] = full_name;
+    argp_err_exit_status = command->failure;
+    return command->main(argc, argv);
 }
 
 static bool is_request(const char *argument, const char *word, char letter)
@@ -67,6 +59,8 @@ int main(int argc, char **argv)
     int status = STATUS_OK;
     if (is_request(argv[1], "version", 'V'))
         print_version(stdout, NULL);
+    else if (strcmp(argv[1], "--complete") == 0)
+        complete(argc - 2, argv + 2);
     else if (!is_request(argv[1], "help", 'h'))
         status = dispatch(argc - 1, argv + 1);
     else if (argc > 2)

@@ -30,7 +30,10 @@ static const struct argp merge_argp = {
     .parser = parse_option,
     .args_doc = "-o OUT FILE...",
     .doc = "Adds up profiles of one target and one kind, such as those of a guest's processes or "
-           "of CI shards.\vExample:\n  guestprof merge -o all.gpf shard-*.gpf",
+           "of CI shards.\v"
+           "Examples:\n"
+           "  guestprof merge -o all.gpf shard-*.gpf\n"
+           "  guestprof merge -o family.gpf guestprof.gpf guestprof.*.gpf",
 };
 
 static int merge_main(int argc, char **argv)
@@ -57,4 +60,5 @@ static int merge_main(int argc, char **argv)
     return STATUS_OK;
 }
 
-const struct command merge_command = {"merge", "Add profiles up", merge_main, STATUS_BAD_INPUT};
+const struct command merge_command = {"merge", "Add profiles up", &merge_argp, merge_main,
+                                      STATUS_BAD_INPUT};

@@ -15,10 +15,10 @@ struct record {
 
 static const struct argp_option options[] = {
     {"output", 'o', "FILE", 0, "Write the profile here (default: " DEFAULT_PROFILE ")", 0},
-    {"clock", KEY_CLOCK, "CLOCK", 0, "instructions (default), which is repeatable, or time", 0},
+    {"clock", KEY_CLOCK, "CLOCK", 0, "instructions (default) or time; the first is repeatable", 0},
     {"period", KEY_PERIOD, "N", 0,
      "Take one sample in N instructions, or microseconds (default: grows with the run)", 0},
-    {"walker", KEY_WALKER, "WALKER", 0, "auto (default), fp, cfi, exidx or code", 0},
+    {"walker", KEY_WALKER, "WALKER", 0, WALKER_CHOICES, 0},
     {"exact", KEY_EXACT, NULL, 0, "Count every instruction and call, instead of sampling", 0},
     {"region", KEY_REGION, "NAME", 0,
      "Count exactly, but only inside this function, or this region that the guest marks", 0},
@@ -154,5 +154,5 @@ static int record_main(int argc, char **argv)
     return status;
 }
 
-const struct command record_command = {"record", "Run a guest and write its profile", record_main,
-                                       STATUS_FAILED};
+const struct command record_command = {"record", "Run a guest and write its profile", &record_argp,
+                                       record_main, STATUS_FAILED};

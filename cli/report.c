@@ -25,13 +25,11 @@ static error_t parse_option(int key, char *argument, struct argp_state *state)
     gp_report_options *options = &arguments->options;
     switch (key) {
     case ARGP_KEY_INIT:
-        state->child_inputs[0] = &options->filter;
+        state->child_inputs[0] = &arguments->destination;
+        state->child_inputs[1] = &options->filter;
         return 0;
     case 'f':
         options->format = argument;
-        return 0;
-    case 'o':
-        arguments->destination.path = argument;
         return 0;
     case 'n':
         options->limit = parse_limit(argument);
@@ -61,14 +59,13 @@ static error_t parse_option(int key, char *argument, struct argp_state *state)
 static char *filter_help(int key, const char *text, void *input)
 {
     (void)input;
-    return key == ARGP_KEY_HELP_POST_DOC ? describe_formats(gp_report_format, text) : (char *)text;
+    return describe_formats(gp_report_format, key, text);
 }
 
 static const struct argp_option report_options[] = {
-    {"format", 'f', "FORMAT", 0, "Default: what OUT's ending asks for, or top", 0},
-    {"output", 'o', "OUT", 0, "Write to a file instead of standard output", 0},
+    {"format", 'f', "FORMAT", 0, "by default what OUT's ending asks for, else top", 0},
     {"limit", 'n', "N", 0, "List N functions, or all for 0 (default: 30 on a terminal)", 0},
-    {"sort", SORT, "KEY", 0, "List by self, total, calls or name", 0},
+    {"sort", SORT, "KEY", 0, "self, total, calls or name", 0},
     {"min-percent", MIN_PERCENT, "PERCENT", 0, "Leave out smaller totals (tree: 0.1)", 0},
     {"by-thread", BY_THREAD, NULL, 0, "Start each stack with its thread", 0},
     {0},
@@ -83,7 +80,7 @@ static const struct argp report_argp = {
            "  guestprof report -o profile.html\n"
            "  guestprof report --format callers --function malloc\n"
            "  guestprof report --format tree --thread 2 --min-percent 1",
-    .children = filter_children,
+    .children = reporting_children,
     .help_filter = filter_help,
 };
 
@@ -114,5 +111,5 @@ static int report_main(int argc, char **argv)
     return STATUS_OK;
 }
 
-const struct command report_command = {"report", "Show a profile, or export it", report_main,
-                                       STATUS_BAD_INPUT};
+const struct command report_command = {"report", "Show a profile, or export it", &report_argp,
+                                       report_main, STATUS_BAD_INPUT};

@@ -96,15 +96,22 @@ void close_destination(struct destination *destination, bool written, gp_error *
         fail("cannot write to standard output");
 }
 
+static void name_formats(const gp_format *(*list)(size_t), const char **names)
+{
+    for (size_t i = 0; i < MOST_CHOICES && list(i); i++)
+        names[i] = list(i)->name;
+}
+
 const gp_format *choose_format(const gp_format *(*list)(size_t), const char *name, const char *path)
 {
-    enum { MOST_FORMATS = 32 };
-    const char *names[MOST_FORMATS + 1] = {0};
+    const char *names[MOST_CHOICES + 1] = {0};
+    name_formats(list, names);
+    if (name)
+        return list(parse_choice("--format", name, names));
     const gp_format *chosen = list(0);
     size_t longest = 0, path_length = path ? strlen(path) : 0;
-    for (size_t i = 0; i < MOST_FORMATS && list(i); i++) {
-        names[i] = list(i)->name;
-        for (const char *const *ending = list(i)->endings; path && *ending; ending++) {
+    for (size_t i = 0; path && list(i); i++) {
+        for (const char *const *ending = list(i)->endings; *ending; ending++) {
             size_t length = strlen(*ending);
             if (length > longest && length <= path_length &&
                 strcasecmp(path + path_length - length, *ending) == 0) {
@@ -113,11 +120,15 @@ const gp_format *choose_format(const gp_format *(*list)(size_t), const char *nam
             }
         }
     }
-    return name ? list(parse_choice("--format", name, names)) : chosen;
+    return chosen;
 }
 
-char *describe_formats(const gp_format *(*list)(size_t), const char *text)
+char *describe_formats(const gp_format *(*list)(size_t), int key, const char *text)
 {
+    const char *names[MOST_CHOICES + 1] = {0};
+    name_formats(list, names);
+    if (key != ARGP_KEY_HELP_POST_DOC)
+        return key == 'f' ? describe_choices(names, text) : (char *)text;
     char *help = NULL;
     size_t size;
     FILE *stream = allocated(open_memstream(&help, &size));
@@ -128,6 +139,22 @@ char *describe_formats(const gp_format *(*list)(size_t), const char *text)
     fclose(stream);
     return help;
 }
+
+static error_t parse_destination(int key, char *argument, struct argp_state *state)
+{
+    struct destination *destination = state->input;
+    if (key != 'o')
+        return ARGP_ERR_UNKNOWN;
+    destination->path = argument;
+    return 0;
+}
+
+static const struct argp destination_argp = {
+    .options =
+        (const struct argp_option[]){
+            {"output", 'o', "OUT", 0, "Write to a file instead of standard output", 0}, {0}},
+    .parser = parse_destination,
+};
 
 enum { FUNCTION = 0x2000, EXCLUDE, MODULE, THREAD, STATE, NO_INLINED };
 
@@ -150,17 +177,19 @@ static error_t parse_filter(int key, char *argument, struct argp_state *state)
 
 static const struct argp_option filter_options[] = {
     {"function", FUNCTION, "PATTERN", 0, "Only stacks that hold this function", 0},
-    {"exclude", EXCLUDE, "PATTERN", 0, "Only stacks that do not", 0},
+    {"exclude", EXCLUDE, "PATTERN", 0, "Only stacks that do not hold this function", 0},
     {"module", MODULE, "PATTERN", 0, "Only the cost of this module's own code", 0},
     {"thread", THREAD, "PATTERN", 0, "Only this thread, by number or name", 0},
-    {"state", STATE, "STATE", 0, "Only guest, gc, compiler, external, idle or other", 0},
+    {"state", STATE, "STATE", 0, "guest, gc, compiler, external, idle or other; only this VM state",
+     0},
     {"no-inlined", NO_INLINED, NULL, 0, "Count inlined code as the function it is in", 0},
     {0},
 };
 
 static const struct argp filter_argp = {.options = filter_options, .parser = parse_filter};
 
-const struct argp_child filter_children[] = {
+const struct argp_child reporting_children[] = {
+    {.argp = &destination_argp},
     {.argp = &filter_argp, .header = "Selecting (a PATTERN is a name or a shell wildcard):"},
     {0},
 };

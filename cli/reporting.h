@@ -29,8 +29,8 @@ void close_destination(struct destination *destination, bool written, gp_error *
  * first. `list` is gp_report_format or its like. */
 const gp_format *choose_format(const gp_format *(*list)(size_t), const char *name,
                                const char *path);
-/* For an argp help filter: the formats, and then the text. */
-char *describe_formats(const gp_format *(*list)(size_t), const char *text);
+/* An argp help filter, which puts the formats before the text of -f and before the examples. */
+char *describe_formats(const gp_format *(*list)(size_t), int key, const char *text);
 
-/* The options that fill a gp_filter, which is the child's input. */
-extern const struct argp_child filter_children[];
+/* For a command's argp.children. Their inputs are a destination and a gp_filter. */
+extern const struct argp_child reporting_children[];

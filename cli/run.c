@@ -22,5 +22,5 @@ static int run_main(int argc, char **argv)
     return status;
 }
 
-const struct command run_command = {"run", "Run a guest, and nothing else", run_main,
+const struct command run_command = {"run", "Run a guest, and nothing else", &run_argp, run_main,
                                     STATUS_FAILED};

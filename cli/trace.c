@@ -1,4 +1,3 @@
-/* guestprof trace */
 #include "cli/processes.h"
 
 #include <errno.h>
@@ -20,7 +19,7 @@ enum {
 static const struct argp_option options[] = {
     {"output", 'o', "FILE", 0, "Write here instead of to standard error", 0},
     {"format", KEY_FORMAT, "FORMAT", 0,
-     "text, or chrome for Perfetto (the default if FILE ends in .json)", 0},
+     "text or chrome; the second is for Perfetto, and the default if FILE ends in .json", 0},
     {"calls", KEY_CALLS, NULL, 0, "Show the nested calls (the default)", 0},
     {"function", KEY_FUNCTION, "PATTERN", 0, "Show only these calls, and those within them", 0},
     {"hide", KEY_HIDE, "PATTERN", 0, "Leave out these calls, and those within them", 0},
@@ -113,7 +112,7 @@ static const struct argp trace_argp = {
            "  guestprof trace --function main --depth 3 ./program\n"
            "  guestprof trace --calls -o calls.json ./program\n"
            "  guestprof trace --probe 'malloc(size_t)->ptr' --probe 'puts(str)' ./program\n\n"
-           "The status is as for `guestprof run`.",
+           "The status is as for 'guestprof run'.",
     .children = guest_children,
 };
 
@@ -165,4 +164,4 @@ static int trace_main(int argc, char **argv)
 }
 
 const struct command trace_command = {"trace", "Show calls, arguments and results as they happen",
-                                      trace_main, STATUS_FAILED};
+                                      &trace_argp, trace_main, STATUS_FAILED};

@@ -75,4 +75,4 @@ static int translate_main(int argc, char **argv)
 
 const struct command translate_command = {"translate",
                                           "Run a guest once, and fill the cache of translated code",
-                                          translate_main, STATUS_FAILED};
+                                          &translate_argp, translate_main, STATUS_FAILED};

@@ -1,4 +1,3 @@
-/* guestprof verify */
 #include "cli/processes.h"
 
 #include <inttypes.h>
@@ -9,8 +8,8 @@ enum { KEY_WALKER = 0x100, KEY_ONLY, KEY_EVERY, KEY_MIN_RIGHT, KEY_ACCEPT, KEY_S
 enum { FORMAT_COUNT = GP_VERIFY_SITES + 1 };
 
 static const struct argp_option options[] = {
-    {"walker", KEY_WALKER, "WALKER", 0,
-     "auto (default), fp, cfi, exidx or code; cfi also checks callee-saved registers", 0},
+    {"walker", KEY_WALKER, "WALKER", 0, WALKER_CHOICES "; cfi also checks callee-saved registers",
+     0},
     {"only", KEY_ONLY, "FUNCTION|MODULE", 0, "Check, and force the walker, only in this code", 0},
     {"every", KEY_EVERY, "N", 0, "Check every Nth instruction", 0},
     {"min-right", KEY_MIN_RIGHT, "PERCENT", 0,
@@ -172,4 +171,4 @@ static int verify_main(int argc, char **argv)
 }
 
 const struct command verify_command = {"verify", "Check the stack walker against the true stack",
-                                       verify_main, STATUS_BAD_INPUT};
+                                       &verify_argp, verify_main, STATUS_BAD_INPUT};

@@ -219,6 +219,8 @@ typedef struct gp_firmware {
     const gp_register_value *registers;
 } gp_firmware;
 
+/* What `target` and `cpu` may be, from index 0; NULL after the last. */
+const char *gp_cpu_name(size_t index);
 /* Whether a file is plainly for no operating system: Intel HEX, S-records or such an ELF file. */
 bool gp_is_firmware(const char *path);
 /* Loads any of those, or a flat binary, into an empty machine. Of the program it takes the path,
