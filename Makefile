@@ -92,6 +92,13 @@ $(BUILD)/emu/aot/cache.o: $(TRANSLATOR_SOURCES)
 $(BUILD)/emu/aot/cache.o: private ALL_CPPFLAGS += \
     -DGP_TRANSLATOR_VERSION=$$(cat $(TRANSLATOR_SOURCES) | sha256sum | cut -c-32)
 
+# And so are the analyses of code that the walker keeps there.
+ANALYSIS_SOURCES := $(sort $(wildcard profiler/walk/*.[ch] profiler/walk/code/* loader/* arch/*.[ch] \
+    arch/*/lift* arch/*/registers.h arch/*/arch.c arch/*/frames.c arch/*/calls.c arch/arm_shared/*))
+$(BUILD)/profiler/walk/code/memo.o: $(ANALYSIS_SOURCES)
+$(BUILD)/profiler/walk/code/memo.o: private ALL_CPPFLAGS += \
+    -DGP_ANALYSIS_VERSION=$$(cat $(ANALYSIS_SOURCES) | sha256sum | cut -c-32)
+
 $(BUILD)/libguestprof.a: $(LIBRARY_OBJECTS) $(BUILD)/link-flags
 	@rm -f $@
 	$(AR) rcs $@ $(LIBRARY_OBJECTS)

@@ -46,6 +46,20 @@ static const struct argp translate_argp = {
     .children = guest_children,
 };
 
+/* Sampling makes the walker analyse the code that has no unwind tables, which is cached too. */
+static int run_sampled(struct guest *guest)
+{
+    gp_error error;
+    gp_sampler *sampler = gp_sampler_create(guest->machine, &(gp_sampler_options){0}, &error);
+    gp_recording *recording = sampler ? gp_sampler_start(sampler, &error) : NULL;
+    if (!recording)
+        fail("%s", error.message);
+    int status = run_guest(guest);
+    gp_profile_destroy(gp_sampler_stop(recording, NULL));
+    gp_sampler_destroy(sampler);
+    return status;
+}
+
 static int translate_main(int argc, char **argv)
 {
     struct translate translate = {0};
@@ -55,7 +69,7 @@ static int translate_main(int argc, char **argv)
         fail("--engine unicorn uses no translated code");
     guest->options.engine = translate.function ? GP_ENGINE_UNICORN : GP_ENGINE_UP_FRONT;
     load_guest(guest);
-    int status = run_guest(guest);
+    int status = translate.function ? run_guest(guest) : run_sampled(guest);
     /* Compiling takes long, there is no guest left to pass these to, and the cache outlives them.
      */
     signal(SIGINT, SIG_DFL);

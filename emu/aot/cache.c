@@ -23,14 +23,10 @@ enum { MOST_BYTES = 512 << 20, NAME_SIZE = 33 };
 enum { ABANDONED_AFTER_SECONDS = 3600 };
 static const char work_prefix[] = "work-";
 
-/* The Makefile defines the version. */
-#define SPELLED(macro) AS_WRITTEN(macro)
-#define AS_WRITTEN(words) #words
-
 struct gp_aot_key gp_aot_key_of(const struct gp_aot_code *code)
 {
     char kind[128];
-    int length = snprintf(kind, sizeof kind, "%s %s %u %u %u", SPELLED(GP_TRANSLATOR_VERSION),
+    int length = snprintf(kind, sizeof kind, "%s %s %u %u %u", GP_SPELLED(GP_TRANSLATOR_VERSION),
                           code->arch->variant ? code->arch->variant : code->arch->name,
                           code->variant, cs_version(NULL, NULL), uc_version(NULL, NULL));
     XXH128_hash_t hash = XXH3_128bits_withSeed(code->bytes, code->size, XXH3_64bits(kind, length));

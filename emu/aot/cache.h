@@ -7,6 +7,10 @@
 #include <guestprof/guestprof.h>
 #include <limits.h>
 
+/* For the versions in keys, which the Makefile defines. */
+#define GP_SPELLED(macro) GP_AS_WRITTEN(macro)
+#define GP_AS_WRITTEN(words) #words
+
 /* Covers the code, the ISA, the kind of translation and the translator itself. */
 struct gp_aot_key {
     uint64_t low, high;

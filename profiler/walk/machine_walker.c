@@ -96,6 +96,8 @@ struct gp_walker *gp_machine_walker(gp_machine *machine)
         free(own);
         return NULL;
     }
+    if (machine->options.engine != GP_ENGINE_UNICORN)
+        gp_walker_use_cache(own->walker);
     gp_machine_observe(machine, &own->observer);
     return own->walker;
 }

@@ -7,6 +7,7 @@
 void gp_module_destroy(void *item)
 {
     struct gp_module *module = item;
+    gp_memo_close(&module->memo);
     gp_functions_free(&module->functions);
     gp_cfi_free(&module->cfi);
     gp_contents_free(&module->contents);
@@ -34,7 +35,18 @@ static bool read_tables(struct gp_module *module)
     return gp_cfi_read(&module->cfi, &module->sections, module->symbols);
 }
 
-struct gp_module *gp_module_find(struct gp_table *modules, struct gp_file *file)
+/* No program can set a file's time of change. The counts tell whether a debug file was found. */
+static void open_memo(struct gp_module *module, const struct stat *status, const char *cache)
+{
+    size_t symbols;
+    gp_symbols_all(module->symbols, &symbols);
+    const uint64_t identity[] = {status->st_dev,         status->st_ino,          status->st_size,
+                                 status->st_ctim.tv_sec, status->st_ctim.tv_nsec, symbols,
+                                 module->cfi.fdes.count};
+    gp_memo_open(&module->memo, cache, identity, sizeof identity);
+}
+
+struct gp_module *gp_module_find(struct gp_table *modules, struct gp_file *file, const char *cache)
 {
     struct stat status;
     if (!gp_file_image(file, NULL) || fstat(gp_file_descriptor(file), &status) != 0)
@@ -46,8 +58,10 @@ struct gp_module *gp_module_find(struct gp_table *modules, struct gp_file *file)
         return module;
     module->identity = identity;
     module->file = gp_file_retain(file);
-    if (read_tables(module) && gp_table_add(modules, module, &module->identity, sizeof identity))
+    if (read_tables(module) && gp_table_add(modules, module, &module->identity, sizeof identity)) {
+        open_memo(module, &status, cache);
         return module;
+    }
     gp_module_destroy(module);
     return NULL;
 }

@@ -4,6 +4,7 @@
 
 #include "profiler/walk/cfi.h"
 #include "profiler/walk/code/functions.h"
+#include "profiler/walk/code/memo.h"
 #include "profiler/walk/exidx.h"
 
 struct gp_module {
@@ -19,6 +20,7 @@ struct gp_module {
     struct gp_cfi cfi;
     struct gp_exidx exidx;
     struct gp_functions functions;
+    struct gp_memo memo;
 
     /* For the question at hand. */
     struct gp_table *rules;
@@ -27,8 +29,8 @@ struct gp_module {
 };
 
 /* The module for a file, added to the table if it is new; NULL if the file is not one of ours or
- * memory is short. */
-struct gp_module *gp_module_find(struct gp_table *modules, struct gp_file *file);
+ * memory is short. `cache` is for its memo, or NULL. */
+struct gp_module *gp_module_find(struct gp_table *modules, struct gp_file *file, const char *cache);
 void gp_module_destroy(void *item);
 
 /* Lends the module what it needs to read its code, until the steps are next restarted. False if

@@ -3,24 +3,24 @@
 #include <inttypes.h>
 #include <stdarg.h>
 
-static size_t size_of(const struct gp_rule *rule)
+size_t gp_rule_size(const struct gp_rule *rule)
 {
     return offsetof(struct gp_rule, saved) + rule->saved_count * sizeof(struct gp_rule_place);
 }
 
 bool gp_rule_equals(const struct gp_rule *left, const struct gp_rule *right)
 {
-    return left->saved_count == right->saved_count && memcmp(left, right, size_of(left)) == 0;
+    return left->saved_count == right->saved_count && memcmp(left, right, gp_rule_size(left)) == 0;
 }
 
 void gp_rule_copy(struct gp_rule *copy, const struct gp_rule *rule)
 {
-    memcpy(copy, rule, size_of(rule));
+    memcpy(copy, rule, gp_rule_size(rule));
 }
 
 const struct gp_rule *gp_rule_keep(struct gp_table *rules, const struct gp_rule *rule)
 {
-    size_t size = size_of(rule);
+    size_t size = gp_rule_size(rule);
     struct gp_table_entry *entry = gp_table_find(rules, rule, size);
     if (!entry) {
         entry = malloc(sizeof *entry + size);

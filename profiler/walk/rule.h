@@ -87,6 +87,8 @@ static inline void gp_rule_save(struct gp_rule *rule, unsigned reg, struct gp_ru
 /* The one lasting copy of a rule, which ends after its last saved register; NULL if memory is
  * short. Free the table with free(). */
 const struct gp_rule *gp_rule_keep(struct gp_table *rules, const struct gp_rule *rule);
+/* Of the part that is in use. */
+size_t gp_rule_size(const struct gp_rule *rule);
 bool gp_rule_equals(const struct gp_rule *left, const struct gp_rule *right);
 /* Copies a kept rule, to change it. */
 void gp_rule_copy(struct gp_rule *copy, const struct gp_rule *rule);

@@ -68,6 +68,7 @@ struct gp_sites {
 struct gp_walker {
     atomic_uint references;
     struct gp_guest_view view;
+    char *cache; /* or NULL */
 
     /* These belong to whoever walks. */
     struct gp_sites in_files, generated;

@@ -361,7 +361,7 @@ static struct gp_module *find_module(struct gp_walker *walker, const struct gp_a
                                      const struct gp_code_mapping *mapping, uint64_t address)
 {
     struct gp_module *module =
-        mapping->file ? gp_module_find(&walker->modules, mapping->file) : NULL;
+        mapping->file ? gp_module_find(&walker->modules, mapping->file, walker->cache) : NULL;
     const struct gp_segment *segment =
         module ? gp_layout_segment(module->sections.layout, address - mapping->bias) : NULL;
     return segment && segment->access & GP_EXECUTE && gp_same_isa(module->arch, arch) ? module

@@ -12,6 +12,11 @@ struct gp_walker *gp_walker_create(const struct gp_guest_view *view)
     return walker;
 }
 
+void gp_walker_use_cache(struct gp_walker *walker)
+{
+    walker->cache = gp_aot_cache_path();
+}
+
 struct gp_walker *gp_walker_retain(struct gp_walker *walker)
 {
     walker->references++;
@@ -28,6 +33,7 @@ void gp_walker_release(struct gp_walker *walker)
     gp_table_clear(&walker->modules, gp_module_destroy);
     gp_table_clear(&walker->rules, free);
     gp_steps_free(&walker->steps);
+    free(walker->cache);
     pthread_mutex_destroy(&walker->lock);
     free(walker);
 }
@@ -36,7 +42,7 @@ bool gp_walker_function_bounds(struct gp_walker *walker, struct gp_file *file, u
                                uint64_t *start, uint64_t *end)
 {
     pthread_mutex_lock(&walker->lock);
-    struct gp_module *module = gp_module_find(&walker->modules, file);
+    struct gp_module *module = gp_module_find(&walker->modules, file, walker->cache);
     bool found = module && gp_module_ready(module, &walker->steps, &walker->rules) &&
                  gp_functions_start(module, gp_code_location(module->arch, address), start);
     if (found && end)

@@ -46,6 +46,8 @@ struct gp_walker;
 
 /* NULL if memory is short. */
 struct gp_walker *gp_walker_create(const struct gp_guest_view *view);
+/* Before the first walk: keeps its analyses of code in the user's cache, from run to run. */
+void gp_walker_use_cache(struct gp_walker *walker);
 /* A walker has one reference at first. Any thread. */
 struct gp_walker *gp_walker_retain(struct gp_walker *walker);
 void gp_walker_release(struct gp_walker *walker);

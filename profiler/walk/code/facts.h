@@ -76,10 +76,15 @@ static inline unsigned gp_return_origin(const struct gp_arch *arch)
     return arch->lr == GP_NO_REGISTER ? GP_ORIGIN_PUSHED_RETURN : arch->lr;
 }
 
+/* Of the part that is in use. */
+static inline size_t gp_facts_size(const struct gp_facts *facts)
+{
+    return offsetof(struct gp_facts, slots) + facts->slot_count * sizeof *facts->slots;
+}
+
 static inline void gp_copy_facts(struct gp_facts *copy, const struct gp_facts *facts)
 {
-    memcpy(copy, facts,
-           offsetof(struct gp_facts, slots) + facts->slot_count * sizeof *facts->slots);
+    memcpy(copy, facts, gp_facts_size(facts));
 }
 
 /* As a function starts. */

@@ -46,7 +46,7 @@ static void analyse(struct gp_module *module, const struct gp_code_span *span, u
                                       &span->sweep->budget};
     memset(result, 0, sizeof *result);
     span->sweep->budget -= MIN(span->sweep->budget, ATTEMPT_COST);
-    gp_follow_flow(module->steps, module->rules, &request, result);
+    gp_memo_follow_flow(&module->memo, module->steps, module->rules, &request, result);
 }
 
 /* Takes the result's stretches and calls. */
