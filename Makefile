@@ -1,5 +1,6 @@
 # make              builds build/guestprof and build/libguestprof.{a,so}, and installs nothing
-# make install      installs those under PREFIX, with the headers and guestprof.pc
+# make install      installs those under PREFIX, with headers and docs; `make uninstall` undoes it
+# make dist         makes a tarball of the last commit, and `make deb` a Debian package, in build/
 # make setup        installs what the build needs; the targets below do that for themselves
 # make demo         profiles a sample on every target
 # make test         the unit and end-to-end tests; ARGS go to pytest
@@ -19,11 +20,12 @@ PYTHON ?= /usr/bin/python3
 
 # The system's Unicorn if it is 2.1 or later, else conda-forge's if it is here, else the system's.
 PKG_CONFIG := pkg-config
+RUN_PATH_OPTION := -Wl,-rpath,
 ifneq ($(UNICORN),system)
 ifneq ($(wildcard $(DEPS)/lib/pkgconfig/unicorn.pc),)
 ifeq ($(shell pkg-config --atleast-version=2.1 unicorn 2>/dev/null && echo recent),)
 PKG_CONFIG := PKG_CONFIG_PATH='$(abspath $(DEPS))/lib/pkgconfig' pkg-config
-RUN_PATH := -Wl,-rpath,'$(abspath $(DEPS))/lib'
+RUN_PATH := $(RUN_PATH_OPTION)'$(abspath $(DEPS))/lib'
 endif
 endif
 endif
@@ -50,7 +52,7 @@ EMBEDDER_OBJECTS := $(call objects,$(wildcard tests/embedder/*.c))
 UNIT_TESTS := $(basename $(filter $(BUILD)/tests/unit/test_%,$(UNIT_OBJECTS)))
 UNIT_HELPERS := $(filter-out $(UNIT_TESTS:=.o),$(UNIT_OBJECTS))
 
-.PHONY: all install setup demo test test-slow check check-unit check-e2e bench bench-walk \
+.PHONY: all setup demo test test-slow check check-unit check-e2e bench bench-walk \
     bench-reports accuracy lint clean FORCE
 .DELETE_ON_ERROR:
 
@@ -133,43 +135,7 @@ $(BUILD)/embedder: $(EMBEDDER_OBJECTS) $(BUILD)/libguestprof.so
 clean:
 	rm -rf $(BUILD)
 
-# ---- Installing ----
-
-PREFIX ?= /usr/local
-BINDIR ?= $(PREFIX)/bin
-LIBDIR ?= $(PREFIX)/lib
-INCLUDEDIR ?= $(PREFIX)/include
-
-# Libraries from $(DEPS) go along, in a folder of our own, so that nothing needs this tree.
-BUNDLE := $(LIBDIR)/guestprof
-ifdef RUN_PATH
-BUNDLE_FLAGS := -L$(BUNDLE) -Wl,-rpath,$(BUNDLE)
-endif
-INSTALLED_LIBRARIES := $(BUNDLE_FLAGS) $(filter -l%,$(LIBRARIES))
-RELINK := $(filter -L%,$(LIBRARIES)) $(INSTALLED_LIBRARIES)
-
-install: all
-	install -d $(addprefix $(DESTDIR),$(BINDIR) $(LIBDIR)/pkgconfig $(INCLUDEDIR)/guestprof)
-	install -m 644 include/guestprof/*.h $(DESTDIR)$(INCLUDEDIR)/guestprof
-	install -m 644 $(BUILD)/libguestprof.a $(DESTDIR)$(LIBDIR)
-	@mkdir -p $(BUILD)/install
-	@$(CC) $(ALL_CFLAGS) $(LDFLAGS) -o $(BUILD)/install/guestprof $(CLI_OBJECTS) \
-	    $(BUILD)/libguestprof.a $(RELINK)
-	@$(LINK_SHARED) -o $(BUILD)/install/$(SONAME) $(RELINK)
-	install $(BUILD)/install/guestprof $(DESTDIR)$(BINDIR)
-	install $(BUILD)/install/$(SONAME) $(DESTDIR)$(LIBDIR)
-	ln -sf $(SONAME) $(DESTDIR)$(LIBDIR)/libguestprof.so
-	@rm -r $(BUILD)/install
-ifdef RUN_PATH
-	install -d $(DESTDIR)$(BUNDLE)
-	cp -PR --remove-destination $(DEPS)/lib/libunicorn.so* $(DEPS)/lib/libcapstone.so* \
-	    $(DEPS)/include/unicorn $(DESTDIR)$(BUNDLE)
-endif
-	@sed -e 's|@LIBDIR@|$(LIBDIR)|; s|@INCLUDEDIR@|$(INCLUDEDIR)|; s|@VERSION@|$(VERSION)|' \
-	    -e 's|@UNICORN_CFLAGS@|$(if $(RUN_PATH),-I$(BUNDLE))|' \
-	    -e 's|@UNICORN_LIBS@|$(BUNDLE_FLAGS) -lz -lunicorn|' \
-	    -e 's|@LIBRARIES@|$(INSTALLED_LIBRARIES)|' \
-	    guestprof.pc.in >$(DESTDIR)$(LIBDIR)/pkgconfig/guestprof.pc
+include packaging/install.mk
 
 # ---- Running ----
 
@@ -189,7 +155,7 @@ demo:
 	@$(HARNESS) scripts/demo.py
 
 test:
-	@$(SETUP) install build guests test
+	@$(SETUP) install build guests deb test
 	@echo 'Building $(BUILD)/guestprof and the unit tests'
 	@$(MAKE) $(AFRESH) check
 

@@ -44,6 +44,8 @@ char *help_text(const struct argp *argp, int key, const char *text);
 /* Prints what the last of the words after "guestprof" may become, as WORD or WORD:MEANING on each
  * line. Nothing leaves the shell to offer files. */
 void complete(int count, char **words);
+/* Prints the man page's sections on commands and options. */
+void write_manual(void);
 
 /* ---- Messages: one line on stderr, with any control characters in it escaped. ---- */
 

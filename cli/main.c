@@ -61,6 +61,8 @@ int main(int argc, char **argv)
         print_version(stdout, NULL);
     else if (strcmp(argv[1], "--complete") == 0)
         complete(argc - 2, argv + 2);
+    else if (strcmp(argv[1], "--roff") == 0)
+        write_manual();
     else if (!is_request(argv[1], "help", 'h'))
         status = dispatch(argc - 1, argv + 1);
     else if (argc > 2)
