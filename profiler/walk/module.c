@@ -35,7 +35,8 @@ static bool read_tables(struct gp_module *module)
     return gp_cfi_read(&module->cfi, &module->sections, module->symbols);
 }
 
-/* No program can set a file's time of change. The counts tell whether a debug file was found. */
+/* No program can set a file's time of change. The counts tell whether a debug file was found.
+ * A file without a name, such as the one made for a raw image, is never met again. */
 static void open_memo(struct gp_module *module, const struct stat *status, const char *cache)
 {
     size_t symbols;
@@ -43,7 +44,7 @@ static void open_memo(struct gp_module *module, const struct stat *status, const
     const uint64_t identity[] = {status->st_dev,         status->st_ino,          status->st_size,
                                  status->st_ctim.tv_sec, status->st_ctim.tv_nsec, symbols,
                                  module->cfi.fdes.count};
-    gp_memo_open(&module->memo, cache, identity, sizeof identity);
+    gp_memo_open(&module->memo, status->st_nlink ? cache : NULL, identity, sizeof identity);
 }
 
 struct gp_module *gp_module_find(struct gp_table *modules, struct gp_file *file, const char *cache)

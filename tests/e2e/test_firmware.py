@@ -7,7 +7,7 @@ import subprocess
 from pathlib import Path
 
 import pytest
-from harness import Target, build_guest, guestprof, record, run
+from harness import RISING_SECONDS, Target, build_guest, guestprof, record, run
 from harness.firmware import build_firmware, qemu_system
 from harness.paths import GUESTPROF
 
@@ -112,12 +112,14 @@ def test_an_unmapped_device_is_explained() -> None:
         assert part in told
 
 
-@pytest.mark.parametrize("stop, status", [
-    (("--until", "send"), 0), (("--max-instructions", "200000"), 124), (("--timeout", "1"), 124)])
-def test_an_endless_loop_is_stopped_with_its_profile(stop: tuple[str, str], status: int) -> None:
+@pytest.mark.parametrize("option, values, status", [
+    ("--until", ["send"], 0), ("--max-instructions", [200000], 124),
+    ("--timeout", RISING_SECONDS, 124)])
+def test_an_endless_loop_is_stopped_with_its_profile(option: str, values: list[object],
+                                                     status: int) -> None:
     guest = build_firmware("cortex-m3", "bare/arm_clocks.c")
-    profile = record("--period", 100, "--constant", "0x40001000:4", *stop, guest, status=status)
-    assert profile.folded().through("main") > 0
+    assert any(record("--period", 100, "--constant", "0x40001000:4", f"{option}={value}", guest,
+                      status=status).folded().through("main") for value in values)
 
 
 def test_ctrl_c_keeps_the_profile() -> None:

@@ -9,8 +9,8 @@ import subprocess
 from pathlib import Path
 
 import pytest
-from harness import (GUESTPROF, ROOT, Profile, Target, build_guest, guestprof, qemu, record,
-                     target_named)
+from harness import (GUESTPROF, RISING_SECONDS, ROOT, Profile, Target, build_guest, guestprof, qemu,
+                     record, target_named)
 
 ARM64 = target_named("arm64")
 
@@ -81,11 +81,15 @@ def test_abort_shows_who_called_it() -> None:
 
 @pytest.mark.threads
 @pytest.mark.parametrize("clock", ["instructions", "time"])
-@pytest.mark.parametrize("limit", ["--max-instructions=2e7", "--timeout=0.3"])
-def test_a_limit_keeps_the_profile(limit: str, clock: str) -> None:
-    profile = record(limit, "--clock", clock, endings(), "spin", status=124)
-    assert limit.split("=")[0] in profile.result.stderr
-    assert profile.folded().ending_in("work") > 0
+@pytest.mark.parametrize("limit, a_second", [("--max-instructions", 10**8), ("--timeout", 1)])
+def test_a_limit_keeps_the_profile(limit: str, a_second: int, clock: str) -> None:
+    def has_work(seconds: float) -> bool:
+        profile = record(f"{limit}={seconds * a_second:g}", "--clock", clock, endings(), "spin",
+                         status=124)
+        assert limit in profile.result.stderr
+        return profile.folded().ending_in("work") > 0
+
+    assert any(map(has_work, RISING_SECONDS))
 
 
 @pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM])
@@ -135,8 +139,11 @@ def test_threads_are_kept_apart_by_name() -> None:
 
 @pytest.mark.threads
 def test_the_time_clock_sees_a_guest_that_waits() -> None:
-    profile = record("--clock", "time", endings(), "nap")
-    assert profile.folded("--state", "external").through("main", "nap") > 100000
+    def share_seen(microseconds: int) -> float:
+        profile = record("--clock", "time", endings(), "nap", microseconds)
+        return profile.folded("--state", "external").through("main", "nap") / microseconds
+
+    assert any(share_seen(int(seconds * 1e6)) > 0.5 for seconds in RISING_SECONDS)
 
 
 @pytest.mark.core

@@ -85,7 +85,7 @@ def test_signed_return_addresses(target: Target) -> None:
 
 def transfers(target: Target, way: str, static: bool = False) -> Folded:
     guest = build_guest(target, "stacks/transfers.c", static=static)
-    return record("--period", 50, guest, way).folded()
+    return record("--period", 1, guest, way).folded()
 
 
 @pytest.mark.parametrize("static", [True, False], ids=["static", "dynamic"])
@@ -134,7 +134,7 @@ def test_eh_frame_linked_with_debug_frame(target: Target) -> None:
     library = build_guest(target, "stacks/library.c", "-c", *NO_TABLES[1:], name="library.o")
     assert ".debug_frame" in run(target.tool("readelf"), "-S", library).stdout
     guest = build_guest(target, "stacks/caller.c", "-fasynchronous-unwind-tables", library)
-    folded = record("--period", 20, "--walker", "cfi", guest).folded()
+    folded = record("--period", 1, "--walker", "cfi", guest).folded()
     assert callers_of(folded, "callback") == {("main", "relay", "hidden_relay", "callback")}
 
 
@@ -142,7 +142,7 @@ def test_eh_frame_linked_with_debug_frame(target: Target) -> None:
 @pytest.mark.parametrize("compiler", ["gcc", "clang"])
 def test_exidx_alone(target: Target, compiler: str) -> None:
     guest = build_guest(target, "stacks/shapes.c", "-g0", "-funwind-tables", compiler=compiler)
-    folded = record("--period", 20, "--walker", "exidx", guest).folded()
+    folded = record("--period", 1, "--walker", "exidx", guest).folded()
     assert callers_of(folded, "leaf") == {
         ("main", "light_caller", "leaf"), ("main", "heavy_caller", "leaf"),
         ("main", "ends_in_call", "finish", "leaf")}
@@ -153,7 +153,7 @@ def test_exidx_alone(target: Target, compiler: str) -> None:
 def test_frame_pointers_alone(target: Target, compiler: str) -> None:
     guest = build_guest(target, ["stacks/caller.c", "stacks/library.c"], "-O0",
                         "-fno-omit-frame-pointer", compiler=compiler)
-    folded = record("--period", 20, "--walker", "fp", guest).folded()
+    folded = record("--period", 1, "--walker", "fp", guest).folded()
     whole = folded.ending_in("main", "relay", "hidden_relay", "callback")
     assert whole > 0.9 * folded.ending_in("callback")  # but for its prologue and epilogue
 

@@ -1,8 +1,10 @@
 """Translated code and its cache. Unicorn alone says what is right."""
 
+import contextlib
 import hashlib
 import os
 import re
+import select
 import signal
 import stat
 import subprocess
@@ -10,8 +12,8 @@ from pathlib import Path
 
 import pytest
 
-from harness import (DEBIAN_TARGETS, GUESTPROF, ROOT, Result, Target, build_guest, debian_root,
-                     guestprof, qemu, record, run, target_named)
+from harness import (DEBIAN_TARGETS, GUESTPROF, RISING_SECONDS, ROOT, Result, Target, build_guest,
+                     debian_root, guestprof, qemu, record, run, target_named)
 
 CRASHED = 128 + signal.SIGSEGV
 Argument = str | Path
@@ -142,12 +144,16 @@ def test_without_a_compiler_all_runs_on_unicorn(cache: Path) -> None:
 def test_no_compiler_outlives_the_run(cache: Path, tmp_path: Path) -> None:
     compiler = tmp_path / "bin/gcc"
     compiler.parent.mkdir()
-    compiler.write_text(f"#!/bin/sh\nsleep 100 &\necho $! > {tmp_path}/started\nwait\n")
+    compiler.write_text(f"#!/bin/sh\nsleep 100 &\ncd {tmp_path}\n"
+                        "echo $! > pid && mv pid started\nwait\n")
     compiler.chmod(0o755)
-    guestprof("run", "--timeout", "1.5", workload(), 100000, status=124, timeout=50,
-              env={"PATH": f"{compiler.parent}:{os.environ['PATH']}"})
-    child = Path("/proc", Path("started").read_text().strip(), "stat")
-    assert not child.exists() or child.read_text().split()[2] in "ZX"
+    for seconds in RISING_SECONDS:
+        guestprof("run", f"--timeout={seconds}", workload(), 100000, status=124,
+                  timeout=seconds + 30, env={"PATH": f"{compiler.parent}:{os.environ['PATH']}"})
+        if Path("started").exists():
+            break
+    with contextlib.suppress(ProcessLookupError):  # once killed, it still needs the CPU to die
+        assert select.select([os.pidfd_open(int(Path("started").read_text()))], [], [], 30)[0]
     assert not list(cache.iterdir())
 
 

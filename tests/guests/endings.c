@@ -12,6 +12,7 @@ enum { STEPS = 100000 };
 
 static volatile uint32_t sink;
 static int *volatile nowhere;
+static const char *last_argument;
 
 static inline __attribute__((always_inline)) void poke(volatile int *address)
 {
@@ -54,7 +55,7 @@ static void run_threads(void)
 
 DISTINCT static void nap(void)
 {
-    usleep(200000);
+    usleep(strtoul(last_argument, NULL, 0));
     sink = 1;
 }
 
@@ -74,6 +75,7 @@ int main(int argc, char **argv)
     } endings[] = {{"crash", crash},         {"overflow", overflow}, {"abort", abort},
                    {"threads", run_threads}, {"nap", nap},           {"spin", spin_for_ever}};
     sink = work(1, STEPS);
+    last_argument = argv[argc - 1];
     const char *how = argc > 1 ? argv[1] : "";
     for (size_t i = 0; i < sizeof endings / sizeof *endings; i++)
         if (strcmp(how, endings[i].name) == 0)

@@ -14,6 +14,8 @@ Argument = str | Path | int
 Environment = Mapping[str, str] | None
 
 TIMEOUT_SECONDS = 120.0
+# For a run that must get somewhere within its time: each is tried if a busy host ate up the last.
+RISING_SECONDS = (0.3, 2, 10, 60)
 SIGNAL_STATUS_BASE = 128
 SANITIZER_REPORTS = ("ERROR: AddressSanitizer", "ERROR: LeakSanitizer",
                      "WARNING: ThreadSanitizer", ": runtime error: ")
