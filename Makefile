@@ -31,7 +31,7 @@ endif
 endif
 
 # zlib comes before Unicorn, since Debian's libunicorn exports a crc32 of its own.
-PACKAGES := libdw libelf jansson libprotobuf-c zlib capstone unicorn
+PACKAGES := libdw libelf jansson libprotobuf-c libzstd zlib capstone unicorn
 PACKAGE_FLAGS := $(shell for package in $(PACKAGES); do \
     $(PKG_CONFIG) --cflags $$package 2>/dev/null; done)
 ALL_CPPFLAGS := $(CPPFLAGS) -D_GNU_SOURCE -I. -Iinclude -isystem $(BUILD)/generated \

@@ -15,5 +15,6 @@ struct gp_buffer {
 void gp_buffer_add(struct gp_buffer *buffer, const void *bytes, size_t size);
 /* As unsigned LEB128. */
 void gp_buffer_add_varint(struct gp_buffer *buffer, uint64_t value);
-/* Compressed for speed, as a zlib stream or a gzip file. */
-void gp_buffer_add_deflated(struct gp_buffer *buffer, const void *bytes, size_t size, bool gzip);
+/* Compressed for speed: as a gzip file, or as a zstd frame with a checksum. */
+void gp_buffer_add_gzipped(struct gp_buffer *buffer, const void *bytes, size_t size);
+void gp_buffer_add_zstd(struct gp_buffer *buffer, const void *bytes, size_t size);

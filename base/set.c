@@ -36,8 +36,25 @@ static bool grow(struct gp_set_index *index, size_t count)
     return true;
 }
 
-uint32_t gp_set_place(struct gp_set_index *index, void *items, size_t *count, const void *item,
-                      size_t item_size, size_t key_size)
+static inline uint32_t place(struct gp_set_index *index, char *bytes, size_t *count,
+                             const void *item, size_t item_size, size_t key_size)
+{
+    uint32_t hash = XXH3_64bits(item, key_size);
+    size_t at = hash & (index->size - 1);
+    for (; index->slots[at].number; at = (at + 1) & (index->size - 1)) {
+        struct gp_set_slot slot = index->slots[at];
+        if (slot.hash == hash && memcmp(bytes + slot.number * item_size, item, key_size) == 0)
+            return slot.number;
+    }
+    memcpy(bytes + *count * item_size, item, item_size);
+    index->indexed = (*count)++;
+    index->slots[at] = (struct gp_set_slot){hash, index->indexed};
+    return index->indexed;
+}
+
+__attribute__((flatten)) uint32_t gp_set_place(struct gp_set_index *index, void *items,
+                                               size_t *count, const void *item, size_t item_size,
+                                               size_t key_size)
 {
     char *bytes = items;
     if (*count == 0) {
@@ -52,15 +69,16 @@ uint32_t gp_set_place(struct gp_set_index *index, void *items, size_t *count, co
                (struct gp_set_slot){XXH3_64bits(bytes + number * item_size, key_size), number});
     }
 
-    uint32_t hash = XXH3_64bits(item, key_size);
-    size_t at = hash & (index->size - 1);
-    for (; index->slots[at].number; at = (at + 1) & (index->size - 1)) {
-        struct gp_set_slot slot = index->slots[at];
-        if (slot.hash == hash && memcmp(bytes + slot.number * item_size, item, key_size) == 0)
-            return slot.number;
+    /* With a constant size, hashing and comparing take a few instructions and no calls. */
+    switch (key_size) {
+#define KEY_SIZE(size)                                                                             \
+    case size:                                                                                     \
+        return place(index, bytes, count, item, item_size, size)
+        KEY_SIZE(8);
+        KEY_SIZE(12);
+        KEY_SIZE(16);
+        KEY_SIZE(24);
+    default:
+        return place(index, bytes, count, item, item_size, key_size);
     }
-    memcpy(bytes + *count * item_size, item, item_size);
-    index->indexed = (*count)++;
-    index->slots[at] = (struct gp_set_slot){hash, index->indexed};
-    return index->indexed;
 }

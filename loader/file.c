@@ -16,6 +16,7 @@
 struct gp_file {
     atomic_uint references;
     int descriptor;
+    struct stat status;
     char *path, *sysroot;
     struct gp_image *_Atomic image;
     struct gp_symbols *_Atomic symbols;
@@ -30,7 +31,8 @@ struct gp_file *gp_file_create(int descriptor, const char *path, const char *sys
     file->descriptor = fcntl(descriptor, F_DUPFD_CLOEXEC, STDERR_FILENO + 1);
     file->path = strdup(path);
     file->sysroot = sysroot ? strdup(sysroot) : NULL;
-    if (file->descriptor < 0 || !file->path || (sysroot && !file->sysroot)) {
+    if (file->descriptor < 0 || fstat(descriptor, &file->status) != 0 || !file->path ||
+        (sysroot && !file->sysroot)) {
         gp_file_release(file);
         return NULL;
     }
@@ -101,6 +103,11 @@ const char *gp_file_sysroot(const struct gp_file *file)
 int gp_file_descriptor(const struct gp_file *file)
 {
     return file->descriptor;
+}
+
+const struct stat *gp_file_status(const struct gp_file *file)
+{
+    return &file->status;
 }
 
 bool gp_file_read(const struct gp_file *file, uint64_t offset, void *bytes, size_t size)

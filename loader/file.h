@@ -3,6 +3,7 @@
 #pragma once
 
 #include <guestprof/guestprof.h>
+#include <sys/stat.h>
 
 struct gp_file;
 struct gp_image;
@@ -19,6 +20,8 @@ void gp_file_release(struct gp_file *file);
 const char *gp_file_path(const struct gp_file *file);
 const char *gp_file_sysroot(const struct gp_file *file); /* or NULL */
 int gp_file_descriptor(const struct gp_file *file);
+/* As it was when the file was opened. */
+const struct stat *gp_file_status(const struct gp_file *file);
 
 /* False unless all the bytes are there. Any thread. */
 bool gp_file_read(const struct gp_file *file, uint64_t offset, void *bytes, size_t size);

@@ -39,7 +39,7 @@ static void rebuild_nodes(gp_profile *profile, const gp_id *location_of, gp_id *
         struct gp_profile_node key = {.parent = node_of[node->parent],
                                       .location = location_of[node->location],
                                       .root = node->root};
-        node_of[i] = gp_set_add(&profile->nodes, &key, root);
+        node_of[i] = gp_set_add(&profile->nodes, &key, followers);
         profile->out_of_memory |= !node_of[i];
         if (node_of[i]) {
             gp_profile_add_counts(profile, node_of[i], node->weight, node->calls);
@@ -59,9 +59,8 @@ static bool name_sites(struct gp_call_tree *tree, struct gp_locator *locator)
     gp_id *location_of = calloc(tree->sites.count + 1, sizeof(gp_id));
     gp_id *node_of = calloc(profile->nodes.count, sizeof(gp_id));
     profile->out_of_memory |= !location_of || !node_of;
-    for (size_t i = 1; i < tree->sites.count && !profile->out_of_memory; i++)
-        location_of[i] = gp_locate(locator, tree->sites.items[i]);
-    gp_name_branch_targets(locator);
+    if (!profile->out_of_memory)
+        gp_locate(locator, tree->sites.items, tree->sites.count, location_of);
     if (!profile->out_of_memory && profile->nodes.count > 1)
         rebuild_nodes(profile, location_of, node_of);
     if (!profile->out_of_memory && tree->add_nodes)

@@ -10,6 +10,7 @@ struct gp_located_function {
     const void *owner; /* its file, or else its code */
     uint64_t start;
     gp_id function;
+    struct gp_symbols *symbols;
 };
 
 struct gp_located_module {
@@ -98,67 +99,93 @@ static gp_id add_inlined(gp_profile *profile, gp_id module, const struct gp_sour
     return gp_profile_add_function(profile, &function);
 }
 
-static gp_id add_location(struct gp_locator *locator, struct gp_symbols *symbols, gp_id function,
-                          uint64_t address)
+/* Adds the locations that this one is inlined into, but not itself. */
+static struct gp_profile_location find_location(struct gp_locator *locator,
+                                                const struct gp_located_function *located,
+                                                uint64_t address)
 {
     gp_profile *profile = locator->profile;
-    struct gp_profile_function outer = profile->functions.items[function];
-    struct gp_profile_location location = {.address = address, .function = function};
-    const struct gp_source_line *outermost = look_up_lines(locator, symbols, address);
-    if (!outermost) {
-        if (!symbols) { /* generated code has one line in all */
-            location.file = outer.file;
-            location.line = outer.line;
-        }
-        return gp_profile_add_location(profile, &location);
+    const struct gp_profile_function *outer = &profile->functions.items[located->function];
+    gp_id module = outer->module;
+    struct gp_profile_location location = {.address = address, .function = located->function};
+    if (!located->symbols) { /* generated code has one line in all */
+        location.file = outer->file;
+        location.line = outer->line;
     }
+    const struct gp_source_line *outermost = look_up_lines(locator, located->symbols, address);
     for (size_t i = locator->lines.calls.count; i-- > 0;) {
         const struct gp_source_line *source = &locator->lines.calls.items[i];
-        if (source != outermost)
-            location.function = add_inlined(profile, outer.module, source);
+        if (source != outermost) {
+            location.inlined_into = gp_profile_add_location(profile, &location);
+            location.function = add_inlined(profile, module, source);
+        }
         location.file = gp_profile_add_file(profile, source->file);
         location.line = source->line;
-        location.inlined_into = gp_profile_add_location(profile, &location);
     }
-    return location.inlined_into;
+    return location;
 }
 
 /* So that instructions which had no sample are shown under their own source lines too. */
-static void add_line_table(struct gp_locator *locator, const struct gp_description *description,
-                           gp_id function)
+static void add_line_table(struct gp_locator *locator, const struct gp_located_function *located)
 {
-    struct gp_symbols *symbols = description->symbols;
-    if (!symbols || !locator->profile->functions.items[function].file)
+    const struct gp_profile_function *function =
+        &locator->profile->functions.items[located->function];
+    if (!located->symbols || !function->file)
         return;
-    uint64_t end = description->start + MIN(description->size, GP_LONGEST_KEPT_CODE);
-    for (uint64_t row = description->start; row < end; row = gp_symbols_next_row(symbols, row))
-        add_location(locator, symbols, function, row);
+    uint64_t end = located->start + MIN(function->size, GP_LONGEST_KEPT_CODE);
+    for (uint64_t row = located->start; row < end;
+         row = gp_symbols_next_row(located->symbols, row)) {
+        struct gp_profile_location location = find_location(locator, located, row);
+        gp_profile_add_location(locator->profile, &location);
+    }
 }
 
-gp_id gp_locate(struct gp_locator *locator, struct gp_code_point point)
+/* NULL if memory is short. */
+static const struct gp_located_function *locate_function(struct gp_locator *locator,
+                                                         struct gp_code_point point,
+                                                         const struct gp_description *description)
 {
-    struct gp_description description;
-    gp_describe(locator->walker, point, &description);
     const void *file = point.code ? point.code->file : NULL;
-    struct gp_located_function key = {file ? file : point.code, description.start, 0};
+    struct gp_located_function key = {file ? file : point.code, description->start, 0,
+                                      description->symbols};
     uint32_t number = gp_set_add(&locator->functions, &key, start);
-    if (!number) {
-        locator->profile->out_of_memory = true;
-        return 0;
-    }
+    if (!number)
+        return NULL;
     struct gp_located_function *known = &locator->functions.items[number];
     if (!known->function) {
-        known->function = add_function(locator, point, &description);
-        add_line_table(locator, &description, known->function);
+        known->function = add_function(locator, point, description);
         struct gp_located_module module = {
-            description.symbols, locator->profile->functions.items[known->function].module};
-        locator->profile->out_of_memory |=
-            module.symbols && !gp_set_add(&locator->modules, &module, symbols);
+            description->symbols, locator->profile->functions.items[known->function].module};
+        if (module.symbols && !gp_set_add(&locator->modules, &module, symbols))
+            return NULL;
     }
-    return add_location(locator, description.symbols, known->function, description.address);
+    return known;
 }
 
-void gp_name_branch_targets(struct gp_locator *locator)
+/* Most points are in the same function as the one before, which saves describing them. */
+static bool find_locations(struct gp_locator *locator, const struct gp_code_point *points,
+                           size_t count, struct gp_profile_location *found)
+{
+    struct gp_description description = {0};
+    const struct gp_located_function *located = NULL;
+    struct gp_code_point described = {0};
+    for (size_t i = 1; i < count; i++) {
+        uint64_t step = points[i].offset - described.offset;
+        if (!located || !described.code || points[i].code != described.code ||
+            (step & described.code->arch->mode_mask) ||
+            description.address + step - description.start >= description.size) {
+            gp_describe(locator->walker, described = points[i], &description);
+            if (!(located = locate_function(locator, described, &description)))
+                return false;
+            step = 0;
+        }
+        found[i] = find_location(locator, located, description.address + step);
+    }
+    return true;
+}
+
+/* The bare name of each function in the modules met, for disassembly to show. */
+static void name_branch_targets(struct gp_locator *locator)
 {
     GP_ARRAY_EACH (module, &locator->modules) {
         size_t count = 0;
@@ -171,6 +198,21 @@ void gp_name_branch_targets(struct gp_locator *locator)
                                               .start = all[i].start,
                                               .module = module->module});
     }
+}
+
+void gp_locate(struct gp_locator *locator, const struct gp_code_point *points, size_t count,
+               gp_id *locations)
+{
+    gp_profile *profile = locator->profile;
+    struct gp_profile_location *found = calloc(count + 1, sizeof *found);
+    if (!found || !find_locations(locator, points, count, found))
+        profile->out_of_memory = true;
+    for (size_t i = 1; i < count && !profile->out_of_memory; i++)
+        locations[i] = gp_profile_add_location(profile, &found[i]);
+    free(found);
+    GP_ARRAY_EACH (located, &locator->functions)
+        add_line_table(locator, located);
+    name_branch_targets(locator);
 }
 
 void gp_locator_free(struct gp_locator *locator)

@@ -15,8 +15,8 @@ struct gp_locator {
     struct gp_source_lines lines;
 };
 
-/* The innermost location of the instruction; 0, and noted in the profile, if memory is short. */
-gp_id gp_locate(struct gp_locator *locator, struct gp_code_point point);
-/* Last of all: adds the bare name of each function in the modules met, for disassembly to show. */
-void gp_name_branch_targets(struct gp_locator *locator);
+/* Finds the innermost location of each instruction but item 0. New ones are numbered in the order
+ * of the points, with no gaps. A lack of memory is noted in the profile. */
+void gp_locate(struct gp_locator *locator, const struct gp_code_point *points, size_t count,
+               gp_id *locations);
 void gp_locator_free(struct gp_locator *locator);

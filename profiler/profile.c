@@ -184,21 +184,30 @@ gp_id gp_profile_add_thread(gp_profile *profile, uint32_t number, const char *na
     return id;
 }
 
-static gp_id add_node(gp_profile *profile, gp_id parent, gp_id location, gp_id root)
+static gp_id add_node(gp_profile *profile, struct gp_profile_node node)
 {
-    struct gp_profile_node node = {.parent = parent, .location = location, .root = root};
-    return root ? checked(profile, gp_set_add(&profile->nodes, &node, root)) : 0;
+    return node.root ? checked(profile, gp_set_add(&profile->nodes, &node, followers)) : 0;
 }
 
 gp_id gp_profile_add_root(gp_profile *profile, gp_id thread, gp_vm_state state, bool truncated)
 {
     struct gp_profile_root root = {.thread = thread, .state = state, .truncated = truncated};
-    return add_node(profile, 0, 0, checked(profile, gp_set_add(&profile->roots, &root, truncated)));
+    gp_id id = checked(profile, gp_set_add(&profile->roots, &root, truncated));
+    return add_node(profile, (struct gp_profile_node){.root = id});
+}
+
+gp_id gp_profile_add_stretch(gp_profile *profile, gp_id parent, gp_id location, uint32_t followers)
+{
+    struct gp_profile_node node = {.parent = parent,
+                                   .location = location,
+                                   .root = profile->nodes.items[parent].root,
+                                   .followers = followers};
+    return location ? add_node(profile, node) : 0;
 }
 
 gp_id gp_profile_add_child(gp_profile *profile, gp_id parent, gp_id location)
 {
-    return location ? add_node(profile, parent, location, profile->nodes.items[parent].root) : 0;
+    return gp_profile_add_stretch(profile, parent, location, 0);
 }
 
 void gp_profile_thin_timeline(gp_profile *profile)

@@ -16,7 +16,7 @@
 
 typedef uint32_t gp_id;
 
-enum { GP_MOST_TIMELINE_SAMPLES = 1 << 21 };
+enum { GP_MOST_TIMELINE_SAMPLES = 1 << 21, GP_MOST_FOLLOWERS = 255 };
 
 /* Bytes that the profile owns, stored once, so that equal texts are equal pointers. They end in a
  * NUL that gp_text_size() does not count. NULL is the empty text. */
@@ -72,13 +72,23 @@ struct gp_profile_root {
     uint16_t truncated; /* the walk did not reach the thread's first frame */
 };
 
-/* A frame at one location in one context. Costs are the node's own, without its children's. */
+/* A frame at one location in one context. Costs are the node's own, without its children's.
+ *
+ * Exact profiles would have millions, so one node stands for instructions that ran equally often
+ * and come from the same line: its location and the `followers` after it in the table. */
 struct gp_profile_node {
     gp_id parent, location; /* both 0 for a root's node, whose cost is that of empty stacks */
     gp_id root;
+    uint32_t followers;
     uint64_t weight, samples;
     uint64_t calls; /* how often the parent's location entered this location's function */
 };
+
+/* The part of a node's weight that each of its locations has. */
+static inline uint64_t gp_weight_each(const struct gp_profile_node *node)
+{
+    return node->weight / (node->followers + 1);
+}
 
 struct gp_profile_sample {
     uint64_t time; /* on the profile's clock, from the start of the run */
@@ -150,6 +160,7 @@ gp_id gp_profile_add_thread(gp_profile *profile, uint32_t number, const char *na
 /* Both return a node. A stack is a root and then one child a frame, outermost first. */
 gp_id gp_profile_add_root(gp_profile *profile, gp_id thread, gp_vm_state state, bool truncated);
 gp_id gp_profile_add_child(gp_profile *profile, gp_id parent, gp_id location);
+gp_id gp_profile_add_stretch(gp_profile *profile, gp_id parent, gp_id location, uint32_t followers);
 
 /* Adds to the node's weight and to the timeline. */
 void gp_profile_add_sample(gp_profile *profile, gp_id node, uint64_t time, uint64_t weight);

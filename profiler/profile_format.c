@@ -74,6 +74,7 @@ const struct gp_format_table gp_format_tables[GP_TABLE_END] = {
         {FIELD(node, weight)},
         {FIELD(node, samples)},
         {FIELD(node, calls)},
+        {FIELD(node, followers), .greatest = GP_MOST_FOLLOWERS},
     }},
     [GP_TABLE_TIMELINE] = {"TIME", ROWS(sample, timeline), .columns = {
         {FIELD(sample, time), .delta = true},

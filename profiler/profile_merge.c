@@ -73,6 +73,24 @@ static void add_code(const struct merger *merger)
     }
 }
 
+/* Returns the first of the nodes that it takes: locations that followed each other in one profile
+ * may lie apart in the sum. */
+static gp_id add_child(const struct merger *merger, const struct gp_profile_node *node)
+{
+    const gp_id *locations = merger->locations + node->location;
+    gp_id first = 0;
+    for (uint32_t start = 0, end; start <= node->followers; start = end) {
+        end = start + 1;
+        while (end <= node->followers && locations[end] == locations[end - 1] + 1)
+            end++;
+        gp_id id = gp_profile_add_stretch(merger->sum, merger->nodes[node->parent],
+                                          locations[start], end - start - 1);
+        gp_profile_add_counts(merger->sum, id, gp_weight_each(node) * (end - start), 0);
+        first = start ? first : id;
+    }
+    return first;
+}
+
 static void add_tree(const struct merger *merger)
 {
     gp_profile *sum = merger->sum;
@@ -87,11 +105,10 @@ static void add_tree(const struct merger *merger)
         const struct gp_profile_node *node = &added->nodes.items[id];
         const struct gp_profile_root *root = &added->roots.items[node->root];
         gp_id own = merger->nodes[id] =
-            node->parent ? gp_profile_add_child(sum, merger->nodes[node->parent],
-                                                merger->locations[node->location])
+            node->parent ? add_child(merger, node)
                          : gp_profile_add_root(sum, merger->threads[root->thread], root->state,
                                                root->truncated);
-        gp_profile_add_counts(sum, own, node->weight, node->calls);
+        gp_profile_add_counts(sum, own, node->parent ? 0 : node->weight, node->calls);
         sum->nodes.items[own].samples += own ? node->samples : 0;
     }
     GP_ARRAY_EACH (thread, &added->threads)

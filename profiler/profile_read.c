@@ -7,7 +7,8 @@
 
 #include <elf.h>
 #include <errno.h>
-#include <zlib.h>
+#include <zstd.h>
+#include <zstd_errors.h>
 
 enum { PIECE = 1 << 16, DEEPEST_INLINING = 4096 };
 
@@ -70,36 +71,34 @@ static bool read_header(const struct reader *reader, FILE *stream, uint64_t *bod
 }
 
 /* The buffer grows with what arrives, not with what the header claims. */
-static bool inflate_body(const struct reader *reader, FILE *stream, uint64_t size,
-                         struct gp_buffer *body)
+static bool unpack_body(const struct reader *reader, FILE *stream, uint64_t size,
+                        struct gp_buffer *body)
 {
-    uint8_t input[PIECE];
-    z_stream inflater = {0};
-    int result = inflateInit(&inflater);
-    while (result == Z_OK && body->count <= size) {
-        if (!inflater.avail_in) {
-            inflater.next_in = input;
-            inflater.avail_in = fread(input, 1, sizeof input, stream);
-        }
-        if (!gp_array_reserve(body, body->count + PIECE)) {
-            result = Z_MEM_ERROR;
+    uint8_t piece[PIECE];
+    ZSTD_inBuffer input = {.src = piece};
+    ZSTD_DCtx *context = ZSTD_createDCtx();
+    size_t wanted = 1; /* until the frame's end; or an error */
+    bool has_memory = context != NULL, is_starved = false;
+    while (has_memory && !is_starved && wanted && !ZSTD_isError(wanted) && body->count <= size) {
+        if (input.pos == input.size)
+            input = (ZSTD_inBuffer){piece, fread(piece, 1, sizeof piece, stream), 0};
+        if (!(has_memory = gp_array_reserve(body, body->count + PIECE)))
             break;
-        }
-        inflater.next_out = (Bytef *)body->items + body->count;
-        inflater.avail_out = PIECE;
-        result = inflate(&inflater, Z_NO_FLUSH);
-        body->count += PIECE - inflater.avail_out;
+        ZSTD_outBuffer output = {body->items + body->count, PIECE, 0};
+        wanted = ZSTD_decompressStream(context, &output, &input);
+        body->count += output.pos;
+        is_starved = !input.size && !output.pos;
     }
-    inflateEnd(&inflater);
+    ZSTD_freeDCtx(context);
     if (ferror(stream))
         return cannot_read(reader);
-    if (result == Z_MEM_ERROR)
+    if (!has_memory || ZSTD_getErrorCode(wanted) == ZSTD_error_memory_allocation)
         return gp_out_of_memory(reader->error);
-    if (result == Z_BUF_ERROR)
+    if (wanted && is_starved)
         return cut_short(reader);
-    if (result != Z_STREAM_END || body->count != size)
+    if (wanted || body->count != size)
         return damaged(reader, "it fails its checksum");
-    if (inflater.avail_in || getc(stream) != EOF)
+    if (input.pos < input.size || getc(stream) != EOF)
         return damaged(reader, "more follows its end; 'guestprof merge' joins profiles");
     return true;
 }
@@ -246,6 +245,8 @@ static bool has_sound_tree(const gp_profile *profile)
     for (gp_id id = 1; id < profile->nodes.count; id++) {
         const struct gp_profile_node *node = &profile->nodes.items[id];
         if (node->parent >= id || !node->parent != !node->location || !node->root ||
+            (node->followers && (!node->parent || node->weight % (node->followers + 1) ||
+                                 node->followers >= profile->locations.count - node->location)) ||
             (node->parent && profile->nodes.items[node->parent].root != node->root) ||
             __builtin_add_overflow(sum, node->weight, &sum))
             return false;
@@ -275,7 +276,7 @@ static bool read_file(struct reader *reader)
         return cannot_read(reader);
     uint64_t size = 0;
     struct gp_buffer body = {0};
-    bool good = read_header(reader, stream, &size) && inflate_body(reader, stream, size, &body);
+    bool good = read_header(reader, stream, &size) && unpack_body(reader, stream, size, &body);
     fclose(stream);
     const uint8_t *bytes = (const uint8_t *)body.items;
     good = good && read_sections(reader, (struct cursor){.at = bytes, .end = bytes + size}) &&

@@ -72,7 +72,7 @@ static bool encode(const gp_profile *profile, struct gp_buffer *file, gp_error *
     gp_buffer_add(file, header, sizeof header);
     bool fits = body.count < GP_FORMAT_LARGEST_BODY;
     if (fits && !body.failed)
-        gp_buffer_add_deflated(file, body.items, body.count, false);
+        gp_buffer_add_zstd(file, body.items, body.count);
     gp_array_free(&body);
     if (!fits)
         return gp_fail(error, GP_ERROR_LIMIT, "the profile is past the format's limit of 4 GiB");

@@ -1,6 +1,8 @@
-/* Turns tallies into a profile's nodes. A large program has millions, so they are made one parent
+/* Turns tallies into a profile's nodes. A large program has very many, so they are made one parent
  * at a time, which takes no hashing. */
 #include "profiler/exact/counter.h"
+
+#include <sys/param.h>
 
 /* A path's lists, each threaded through an array of `next` ids. */
 struct family {
@@ -14,6 +16,11 @@ struct child {
     gp_id parent, node, path;
 };
 
+struct spot {
+    uint64_t runs; /* under the node whose children are being made */
+    bool may_follow;
+};
+
 struct builder {
     struct gp_counter *counter;
     gp_profile *profile;
@@ -21,7 +28,10 @@ struct builder {
     struct family *families;
     gp_id *next_tally, *next_entrance;
     struct child *children; /* by location */
-    gp_id *queue;           /* of paths */
+    struct spot *spots;     /* by location, and one more */
+    gp_id *ran;             /* the locations whose spots have runs */
+    size_t ran_count;
+    gp_id *queue; /* of paths */
     size_t queued;
 };
 
@@ -54,58 +64,111 @@ static void link_families(struct builder *builder)
     }
 }
 
-/* Its node is 0 if memory is short. */
-static inline struct child *child_at(struct builder *builder, gp_id parent, gp_id site)
+/* 0 if memory is short. */
+static gp_id push_node(gp_profile *profile, struct gp_profile_node node)
 {
-    gp_profile *profile = builder->profile;
+    node.root = profile->nodes.items[node.parent].root;
+    if (profile->nodes.count < UINT32_MAX && gp_array_push(&profile->nodes, node))
+        return profile->nodes.count - 1;
+    profile->out_of_memory = true;
+    return 0;
+}
+
+/* One without followers, so that what hangs from it is in the same place in every profile. */
+static struct child *child_at(struct builder *builder, gp_id parent, gp_id site)
+{
     struct gp_profile_node node = {.parent = parent, .location = builder->location_of[site]};
     struct child *child = &builder->children[node.location];
-    if (child->parent != parent) {
-        node.root = profile->nodes.items[parent].root;
-        *child = (struct child){parent, profile->nodes.count, 0};
-        if (profile->nodes.count == UINT32_MAX || !gp_array_push(&profile->nodes, node)) {
-            profile->out_of_memory = true;
-            child->node = 0;
-        }
-    }
+    if (child->parent != parent)
+        *child = (struct child){parent, push_node(builder->profile, node), 0};
     return child;
 }
 
-static void add_tally(struct builder *builder, gp_id parent, const struct gp_placed_tally *placed)
+static bool is_same_line(const gp_profile *profile, gp_id left, gp_id right)
 {
-    gp_profile *profile = builder->profile;
+    const struct gp_profile_location *all = profile->locations.items;
+    for (; left && right; left = all[left].inlined_into, right = all[right].inlined_into)
+        if (all[left].function != all[right].function || all[left].file != all[right].file ||
+            all[left].line != all[right].line)
+            return false;
+    return left == right;
+}
+
+static void add_tally(struct builder *builder, const struct gp_placed_tally *placed)
+{
+    struct gp_slot *const *slots = builder->counter->units.items[placed->unit].slots.items;
     for (uint32_t number = 0; placed->tally && number < placed->tally->size; number++) {
         uint64_t runs = placed->tally->counts[number];
         if (!runs)
             continue;
-        const struct gp_slot *slot =
-            builder->counter->units.items[placed->unit].slots.items[number];
-        for (uint32_t i = 0; i < slot->count; i++)
-            gp_profile_add_counts(profile, child_at(builder, parent, slot->sites[i])->node, runs,
-                                  0);
-        profile->run.instructions += runs * slot->count;
+        const struct gp_slot *slot = slots[number];
+        for (uint32_t i = 0; i < slot->count; i++) {
+            gp_id location = builder->location_of[slot->sites[i]];
+            if (!builder->spots[location].runs)
+                builder->ran[builder->ran_count++] = location;
+            builder->spots[location].runs += runs;
+        }
+        builder->profile->run.instructions += runs * slot->count;
     }
 }
 
-static int by_location(const void *left, const void *right)
+static bool follows(const struct spot *spot)
 {
-    gp_id a = ((const struct gp_profile_node *)left)->location,
-          b = ((const struct gp_profile_node *)right)->location;
+    return spot->may_follow && spot->runs == spot[-1].runs;
+}
+
+static int compare_ids(const void *left, const void *right)
+{
+    gp_id a = *(const gp_id *)left, b = *(const gp_id *)right;
     return (a > b) - (a < b);
 }
 
-/* The order of slots depends on where the engine cut blocks, and that of nodes must not. */
-static void sort_new_children(struct builder *builder, size_t first)
+/* Keeps the locations that follow no other, and sorts them: the order of slots depends on where the
+ * engine cut blocks, and that of nodes must not. */
+static void keep_leaders(struct builder *builder)
 {
-    struct gp_profile_node *nodes = builder->profile->nodes.items;
-    size_t end = builder->profile->nodes.count, sorted = first + 1;
-    while (sorted < end && nodes[sorted - 1].location < nodes[sorted].location)
-        sorted++;
-    if (sorted >= end)
-        return;
-    qsort(nodes + first, end - first, sizeof *nodes, by_location);
-    for (size_t id = first; id < end; id++)
-        builder->children[nodes[id].location].node = id;
+    size_t count = 0;
+    bool is_sorted = true;
+    for (size_t i = 0; i < builder->ran_count; i++) {
+        gp_id location = builder->ran[i];
+        if (follows(&builder->spots[location]))
+            continue;
+        is_sorted = is_sorted && (!count || builder->ran[count - 1] < location);
+        builder->ran[count++] = location;
+    }
+    builder->ran_count = count;
+    if (!is_sorted)
+        qsort(builder->ran, count, sizeof *builder->ran, compare_ids);
+}
+
+static void add_stretch(struct builder *builder, gp_id parent, gp_id first)
+{
+    uint64_t runs = builder->spots[first].runs;
+    gp_id end = first + 1;
+    while (follows(&builder->spots[end]))
+        end++;
+    for (gp_id location = first; location < end; location++)
+        builder->spots[location].runs = 0;
+    for (uint32_t length; first < end; first += length) {
+        length = MIN(end - first, GP_MOST_FOLLOWERS + 1);
+        struct gp_profile_node node = {
+            .parent = parent, .location = first, .followers = length - 1, .weight = runs * length};
+        gp_id id = push_node(builder->profile, node);
+        if (!node.followers)
+            builder->children[first] = (struct child){parent, id, 0};
+    }
+}
+
+static void add_instructions(struct builder *builder, gp_id first_twin)
+{
+    const struct family *families = builder->families;
+    builder->ran_count = 0;
+    for (gp_id path = first_twin; path; path = families[path].next_twin)
+        for (gp_id id = families[path].first_tally; id; id = builder->next_tally[id])
+            add_tally(builder, &builder->counter->tallies.items[id]);
+    keep_leaders(builder);
+    for (size_t i = 0; i < builder->ran_count; i++)
+        add_stretch(builder, families[first_twin].node, builder->ran[i]);
 }
 
 static void add_inner_path(struct builder *builder, gp_id parent, gp_id path)
@@ -121,15 +184,11 @@ static void add_inner_path(struct builder *builder, gp_id parent, gp_id path)
     }
 }
 
-static void add_children(struct builder *builder, gp_id path)
+static void add_calls(struct builder *builder, gp_id path)
 {
     const struct gp_counter *counter = builder->counter;
     const struct family *family = &builder->families[path];
     gp_id parent = family->node;
-    size_t first = builder->profile->nodes.count;
-    for (gp_id id = family->first_tally; id; id = builder->next_tally[id])
-        add_tally(builder, parent, &counter->tallies.items[id]);
-    sort_new_children(builder, first);
     for (gp_id id = family->first_entrance; id; id = builder->next_entrance[id]) {
         const struct gp_entrance *entrance = &counter->entrances.items[id];
         if (entrance->calls)
@@ -150,15 +209,19 @@ static void build(struct builder *builder)
 {
     struct family *families = builder->families;
     link_families(builder);
+    for (gp_id id = 2; id < builder->profile->locations.count; id++)
+        builder->spots[id].may_follow = is_same_line(builder->profile, id - 1, id);
     for (gp_id id = families[0].first_child; id; id = families[id].next_sibling) {
         gp_id key = builder->counter->paths.items[id].site;
         families[id].node = gp_profile_add_root(builder->profile, key / GP_STATE_COUNT,
                                                 key % GP_STATE_COUNT, false);
         builder->queue[builder->queued++] = id;
     }
-    for (size_t i = 0; i < builder->queued && !builder->profile->out_of_memory; i++)
+    for (size_t i = 0; i < builder->queued && !builder->profile->out_of_memory; i++) {
+        add_instructions(builder, builder->queue[i]);
         for (gp_id path = builder->queue[i]; path; path = families[path].next_twin)
-            add_children(builder, path);
+            add_calls(builder, path);
+    }
 }
 
 void gp_counter_add_nodes(void *context, const gp_id *location_of)
@@ -173,10 +236,12 @@ void gp_counter_add_nodes(void *context, const gp_id *location_of)
         .next_tally = calloc(counter->tallies.count + 1, sizeof(gp_id)),
         .next_entrance = calloc(counter->entrances.count + 1, sizeof(gp_id)),
         .children = calloc(profile->locations.count + 1, sizeof(struct child)),
+        .spots = calloc(profile->locations.count + 1, sizeof(struct spot)),
+        .ran = calloc(profile->locations.count, sizeof(gp_id)),
         .queue = calloc(counter->paths.count + 1, sizeof(gp_id)),
     };
     if (builder.families && builder.next_tally && builder.next_entrance && builder.children &&
-        builder.queue)
+        builder.spots && builder.ran && builder.queue)
         build(&builder);
     else
         profile->out_of_memory = true;
@@ -185,6 +250,8 @@ void gp_counter_add_nodes(void *context, const gp_id *location_of)
     free(builder.next_tally);
     free(builder.next_entrance);
     free(builder.children);
+    free(builder.spots);
+    free(builder.ran);
     free(builder.queue);
 }
 

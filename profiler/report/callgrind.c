@@ -25,13 +25,12 @@ static bool collect_entries(struct writer *writer)
     const struct gp_view *view = writer->view;
     const gp_profile *profile = view->profile;
     gp_sites sites = {0};
-    uint64_t *weights = calloc(profile->locations.count, sizeof *weights);
+    uint64_t *weights = gp_view_location_weights(view);
     bool good = weights && gp_find_sites(view, &sites);
     for (gp_id id = 1; good && id < profile->nodes.count; id++) {
         const struct gp_profile_node *node = &profile->nodes.items[id];
         struct entry stand_in = {view->frames.items[view->nodes[id].frame].symbol,
                                  .weight = gp_view_weight(view, id)};
-        weights[node->location] += stand_in.weight;
         good = node->location || !stand_in.weight || gp_array_push(&writer->entries, stand_in);
     }
     for (gp_id at = 1; good && at < profile->locations.count; at++)

@@ -23,12 +23,16 @@ static int compare_placed(const void *left, const void *right)
     return a->location < b->location ? -1 : 1;
 }
 
-static void add_up(struct gp_lister *lister)
+static bool add_up(struct gp_lister *lister)
 {
     const struct gp_view *view = lister->view;
     const gp_profile *profile = view->profile;
-    for (gp_id id = 1; id < profile->nodes.count; id++)
-        lister->costs[profile->nodes.items[id].location].self += gp_view_weight(view, id);
+    uint64_t *weights = gp_view_location_weights(view);
+    if (!weights)
+        return false;
+    for (gp_id id = 0; id < profile->locations.count; id++)
+        lister->costs[id].self = weights[id];
+    free(weights);
     GP_ARRAY_EACH (site, &lister->sites) {
         struct gp_spot_cost *cost = &lister->costs[site->location];
         if (site->callee && site->weight >= cost->callees)
@@ -45,6 +49,7 @@ static void add_up(struct gp_lister *lister)
     qsort(lister->placed, profile->locations.count, sizeof *lister->placed, compare_placed);
     for (gp_id id = 1; id <= profile->functions.count; id++)
         lister->first_placed[id] += lister->first_placed[id - 1];
+    return true;
 }
 
 bool gp_lister_open(struct gp_lister *lister, const struct gp_view *view)
@@ -60,9 +65,9 @@ bool gp_lister_open(struct gp_lister *lister, const struct gp_view *view)
         .first_placed = calloc(profile->functions.count + 1, sizeof *lister->first_placed),
     };
     if ((arch && !lister->decoder) || !lister->costs || !lister->function_costs ||
-        !lister->placed || !lister->first_placed || !gp_find_sites(view, &lister->sites))
+        !lister->placed || !lister->first_placed || !gp_find_sites(view, &lister->sites) ||
+        !add_up(lister))
         return false;
-    add_up(lister);
     for (gp_id id = 1; id < profile->functions.count; id++) {
         const struct gp_profile_function *function = &profile->functions.items[id];
         struct gp_entry_point entry = {function->start, function->module, view->symbol_of[id]};

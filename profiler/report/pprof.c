@@ -164,19 +164,19 @@ static void push_location(struct writer *writer, gp_id id)
     writer->bytes.failed |= !gp_array_push(&writer->stack, id);
 }
 
-static void put_sample(struct writer *writer, gp_id id)
+static void put_sample(struct writer *writer, gp_id id, uint32_t follower)
 {
     const struct gp_view *view = writer->view;
     const gp_profile *profile = view->profile;
     const struct gp_profile_node *nodes = profile->nodes.items;
-    uint64_t values[] = {profile->run.exact ? nodes[id].calls : nodes[id].samples,
-                         nodes[id].weight};
+    uint64_t count = profile->run.exact ? nodes[id].calls : nodes[id].samples;
+    uint64_t values[] = {follower ? 0 : count, gp_weight_each(&nodes[id])};
     if (!view->nodes[id].selected || !view->nodes[id].live || !(values[0] || values[1]))
         return;
     writer->stack.count = 0;
     gp_id at = id;
     for (; nodes[at].parent; at = nodes[at].parent)
-        push_location(writer, nodes[at].location);
+        push_location(writer, nodes[at].location + (at == id ? follower : 0));
     for (gp_id frame = at == id ? view->nodes[id].frame : view->below_root[nodes[id].root]; frame;
          frame = view->frames.items[frame].parent)
         push_location(writer, profile->locations.count + view->frames.items[frame].symbol);
@@ -213,9 +213,10 @@ bool gp_write_pprof(const struct gp_view *view, const gp_report_options *options
         put_mappings(&writer);
     }
     for (gp_id id = 1; !writer.bytes.failed && id < profile->nodes.count; id++)
-        put_sample(&writer, id);
+        for (uint32_t follower = 0; follower <= profile->nodes.items[id].followers; follower++)
+            put_sample(&writer, id, follower);
     struct gp_buffer file = {.failed = writer.bytes.failed};
-    gp_buffer_add_deflated(&file, writer.bytes.items, writer.bytes.count, true);
+    gp_buffer_add_gzipped(&file, writer.bytes.items, writer.bytes.count);
     if (!file.failed)
         fwrite(file.items, 1, file.count, stream);
     gp_array_free(&file);

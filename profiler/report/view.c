@@ -297,6 +297,19 @@ void gp_view_close(struct gp_view *view)
     free(view->below_root);
 }
 
+uint64_t *gp_view_location_weights(const struct gp_view *view)
+{
+    const gp_profile *profile = view->profile;
+    uint64_t *weights = calloc(profile->locations.count, sizeof *weights);
+    for (gp_id id = 1; weights && id < profile->nodes.count; id++) {
+        const struct gp_profile_node *node = &profile->nodes.items[id];
+        uint64_t each = view->nodes[id].selected ? gp_weight_each(node) : 0;
+        for (uint32_t i = 0; i <= node->followers; i++)
+            weights[node->location + i] += each;
+    }
+    return weights;
+}
+
 /* ---- Sorting ---- */
 
 struct order {

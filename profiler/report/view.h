@@ -90,6 +90,9 @@ static inline const char *gp_or_empty(const char *text)
     return text ? text : "";
 }
 
+/* The selected weight at each location, to be freed; NULL if memory is short. */
+uint64_t *gp_view_location_weights(const struct gp_view *view);
+
 const char *gp_state_name(gp_vm_state state);
 /* "instructions" or "microseconds". */
 const char *gp_unit_name(gp_clock clock);

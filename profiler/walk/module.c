@@ -49,18 +49,18 @@ static void open_memo(struct gp_module *module, const struct stat *status, const
 
 struct gp_module *gp_module_find(struct gp_table *modules, struct gp_file *file, const char *cache)
 {
-    struct stat status;
-    if (!gp_file_image(file, NULL) || fstat(gp_file_descriptor(file), &status) != 0)
+    const struct stat *status = gp_file_status(file);
+    if (!gp_file_image(file, NULL))
         return NULL;
-    struct gp_file_identity identity = {status.st_dev, status.st_ino, status.st_size,
-                                        status.st_mtim.tv_sec, status.st_mtim.tv_nsec};
+    struct gp_file_identity identity = {status->st_dev, status->st_ino, status->st_size,
+                                        status->st_mtim.tv_sec, status->st_mtim.tv_nsec};
     struct gp_module *module = gp_table_find(modules, &identity, sizeof identity);
     if (module || !(module = calloc(1, sizeof *module)))
         return module;
     module->identity = identity;
     module->file = gp_file_retain(file);
     if (read_tables(module) && gp_table_add(modules, module, &module->identity, sizeof identity)) {
-        open_memo(module, &status, cache);
+        open_memo(module, status, cache);
         return module;
     }
     gp_module_destroy(module);

@@ -1,6 +1,8 @@
 """diff and merge."""
 
 import json
+import re
+from collections import Counter
 from pathlib import Path
 
 import pytest
@@ -78,3 +80,22 @@ def test_merge_adds_up(mode: str) -> None:
     if mode == "--exact":
         assert {"caller": "main", "callee": "emit", "calls": 7,
                 "per_invocation": 3.5} in report["edges"]
+
+
+def instruction_counts(profile: str | Path) -> Counter[str]:
+    costs = re.findall(r"^(?!calls=).*\n(?=(0x\w+) \d+ (\d+)$)",
+                       guestprof("report", "-f", "callgrind", profile).stdout, re.M)
+    counts: Counter[str] = Counter()
+    for address, count in costs:
+        counts[address] += int(count)
+    return counts
+
+
+def test_merge_adds_up_each_instruction_of_runs_that_took_other_branches() -> None:
+    guest = build_guest(target_named("arm64"), "split.c")
+    parts = [record("--exact", guest, rounds, output=f"{i}.gpf")
+             for i, rounds in enumerate(["0", "  +3", "0x2", "11"])]
+    guestprof("merge", "-o", "sum.gpf", *(part.path for part in parts))
+    counts = instruction_counts("sum.gpf")
+    assert counts == sum((instruction_counts(part.path) for part in parts), Counter())
+    assert counts.total() == sum(part.json()["instructions"] for part in parts)

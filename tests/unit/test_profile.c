@@ -8,7 +8,7 @@
 #include <string.h>
 #include <sys/mman.h>
 #include <unistd.h>
-#include <zlib.h>
+#include <zstd.h>
 
 enum { ROUNDS = 3000, LARGEST_FILE = 4096 };
 
@@ -60,6 +60,7 @@ static void fill(gp_profile *profile)
             node = gp_profile_add_child(profile, node, depth % 2 ? inner : outer);
             gp_profile_add_counts(profile, node, 0, 2);
         }
+        gp_profile_add_counts(profile, gp_profile_add_stretch(profile, node, outer, 1), 6, 0);
         gp_profile_add_stack_peak(profile, node, 64);
     }
 }
@@ -115,10 +116,9 @@ static void survives_any_bytes(void **state)
     uint8_t file[LARGEST_FILE], body[LARGEST_FILE], damaged[LARGEST_FILE];
     assert_true(save(*state));
     ssize_t file_size = pread(scratch->descriptor, file, sizeof file, 0);
-    uLongf size = sizeof body;
-    assert_int_equal(
-        uncompress(body, &size, file + GP_FORMAT_HEADER_SIZE, file_size - GP_FORMAT_HEADER_SIZE),
-        Z_OK);
+    size_t size = ZSTD_decompress(body, sizeof body, file + GP_FORMAT_HEADER_SIZE,
+                                  file_size - GP_FORMAT_HEADER_SIZE);
+    assert_false(ZSTD_isError(size));
     uint64_t seed = 1;
     int opened = 0;
     for (int round = 0; round < ROUNDS; round++) {
@@ -127,7 +127,7 @@ static void survives_any_bytes(void **state)
             damaged[gp_random(&seed) % size] = gp_random(&seed) % (round % 2 ? 4 : 256);
         struct gp_buffer bytes = {0};
         gp_buffer_add(&bytes, file, GP_FORMAT_HEADER_SIZE);
-        gp_buffer_add_deflated(&bytes, damaged, size, false);
+        gp_buffer_add_zstd(&bytes, damaged, size);
         assert_int_equal(ftruncate(scratch->descriptor, 0), 0);
         assert_int_equal(pwrite(scratch->descriptor, bytes.items, bytes.count, 0), bytes.count);
         gp_array_free(&bytes);

@@ -1,7 +1,7 @@
 """Writes profiles from docs/profile-format.md alone, for stacks that no small guest would give."""
 
 import struct
-import zlib
+import subprocess
 from collections.abc import Iterable, Sequence
 from pathlib import Path
 
@@ -34,7 +34,8 @@ def table(tag: bytes, rows: Sequence[Sequence[int]], deltas: Sequence[int] = ())
 
 
 def container(body: bytes, version: int = 1) -> bytes:
-    return MAGIC + struct.pack("<IQ", version, len(body)) + zlib.compress(body, 1)
+    frame = subprocess.run(["zstd", "-1"], input=body, stdout=subprocess.PIPE, check=True).stdout
+    return MAGIC + struct.pack("<IQ", version, len(body)) + frame
 
 
 class Synthetic:
