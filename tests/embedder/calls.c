@@ -1,5 +1,6 @@
 #include "tests/embedder/embedder.h"
 
+#include <inttypes.h>
 #include <pthread.h>
 #include <signal.h>
 #include <string.h>
@@ -195,6 +196,45 @@ static void test_machines_run_side_by_side(void **state)
     }
 }
 
+static void note_function(const gp_function_cost *function, void *stream)
+{
+    fprintf(stream, "%s %" PRIu64 " %" PRIu64 " %" PRIu64 "\n", function->name, function->self,
+            function->total, function->calls);
+}
+
+static void test_functions_are_visited_costliest_first(void **state)
+{
+    gp_machine *machine = start_guest(state);
+    gp_counter *counter;
+    gp_profile *profile;
+    CHECK(counter = gp_counter_start(machine, NULL, &error));
+    uint64_t before = gp_machine_instructions(machine);
+    call(machine, "light", 1000, 0);
+    call(machine, "heavy", 1000, 0);
+    call(machine, "heavy", 1000, 0);
+    uint64_t all = gp_machine_instructions(machine) - before;
+    CHECK(profile = gp_counter_stop(counter, &error));
+
+    char visited[256] = "", expected[256];
+    FILE *stream = fmemopen(visited, sizeof visited, "w");
+    CHECK(gp_profile_functions(profile, &(gp_filter){.exclude = "light"}, note_function, stream,
+                               &error));
+    gp_error refusal;
+    assert_false(gp_profile_functions(profile, &(gp_filter){.function = "absent"}, note_function,
+                                      stream, &refusal));
+    assert_non_null(strstr(refusal.message, "absent"));
+    fclose(stream);
+    uint64_t total = all - weight_of(profile, "light*"), leaf = weight_of(profile, "heavy;spin");
+    stream = fmemopen(expected, sizeof expected, "w");
+    note_function(&(gp_function_cost){"spin", .self = leaf, .total = leaf, .calls = 2}, stream);
+    note_function(&(gp_function_cost){"heavy", .self = total - leaf, .total = total, .calls = 2},
+                  stream);
+    fclose(stream);
+    assert_string_equal(visited, expected);
+    gp_profile_destroy(profile);
+    gp_machine_destroy(machine);
+}
+
 int run_call_tests(void *path)
 {
     const struct CMUnitTest tests[] = {
@@ -204,6 +244,7 @@ int run_call_tests(void *path)
         cmocka_unit_test_prestate(test_bytes_run_without_a_system, path),
         cmocka_unit_test_prestate(test_bad_requests_are_refused, path),
         cmocka_unit_test_prestate(test_machines_run_side_by_side, path),
+        cmocka_unit_test_prestate(test_functions_are_visited_costliest_first, path),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
