@@ -1,3 +1,4 @@
+#include "cli/destination.h"
 #include "cli/processes.h"
 
 #include <stdlib.h>
@@ -79,12 +80,10 @@ static void write_explanation(const gp_explainer *explainer, gp_explain_format f
                               const char *path)
 {
     gp_error error;
-    gp_output *output = path ? gp_output_open(path, &error) : NULL;
-    if (path && !output)
-        fail("%s", error.message);
-    gp_explainer_write(explainer, format, output ? gp_output_stream(output) : stdout);
-    if (output && !gp_output_close(output, true, &error))
-        fail("%s", error.message);
+    struct destination destination = {.path = path};
+    open_destination(&destination);
+    gp_explainer_write(explainer, format, destination.stream);
+    close_destination(&destination, true, &error);
 }
 
 static int explain_main(int argc, char **argv)
@@ -96,8 +95,7 @@ static int explain_main(int argc, char **argv)
     gp_explain_format format = choose_format(&request);
     if (!request.options.at)
         fail("say where to stop, with --at FUNCTION[+OFFSET]");
-    if (request.path && !gp_output_check(request.path, &error))
-        fail("%s", error.message);
+    check_output_path(request.path, guest->program.path);
     load_guest(guest);
     gp_explainer *explainer = gp_explainer_create(guest->machine, &request.options, &error);
     if (!explainer)

@@ -39,7 +39,7 @@ void load_guest(struct guest *guest);
 int run_guest(struct guest *guest);
 /* Whether this process is one that the guest has forked. */
 bool is_forked(const struct guest *guest);
+void show_engine_statistics(gp_machine *machine);
 /* Call last: this is where the process becomes the host program that the guest asked for, or a
  * forked one dies of its signal. */
-void show_engine_statistics(gp_machine *machine);
 void close_guest(struct guest *guest);

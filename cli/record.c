@@ -2,7 +2,6 @@
 #include "cli/reporting.h"
 
 #include <stdlib.h>
-#include <sys/stat.h>
 
 enum { KEY_CLOCK = 0x100, KEY_PERIOD, KEY_WALKER, KEY_EXACT, KEY_REGION, TOP_FUNCTIONS = 10 };
 
@@ -86,17 +85,6 @@ static void show_top(const struct record *record, const gp_profile *profile)
     say("wrote %s", record->output);
 }
 
-static void check_output(const struct record *record)
-{
-    gp_error error;
-    struct stat output, program;
-    if (!gp_output_check(record->output, &error))
-        fail("%s", error.message);
-    if (stat(record->output, &output) == 0 && stat(record->guest.program.path, &program) == 0 &&
-        output.st_dev == program.st_dev && output.st_ino == program.st_ino)
-        fail("%s is the program itself; name another file for the profile", record->output);
-}
-
 /* These two run the guest, and give its status and its profile, or NULL and an error. */
 static gp_profile *sample(struct record *record, int *status, gp_error *error)
 {
@@ -132,7 +120,7 @@ static int record_main(int argc, char **argv)
     if (record.exact && (record.sampling.clock || record.sampling.period || record.sampling.walker))
         fail(
             "--exact and --region take no samples, so --clock, --period and --walker do not apply");
-    check_output(&record);
+    check_profile_path(record.output, guest->program.path);
     guest->shows_progress = !record.quiet;
     load_guest(guest);
 

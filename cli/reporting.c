@@ -3,44 +3,6 @@
 #include <limits.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/ioctl.h>
-#include <sys/stat.h>
-#include <unistd.h>
-
-enum { USUAL_WIDTH = 80, WIDEST = 10000 };
-
-static const char *variable(const char *name)
-{
-    const char *value = getenv(name);
-    return value && *value ? value : NULL;
-}
-
-static bool speaks_utf8(void)
-{
-    static const char *const names[] = {"LC_ALL", "LC_CTYPE", "LANG"};
-    for (size_t i = 0; i < COUNT(names); i++)
-        if (variable(names[i]))
-            return strcasestr(variable(names[i]), "utf-8") ||
-                   strcasestr(variable(names[i]), "utf8");
-    return false;
-}
-
-gp_text_style style_of(FILE *stream)
-{
-    gp_text_style style = {.color = variable("FORCE_COLOR") != NULL};
-    if (isatty(fileno(stream))) {
-        struct winsize size = {0};
-        uint64_t columns = 0;
-        ioctl(fileno(stream), TIOCGWINSZ, &size);
-        if (!variable("COLUMNS") || !read_number(variable("COLUMNS"), &columns) || columns > WIDEST)
-            columns = size.ws_col;
-        style.width = columns ? columns : USUAL_WIDTH;
-        style.color = style.color || (variable("TERM") && strcmp(variable("TERM"), "dumb") != 0);
-        style.unicode = speaks_utf8();
-    }
-    style.color = style.color && !variable("NO_COLOR");
-    return style;
-}
 
 gp_profile *load_profile(const char *path)
 {
@@ -57,43 +19,6 @@ unsigned parse_limit(const char *text)
 {
     uint64_t limit = parse_number("--limit", text);
     return limit > UINT_MAX ? 0 : limit;
-}
-
-static bool holds_profile(const char *path)
-{
-    struct stat status;
-    if (stat(path, &status) != 0 || !S_ISREG(status.st_mode))
-        return false;
-    gp_profile *profile = gp_profile_load(path, NULL);
-    gp_profile_destroy(profile);
-    return profile != NULL;
-}
-
-void open_destination(struct destination *destination)
-{
-    if (!destination->path || strcmp(destination->path, "-") == 0) {
-        destination->stream = stdout;
-        destination->style = style_of(stdout);
-        return;
-    }
-    if (holds_profile(destination->path))
-        fail("%s is a profile, which the report would replace; -o names the file to write",
-             destination->path);
-    gp_error error;
-    destination->output = gp_output_open(destination->path, &error);
-    if (!destination->output)
-        fail("%s", error.message);
-    destination->stream = gp_output_stream(destination->output);
-}
-
-void close_destination(struct destination *destination, bool written, gp_error *error)
-{
-    if (destination->output)
-        written = gp_output_close(destination->output, written, error);
-    if (!written)
-        fail("%s", error->message);
-    if (!destination->output && fflush(stdout) == 0 && ferror(stdout))
-        fail("cannot write to standard output");
 }
 
 static void name_formats(const gp_format *(*list)(size_t), const char **names)

@@ -1,3 +1,4 @@
+#include "cli/destination.h"
 #include "cli/processes.h"
 
 #include <errno.h>
@@ -139,6 +140,7 @@ static int trace_main(int argc, char **argv)
     gp_error error;
     parse_arguments(&trace_argp, argc, argv, &request);
     choose_defaults(&request);
+    check_output_path(request.path, guest->program.path);
     if (request.path)
         request.options.child_stream = open_stream;
     load_guest(guest);

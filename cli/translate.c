@@ -1,3 +1,4 @@
+#include "cli/destination.h"
 #include "cli/guest.h"
 
 #include <signal.h>
@@ -5,6 +6,7 @@
 struct translate {
     struct guest guest;
     const char *function;
+    struct destination destination;
 };
 
 enum { KEY_PRINT_C = 0x100, KEY_SAMPLED_ONLY };
@@ -18,6 +20,9 @@ static error_t parse_option(int key, char *argument, struct argp_state *state)
         return 0;
     case KEY_PRINT_C:
         translate->function = argument;
+        return 0;
+    case 'o':
+        translate->destination.path = argument;
         return 0;
     case KEY_SAMPLED_ONLY:
         translate->guest.options.one_translation = true;
@@ -34,6 +39,7 @@ static const struct argp translate_argp = {
              "Leave out the translation for record --exact, which halves the time", 0},
             {"print-c", KEY_PRINT_C, "FUNCTION", 0,
              "After the run, print the C for what ran of this function, and compile nothing", 0},
+            {"output", 'o', "FILE", 0, "Write that C here, apart from what the guest prints", 0},
             {0}},
     .parser = parse_option,
     .args_doc = GUEST_USAGE,
@@ -41,7 +47,7 @@ static const struct argp translate_argp = {
            "fast from their start. Other commands do the same in the background.\v"
            "Examples:\n"
            "  guestprof translate ./program typical-input.txt\n"
-           "  guestprof translate --print-c checksum ./program > checksum.c\n\n"
+           "  guestprof translate --print-c checksum -o translated.c ./program\n\n"
            "The status is as for 'guestprof run'.",
     .children = guest_children,
 };
@@ -60,6 +66,16 @@ static int run_sampled(struct guest *guest)
     return status;
 }
 
+static void print_c(struct translate *translate)
+{
+    gp_error error;
+    struct destination *destination = &translate->destination;
+    open_destination(destination);
+    bool written = gp_machine_write_translation(translate->guest.machine, translate->function,
+                                                destination->stream, &error);
+    close_destination(destination, written, &error);
+}
+
 static int translate_main(int argc, char **argv)
 {
     struct translate translate = {0};
@@ -67,6 +83,9 @@ static int translate_main(int argc, char **argv)
     parse_arguments(&translate_argp, argc, argv, &translate);
     if (guest->options.engine == GP_ENGINE_UNICORN)
         fail("--engine unicorn uses no translated code");
+    if (translate.destination.path && !translate.function)
+        fail("--output takes what --print-c prints; translated code goes to the cache");
+    check_output_path(translate.destination.path, guest->program.path);
     guest->options.engine = translate.function ? GP_ENGINE_UNICORN : GP_ENGINE_UP_FRONT;
     load_guest(guest);
     int status = translate.function ? run_guest(guest) : run_sampled(guest);
@@ -77,10 +96,9 @@ static int translate_main(int argc, char **argv)
     signal(SIGHUP, SIG_DFL);
 
     gp_error error;
-    bool worked = !translate.function
-                      ? gp_machine_translate(guest->machine, &error)
-                      : is_forked(guest) || gp_machine_write_translation(
-                                                guest->machine, translate.function, stdout, &error);
+    if (translate.function && !is_forked(guest))
+        print_c(&translate);
+    bool worked = translate.function || gp_machine_translate(guest->machine, &error);
     if (!worked)
         say("%s", error.message);
     close_guest(guest);

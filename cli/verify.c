@@ -1,3 +1,4 @@
+#include "cli/destination.h"
 #include "cli/processes.h"
 
 #include <inttypes.h>
@@ -90,11 +91,10 @@ static void write_findings(const struct request *request, const gp_verifier *ver
 {
     gp_error error;
     char *path = path_for_process(&request->guest, request->paths[format]);
-    gp_output *output = gp_output_open(path, &error);
-    bool written = output && gp_verifier_write(verifier, format, request->sites,
-                                               gp_output_stream(output), &error);
-    if (!output || !gp_output_close(output, written, &error))
-        fail("%s", error.message);
+    struct destination destination = {.path = path};
+    open_destination(&destination);
+    bool written = gp_verifier_write(verifier, format, request->sites, destination.stream, &error);
+    close_destination(&destination, written, &error);
     free(path);
 }
 
@@ -144,8 +144,7 @@ static int verify_main(int argc, char **argv)
     gp_error error;
     parse_arguments(&verify_argp, argc, argv, &request);
     for (unsigned format = 0; format < FORMAT_COUNT; format++)
-        if (request.paths[format] && !gp_output_check(request.paths[format], &error))
-            fail("%s", error.message);
+        check_output_path(request.paths[format], guest->program.path);
     load_guest(guest);
     gp_verifier *verifier = gp_verifier_create(guest->machine, &request.options, &error);
     if (!verifier)
