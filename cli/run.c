@@ -6,7 +6,7 @@ static const struct argp run_argp = {
     .doc = "Runs a guest program, and nothing else. The file decides the target.\v"
            "Examples:\n"
            "  guestprof run ./program input.txt\n"
-           "  guestprof run -L rootfs -E LANG=C --timeout 10 rootfs/bin/ls -l\n\n"
+           "  guestprof run -L rootfs -E LANG=C --timeout 10 rootfs/bin/busybox ls -l\n\n"
            "The status is the guest's, or 128+N if signal N ended it; 124 at a limit, 125 for bad "
            "usage or our own failure, 126 if the file cannot be run, 127 if it is not found.",
     .children = guest_children,

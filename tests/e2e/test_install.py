@@ -9,6 +9,7 @@ from pathlib import Path
 import pytest
 from harness import (FIVE_TARGETS, GUESTPROF, ROOT, Result, build_guest, guestprof, parse_folded,
                      run)
+from harness.help import commands, examples
 from harness.paths import locked
 
 BUILT = GUESTPROF.parent
@@ -68,14 +69,10 @@ def test_the_man_page_has_all_that_help_has(prefix: Path) -> None:
     page = prefix / "share/man/man1/guestprof.1"
     run("mandoc", "-Tlint", "-Wwarning", page)
     text = re.sub(".\b", "", run("mandoc", "-Tascii", "-Owidth=200", page).stdout)
-    commands = re.findall(r"^  (\w+)  +[A-Z]", guestprof("--help").stdout, re.MULTILINE)
-    assert {"run", "report", "translate"} < set(commands)
-    for command in commands:
+    for command in commands():
         shown = guestprof(command, "--help").stdout
-        examples = re.findall(rf"^  guestprof {command} .*", shown, re.MULTILINE)
         options = re.findall(r"^  (?:-\w, |    )(--\S+)", shown, re.MULTILINE)
-        assert examples and options
-        assert [part for part in examples + options if part not in text] in (
+        assert [part for part in examples(shown) + options if part not in text] in (
             ["--usage"], ["--help", "--usage"])
 
 
