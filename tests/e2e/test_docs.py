@@ -85,13 +85,14 @@ def run_examples(text: str) -> None:
     run_script(script)
 
 
-PAGES = [page for page in (ROOT / "README.md", *sorted(ROOT.glob("docs/*.md")))
+PAGES = [str(page.relative_to(ROOT))
+         for page in (ROOT / "README.md", *sorted(ROOT.glob("docs/*.md")))
          if page.name not in WALKTHROUGHS and COMMAND.search(blocks_of(page))]
 
 
-@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
-def test_the_examples_of_a_page(page: Path) -> None:
-    run_examples(blocks_of(page))
+@pytest.mark.parametrize("page", PAGES)
+def test_the_examples_of_a_page(page: str) -> None:
+    run_examples(blocks_of(ROOT / page))
 
 
 def test_the_examples_in_the_samples() -> None:
