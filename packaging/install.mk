@@ -20,9 +20,9 @@ HEADERS := $(wildcard include/guestprof/*.h)
 DOCUMENTS := README.md CHANGELOG.md LICENSE $(wildcard docs/* examples/*)
 
 # Libraries from $(DEPS) go along, in a folder of our own, so that nothing needs this tree. Files
-# find them by a relative path, so an installation can be moved.
+# find them by a relative path, which survives a move, or an absolute one, which survives links.
 BUNDLE = $(LIBDIR)/guestprof
-find_bundle = -Xlinker -rpath="\$$ORIGIN/$$(realpath -ms --relative-to='$(1)' '$(BUNDLE)')"
+find_bundle = -Xlinker -rpath="\$$ORIGIN/$$(realpath -ms --relative-to='$(1)' '$(BUNDLE)'):$(BUNDLE)"
 relink = $(filter-out $(RUN_PATH_OPTION)%,$(LIBRARIES)) $(if $(RUN_PATH),$(call find_bundle,$(1)))
 
 # Programs that are built with pkg-config's flags start with no ldconfig or LD_LIBRARY_PATH.

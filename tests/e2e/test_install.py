@@ -37,6 +37,8 @@ def assert_works_without_the_tree(program: Path) -> None:
 @pytest.fixture(scope="module")
 def prefix(tmp_path_factory: pytest.TempPathFactory) -> Path:
     folder = tmp_path_factory.mktemp("installed") / "my tools"
+    folder.mkdir()
+    (folder / "bin").symlink_to(tmp_path_factory.mktemp("elsewhere"))
     make("install", f"PREFIX={folder}")
     return folder
 
