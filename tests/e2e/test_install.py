@@ -4,6 +4,7 @@ import os
 import re
 import shlex
 import tarfile
+from functools import cache
 from pathlib import Path
 
 import pytest
@@ -98,6 +99,7 @@ def test_a_relative_prefix_is_refused(tmp_path: Path) -> None:
     assert not files_under(tmp_path)
 
 
+@cache
 def version() -> str:
     return guestprof("--version").stdout.split()[1]
 
