@@ -65,6 +65,7 @@ static void start_up(struct guest *guest)
 void load_guest(struct guest *guest)
 {
     gp_error error;
+    catch_abort();
     guest->machine = gp_machine_create(&guest->options, &error);
     if (!guest->machine)
         fail("%s", error.message);

@@ -43,13 +43,20 @@ static void interrupt(int number, siginfo_t *info, void *context)
     errno = saved_errno;
 }
 
-/* The library has SIGSEGV, SIGBUS and SIGPIPE, and the terminal must be able to stop us. */
+static const struct sigaction action = {.sa_sigaction = interrupt,
+                                        .sa_flags = SA_RESTART | SA_SIGINFO};
+
+void catch_abort(void)
+{
+    sigaction(SIGABRT, &action, NULL);
+}
+
+/* The library has SIGSEGV, SIGBUS, SIGABRT and SIGPIPE; the terminal must be able to stop us. */
 static void catch_signals(void)
 {
-    struct sigaction action = {.sa_sigaction = interrupt, .sa_flags = SA_RESTART | SA_SIGINFO};
     for (int number = 1; number < NSIG; number++)
-        if (number != SIGSEGV && number != SIGBUS && number != SIGPIPE && number != SIGTTIN &&
-            number != SIGTTOU)
+        if (number != SIGSEGV && number != SIGBUS && number != SIGABRT && number != SIGPIPE &&
+            number != SIGTTIN && number != SIGTTOU)
             sigaction(number, &action, NULL);
 }
 

@@ -8,6 +8,8 @@
 
 #define TIMEOUT_SIGNAL (SIGRTMIN + 1)
 
+/* Call before loading: the library must see SIGABRT first, and passes on all but Unicorn's. */
+void catch_abort(void);
 /* `timeout` is in seconds, or 0. It holds for the processes that the guest forks too. */
 void catch_interrupts(gp_machine *machine, double timeout);
 /* The signal that stopped the machine, or 0. */

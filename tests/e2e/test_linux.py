@@ -121,7 +121,7 @@ def test_each_process_leaves_its_own_profile(target: Target) -> None:
 @pytest.mark.targets("arm64")
 @pytest.mark.parametrize("activity, sent, status", [
     ("spin", signal.SIGINT, 130), ("read", signal.SIGTERM, 143), ("read", signal.SIGQUIT, 131),
-    ("spin", signal.SIGUSR1, 42), ("write", None, 141)])
+    ("spin", signal.SIGABRT, 134), ("spin", signal.SIGUSR1, 42), ("write", None, 141)])
 def test_signals_from_outside_reach_the_guest_and_keep_the_profile(
         target: Target, activity: str, sent: signal.Signals | None, status: int) -> None:
     command = [str(GUESTPROF), "record", "--timeout=60", str(scenes(target)), "ready_then"]
