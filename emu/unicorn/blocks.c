@@ -99,7 +99,8 @@ static void outline_block(struct gp_engine *engine, const struct gp_block *block
             outline->refused = outline->count;
         if (port->binds && !bound)
             bound = port->binds(block->pc + offset, bytes);
-        outline->ends_in_branch = arch->has_delay_slot && arch->has_delay_slot(arch, bytes);
+        outline->ends_in_branch = /* but one in another's delay slot has none of its own */
+            !outline->ends_in_branch && arch->has_delay_slot && arch->has_delay_slot(arch, bytes);
     }
 }
 
@@ -187,6 +188,8 @@ static void drop(struct gp_engine *engine, struct gp_known_block *known)
     gp_blocks_take_slot(&engine->blocks, known);
     if (engine->current == known)
         engine->current = NULL;
+    if (engine->before_slot == known)
+        engine->before_slot = NULL;
     if (engine->translation.came_from == known)
         engine->translation.came_from = NULL;
     engine->blocks.drops++;

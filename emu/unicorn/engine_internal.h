@@ -46,6 +46,8 @@ struct gp_engine {
     bool touched_device;   /* at the last trap */
     unsigned trapped_size; /* the bytes that gp_engine_retire_trapped() counts */
 
+    struct gp_known_block *before_slot; /* that block, while slot_follows; NULL if it has gone */
+
     enum gp_halt halt;
     enum gp_exit exit;
     struct gp_trap trap;

@@ -193,6 +193,7 @@ static void finish_last_block(struct gp_engine *engine, uint64_t address, uint32
     gp_hooks_step_to(engine, last->block.count);
     engine->falls_to = end;
     engine->slot_follows = last->ends_in_branch && address == end;
+    engine->before_slot = last;
     engine->current = NULL;
 }
 

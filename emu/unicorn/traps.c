@@ -52,8 +52,8 @@ static void fail_at(struct gp_engine *engine, unsigned index)
     bool in_slot = index ? engine->current->bound[index] : engine->slot_follows;
     in_slot = in_slot && before && arch->has_delay_slot && arch->has_delay_slot(arch, before);
     gp_hooks_cut_short(engine, index - (in_slot && index));
-    if (in_slot && !index)
-        gp_engine_set_executed(engine, gp_engine_executed(engine) - 1);
+    if (in_slot && !index && (engine->current = engine->before_slot))
+        gp_hooks_cut_short(engine, engine->current->block.count - 1);
     engine->cpu.pc = in_slot ? pc - 4 : pc;
     engine->trapped_size = block->lengths[index] + (in_slot ? 4 : 0);
 }

@@ -87,10 +87,10 @@ static void count_block(void *context, struct gp_block *block)
 static void block_cut_short(void *context, struct gp_block *block, unsigned executed)
 {
     struct gp_counter *counter = context;
-    struct gp_tally *tally = counter->tally;
     const struct gp_note *note = block->note;
-    if (tally->unit != note->unit || block->slot >= tally->size)
+    if (!change_tally(counter, block)) /* a branch may be in another than its delay slot */
         return;
+    struct gp_tally *tally = counter->tally;
     tally->counts[block->slot]--;
     if (!executed)
         return;
