@@ -135,7 +135,8 @@ static bool refuses(const struct gp_arch *arch, const uint8_t *bytes, unsigned l
     enum { COP0 = 0x10, JALX = 0x1d, SPECIAL3 = 0x1f, CACHE = 0x2f, RDHWR = 0x3b, USER_LOCAL = 29 };
     uint32_t word = gp_get_integer(bytes, length, arch->big_endian);
     unsigned opcode = gp_bits(word, 26, 6);
-    return opcode == COP0 || opcode == JALX || opcode == CACHE ||
+    bool is_pmon = !opcode && gp_bits(word, 0, 6) == 5; /* reserved, but Unicorn prints for it */
+    return opcode == COP0 || opcode == JALX || opcode == CACHE || is_pmon ||
            (opcode == SPECIAL3 && gp_bits(word, 0, 6) == RDHWR &&
             gp_bits(word, 11, 5) != USER_LOCAL);
 }
