@@ -105,27 +105,25 @@ static int64_t serve_truncate(struct gp_syscall *call)
     return result;
 }
 
-/* For calls whose argument at this place is a buffer, and the next its size. */
-static int64_t with_buffer(struct gp_syscall *call, unsigned index, unsigned access)
+/* For calls whose argument at this place is a buffer, of which Linux touches at most 64 KiB. That
+ * cannot reach past the guard above the guest's memory, so the host may judge it and its size. */
+static int64_t with_buffer(struct gp_syscall *call, unsigned index)
 {
+    const struct gp_memory *memory = call->process->memory;
+    uint64_t address = call->argument[index];
     call->argument[index] =
-        (intptr_t)gp_call_buffer(call, call->argument[index], call->argument[index + 1], access);
-    return call->argument[index] ? gp_serve_on_host(call) : -EFAULT;
+        address < gp_memory_size(memory) ? (intptr_t)(gp_memory_base(memory) + address) : 0;
+    return gp_serve_on_host(call);
 }
 
-static int64_t serve_fill_third(struct gp_syscall *call)
+static int64_t serve_buffer_second(struct gp_syscall *call)
 {
-    return with_buffer(call, 2, GP_WRITE);
+    return with_buffer(call, 1);
 }
 
-static int64_t serve_listxattr(struct gp_syscall *call)
+static int64_t serve_buffer_third(struct gp_syscall *call)
 {
-    return with_buffer(call, 1, GP_WRITE);
-}
-
-static int64_t serve_setxattr(struct gp_syscall *call)
-{
-    return with_buffer(call, 2, GP_READ);
+    return with_buffer(call, 2);
 }
 
 /* `detail` is the unit of the fractions, or 0 if there are only seconds. */
@@ -135,7 +133,9 @@ static int64_t serve_utimes(struct gp_syscall *call)
     int64_t unit = call->row->detail;
     uint64_t values[4] = {0};
     const char *format = !unit ? "WW" : call->time_size == 8 ? "QQQQ" : "IIII";
-    if (argument[2] && !gp_load_struct(call->process, argument[2], format, values))
+    bool names_nothing = !argument[1] && argument[0] == call->process->directory;
+    if (names_nothing ||
+        (argument[2] && !gp_load_struct(call->process, argument[2], format, values)))
         return -EFAULT;
     struct timespec times[2] = {{(time_t)values[0], (int32_t)values[1] * unit},
                                 {(time_t)values[unit ? 2 : 1], (int32_t)values[3] * unit}};
@@ -163,8 +163,8 @@ const struct gp_syscall_row gp_file_calls[] = {
     {"linkat", "aFaLg", gp_serve_on_host, SYS_linkat},
     {"symlink", "sL", gp_serve_on_host, SYS_symlinkat},
     {"symlinkat", "saL", gp_serve_on_host, SYS_symlinkat},
-    {"readlink", "Lxz", serve_fill_third, SYS_readlinkat},
-    {"readlinkat", "aLxz", serve_fill_third, SYS_readlinkat},
+    {"readlink", "Lxz", serve_buffer_third, SYS_readlinkat},
+    {"readlinkat", "aLxz", serve_buffer_third, SYS_readlinkat},
     {"access", "Pi", gp_serve_on_host, SYS_faccessat},
     {"faccessat", "aPi", gp_serve_on_host, SYS_faccessat},
     {"faccessat2", "aFif", gp_serve_on_host, SYS_faccessat2},
@@ -185,15 +185,15 @@ const struct gp_syscall_row gp_file_calls[] = {
     {"utimes", "Px", serve_utimes, GP_MICROSECOND},
     {"futimesat", "aPx", serve_utimes, GP_MICROSECOND},
     {"utimensat", "aFxf", serve_utimes, 1},
-    {"getxattr", "Tsxz", serve_fill_third, SYS_getxattr},
-    {"lgetxattr", "Usxz", serve_fill_third, SYS_lgetxattr},
-    {"fgetxattr", "dsxz", serve_fill_third, SYS_fgetxattr},
-    {"setxattr", "Tsbzi", serve_setxattr, SYS_setxattr},
-    {"lsetxattr", "Usbzi", serve_setxattr, SYS_lsetxattr},
-    {"fsetxattr", "dsbzi", serve_setxattr, SYS_fsetxattr},
-    {"listxattr", "Txz", serve_listxattr, SYS_listxattr},
-    {"llistxattr", "Uxz", serve_listxattr, SYS_llistxattr},
-    {"flistxattr", "dxz", serve_listxattr, SYS_flistxattr},
+    {"getxattr", "Tsxz", serve_buffer_third, SYS_getxattr},
+    {"lgetxattr", "Usxz", serve_buffer_third, SYS_lgetxattr},
+    {"fgetxattr", "dsxz", serve_buffer_third, SYS_fgetxattr},
+    {"setxattr", "Tsbzi", serve_buffer_third, SYS_setxattr},
+    {"lsetxattr", "Usbzi", serve_buffer_third, SYS_lsetxattr},
+    {"fsetxattr", "dsbzi", serve_buffer_third, SYS_fsetxattr},
+    {"listxattr", "Txz", serve_buffer_second, SYS_listxattr},
+    {"llistxattr", "Uxz", serve_buffer_second, SYS_llistxattr},
+    {"flistxattr", "dxz", serve_buffer_second, SYS_flistxattr},
     {"removexattr", "Ts", gp_serve_on_host, SYS_removexattr},
     {"lremovexattr", "Us", gp_serve_on_host, SYS_lremovexattr},
     {"fremovexattr", "ds", gp_serve_on_host, SYS_fremovexattr},

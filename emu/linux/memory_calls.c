@@ -247,7 +247,9 @@ static int64_t host_address(const struct gp_syscall *call)
 
 static int64_t serve_madvise(struct gp_syscall *call)
 {
-    uint64_t size;
+    uint64_t size, last_page = gp_low_bits(8 * call->process->arch->word_size) - (GP_PAGE_SIZE - 1);
+    if ((uint64_t)call->argument[1] > last_page - call->argument[0])
+        return -EINVAL;
     int advice = (int)call->argument[2], result = check_range(call, &size);
     if (result || !size)
         return result;

@@ -2,9 +2,9 @@
 
 #include "base/bytes.h"
 #include "emu/unicorn/engine_internal.h"
+#include "tests/unit/scratch.h"
 #include "tests/unit/unit.h"
 
-#include <ftw.h>
 #include <stdlib.h>
 
 struct rig {
@@ -69,12 +69,6 @@ uint64_t rig_write(gp_machine *machine, uint64_t address, unsigned size, const u
     return address;
 }
 
-static int remove_entry(const char *path, const struct stat *status, int kind, struct FTW *place)
-{
-    (void)status, (void)kind, (void)place;
-    return remove(path);
-}
-
 void rig_translate(gp_machine *machine, const struct gp_aot_seed *seeds, size_t count)
 {
     struct gp_translation *translation = &machine->engine->translation;
@@ -91,7 +85,7 @@ void rig_translate(gp_machine *machine, const struct gp_aot_seed *seeds, size_t 
     request.least_runs = 1;
     struct gp_aot_job *job = gp_aot_job_start(&request, cache, true, &error);
     bool worked = job && gp_aot_modules_finish_job(&translation->modules, job, &error);
-    nftw(cache, remove_entry, 4, FTW_DEPTH | FTW_PHYS);
+    remove_tree(cache);
     if (!worked)
         fail_msg("%s", error.message);
     translation->review_at = UINT64_MAX;
