@@ -7,6 +7,7 @@
 # make test-slow    the long sweeps
 # make bench        times guestprof beside qemu-user and native code; try ARGS=--help
 # make accuracy     verifies the walkers over the compiler matrix; ARGS is a pattern of runs
+# make fuzz         runs each parser under libFuzzer for ten minutes; try ARGS=--help
 # make lint         every language's linters; ARGS names files
 #
 # UNICORN=system and SANITIZE=address or thread each build in a folder of their own under build/.
@@ -39,6 +40,7 @@ ALL_CPPFLAGS := $(CPPFLAGS) -D_GNU_SOURCE -I. -Iinclude -isystem $(BUILD)/genera
 LIBRARIES := $(shell $(PKG_CONFIG) --libs $(PACKAGES) 2>/dev/null) -liberty -lm $(RUN_PATH) $(LDLIBS)
 
 SANITIZE_address := -fsanitize=address,undefined -fno-sanitize-recover=all -fno-omit-frame-pointer
+SANITIZE_fuzzer := $(SANITIZE_address) -fsanitize=fuzzer-no-link
 SANITIZE_thread := -fsanitize=thread
 ALL_CFLAGS := -std=gnu11 -Wall -Wextra $(if $(WERROR),-Werror) -fPIC -fvisibility=hidden -pthread \
     $(SANITIZE_$(SANITIZE)) $(CFLAGS)
@@ -49,11 +51,12 @@ LIBRARY_OBJECTS := $(call objects,$(shell find base arch loader emu profiler -na
 CLI_OBJECTS := $(call objects,$(wildcard cli/*.c))
 UNIT_OBJECTS := $(call objects,$(wildcard tests/unit/*.c))
 EMBEDDER_OBJECTS := $(call objects,$(wildcard tests/embedder/*.c))
+FUZZ_OBJECTS := $(call objects,$(wildcard tests/fuzz/*.c))
 UNIT_TESTS := $(basename $(filter $(BUILD)/tests/unit/test_%,$(UNIT_OBJECTS)))
 UNIT_HELPERS := $(filter-out $(UNIT_TESTS:=.o),$(UNIT_OBJECTS))
 
 .PHONY: all setup demo test test-slow check check-unit check-e2e bench bench-walk \
-    bench-reports accuracy lint clean FORCE
+    bench-reports accuracy fuzz lint clean FORCE
 .DELETE_ON_ERROR:
 
 all: $(BUILD)/libguestprof.a $(BUILD)/libguestprof.so $(if $(CLI_OBJECTS),$(BUILD)/guestprof)
@@ -130,7 +133,13 @@ $(UNIT_TESTS): %: %.o $(UNIT_HELPERS) $(BUILD)/libguestprof.a
 $(BUILD)/embedder: $(EMBEDDER_OBJECTS) $(BUILD)/libguestprof.so
 	$(CC) $(ALL_CFLAGS) $(LDFLAGS) -o $@ $^ -Wl,-rpath,'$$ORIGIN' -lcmocka $(LIBRARIES)
 
--include $(patsubst %.o,%.d,$(LIBRARY_OBJECTS) $(CLI_OBJECTS) $(UNIT_OBJECTS) $(EMBEDDER_OBJECTS))
+# libFuzzer brings a main() of its own.
+$(BUILD)/fuzz: $(filter-out $(if $(filter fuzzer,$(SANITIZE)),%/replay.o),$(FUZZ_OBJECTS)) \
+    $(BUILD)/libguestprof.a
+	$(CC) $(ALL_CFLAGS:%-no-link=%) $(LDFLAGS) -o $@ $^ $(LIBRARIES)
+
+-include $(patsubst %.o,%.d,$(LIBRARY_OBJECTS) $(CLI_OBJECTS) $(UNIT_OBJECTS) $(EMBEDDER_OBJECTS) \
+    $(FUZZ_OBJECTS))
 
 clean:
 	rm -rf $(BUILD)
@@ -180,6 +189,13 @@ accuracy:
 	@$(MAKE) $(AFRESH) all
 	@$(HARNESS) bench/accuracy.py $(ARGS)
 
+fuzz:
+	@$(SETUP) install build guests test fuzz
+	@$(MAKE) $(AFRESH) all
+	@$(MAKE) $(AFRESH) CC=clang SANITIZE=fuzzer BUILD=$(BUILD)/fuzzer $(BUILD)/fuzzer/fuzz
+	@$(MAKE) $(AFRESH) CC=gcc CFLAGS=--coverage BUILD=$(BUILD)/coverage $(BUILD)/coverage/fuzz
+	@$(HARNESS) tests/fuzz/run.py $(BUILD)/fuzzer/fuzz $(BUILD)/coverage/fuzz $(ARGS)
+
 lint:
 	@$(SETUP) install build guests test lint
 	@$(MAKE) $(AFRESH) check-style
@@ -196,7 +212,7 @@ $(UNIT_TESTS:=.run): %.run: %
 	@timeout 300 $< >$<.log 2>&1 || { cat $<.log; false; }
 	@echo "$(notdir $<): $$(grep -c ' OK ]' $<.log) passed"
 
-check-e2e: all $(BUILD)/embedder
+check-e2e: all $(BUILD)/embedder $(BUILD)/fuzz
 	@$(HARNESS) -m pytest -q -ra -n $(JOBS) -m '$(MARKS)' $(ARGS)
 
 check-style:

@@ -1,6 +1,5 @@
 """Flat binaries, Intel HEX, S-records and nm's listings."""
 
-import random
 from collections.abc import Callable
 from pathlib import Path
 
@@ -96,14 +95,3 @@ def test_empty_files_are_refused() -> None:
 def test_bad_options_are_explained(options: list[str], message: str) -> None:
     Path("code").write_bytes(bytes(16))
     assert message in guestprof("run", *options, "code", status=BAD_USAGE).stderr
-
-
-@pytest.mark.core
-@pytest.mark.parametrize("cpu", ["ia32", "arm", "arm64", "mips", "cortex-m4"])
-def test_random_bytes_end_in_order(cpu: str) -> None:
-    chance = random.Random(cpu)
-    for _ in range(5):
-        Path("code").write_bytes(chance.randbytes(256))
-        result = guestprof("record", "--exact", "--raw", cpu, "--base", 0, "--max-instructions",
-                           5000, "--constant", "0x10000:2000M=0xe000e010", "code", status=None)
-        assert "wrote guestprof.gpf" in result.stderr

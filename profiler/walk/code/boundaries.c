@@ -80,9 +80,9 @@ static bool add_known(struct gp_module *module)
     bool enough = true;
     for (size_t i = 0; i < GP_COUNT(entries); i++)
         enough = enough && (!entries[i] || add(module, entries[i], true));
-    for (const struct gp_symbol *symbol = symbols; enough && symbol < symbols + count; symbol++)
-        enough = add(module, symbol->start | symbol->mode, !symbol->is_label) &&
-                 add(module, symbol->start + symbol->size, false);
+    for (size_t i = 0; enough && i < count; i++)
+        enough = add(module, symbols[i].start | symbols[i].mode, !symbols[i].is_label) &&
+                 add(module, symbols[i].start + symbols[i].size, false);
     GP_ARRAY_EACH (fde, &module->cfi.fdes)
         enough = enough && add(module, fde->start, false) && add(module, fde->end, false);
     for (size_t i = 0; enough && i < module->exidx.count; i++)
