@@ -75,7 +75,8 @@ struct gp_profile_root {
 /* A frame at one location in one context. Costs are the node's own, without its children's.
  *
  * Exact profiles would have millions, so one node stands for instructions that ran equally often
- * and come from the same line: its location and the `followers` after it in the table. */
+ * and are in one function, inlined the same way: its location and the `followers` after it in the
+ * table. */
 struct gp_profile_node {
     gp_id parent, location; /* both 0 for a root's node, whose cost is that of empty stacks */
     gp_id root;

@@ -61,17 +61,38 @@ static int costliest_first(const void *left, const void *right)
     return (a->file > b->file) - (a->file < b->file);
 }
 
+/* False if memory is short. */
+static bool add_up_files(const gp_profile *profile, struct candidate *candidates)
+{
+    const struct gp_profile_location *locations = profile->locations.items;
+    struct use {
+        uint64_t cost;
+        bool is_in_stack;
+    } *uses = calloc(profile->locations.count, sizeof *uses);
+    if (!uses)
+        return false;
+    for (gp_id id = 1; profile->files.count > 1 && id < profile->nodes.count; id++) {
+        const struct gp_profile_node *node = &profile->nodes.items[id];
+        uint64_t each = gp_weight_each(node);
+        for (gp_id at = node->location; at <= node->location + node->followers; at++)
+            uses[at] = (struct use){uses[at].cost + each, true};
+    }
+    for (gp_id id = 1; id < profile->locations.count; id++) {
+        for (gp_id at = id; at && uses[id].is_in_stack; at = locations[at].inlined_into) {
+            candidates[locations[at].file].file = locations[at].file;
+            candidates[locations[at].file].cost += uses[id].cost;
+        }
+    }
+    free(uses);
+    return true;
+}
+
 bool gp_profile_finish(gp_profile *profile, gp_error *error)
 {
     struct candidate *candidates = calloc(profile->files.count, sizeof *candidates);
-    if (!candidates)
+    if (!candidates || !add_up_files(profile, candidates)) {
+        free(candidates);
         return gp_out_of_memory(error);
-    const struct gp_profile_location *locations = profile->locations.items;
-    GP_ARRAY_EACH (node, &profile->nodes) {
-        for (gp_id id = node->location; id; id = locations[id].inlined_into) {
-            candidates[locations[id].file].file = locations[id].file;
-            candidates[locations[id].file].cost += node->weight;
-        }
     }
     qsort(candidates, profile->files.count, sizeof *candidates, costliest_first);
 

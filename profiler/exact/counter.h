@@ -36,7 +36,9 @@ struct gp_path {
     gp_id unit;
     gp_id alias;       /* the path that it is counted on: another, if recursion has been folded */
     uint64_t unit_set; /* a hash of the distinct units from the root to here */
-    uint32_t unit_count;
+    uint32_t unit_count : 31;
+    bool is_coarse : 1; /* it has been folded since its site became crowded */
+    gp_id folded_site;  /* 0 outside recursion */
 };
 
 /* A function's first instruction on one path. */
@@ -56,7 +58,8 @@ struct gp_fold {
 
 struct gp_folded_site {
     gp_id site;
-    uint32_t folds;
+    uint32_t folds, tallies;
+    bool is_crowded;
 };
 
 struct gp_placed_tally {

@@ -7,8 +7,10 @@
 
 #include <string.h>
 
-/* Past this many at one site, folding keeps only how many functions a path has, and not which. */
-enum { MOST_EXACT_FOLDS = 4096 };
+/* Past this many folds at one site, new ones keep only how many functions a path has, and not
+ * which. A site that calls many functions has a tally for each on each fold. Past this many more
+ * tallies than folds it is crowded, and the folds that it has take no more calls either. */
+enum { MOST_EXACT_FOLDS = 4096, MOST_FURTHER_TALLIES = 2048 };
 
 gp_id gp_counter_site(struct gp_counter *counter, uint64_t pc)
 {
@@ -56,8 +58,12 @@ struct gp_tally *gp_counter_tally(struct gp_counter *counter, gp_id path, gp_id 
     if (!id)
         return NULL;
     struct gp_tally **tally = &counter->tallies.items[id].tally;
-    if (!*tally && (*tally = calloc(1, sizeof **tally)))
+    if (!*tally && (*tally = calloc(1, sizeof **tally))) {
         (*tally)->unit = counter->unit_base + unit;
+        gp_id folded_site = counter->paths.items[path].folded_site;
+        if (folded_site)
+            counter->folded_sites.items[folded_site].tallies++;
+    }
     return *tally;
 }
 
@@ -74,20 +80,24 @@ gp_id gp_counter_root(struct gp_counter *counter)
  * same way in to the recursion. Each function's total and each site's calls stay exact. */
 static gp_id fold(struct gp_counter *counter, gp_id id)
 {
-    const struct gp_path *paths = counter->paths.items, *path = &paths[id];
+    struct gp_path *paths = counter->paths.items, *path = &paths[id];
     struct gp_folded_site folded = {.site = path->site};
-    gp_id index = gp_set_add(&counter->folded_sites, &folded, site);
-    if (!index)
+    if (!(path->folded_site = gp_set_add(&counter->folded_sites, &folded, site)))
         return 0;
-    uint32_t *folds = &counter->folded_sites.items[index].folds;
+    struct gp_folded_site *site = &counter->folded_sites.items[path->folded_site];
+    if (!site->is_crowded && site->tallies >= site->folds + MOST_FURTHER_TALLIES) {
+        site->is_crowded = true;
+        counter->generation++;
+    }
+    path->is_coarse = site->is_crowded;
     struct gp_fold key = {.units = path->unit_set, .site = path->site, .path = id};
     for (const struct gp_path *each = path; each->parent; each = &paths[each->parent])
         if (counter->units.items[each->unit].is_recursive)
             key.anchor = each->parent;
-    if (*folds >= MOST_EXACT_FOLDS)
+    if (site->folds >= MOST_EXACT_FOLDS || site->is_crowded)
         key.units = path->unit_count;
     gp_id found = gp_set_add(&counter->folds, &key, site);
-    *folds += found && counter->folds.items[found].path == id;
+    site->folds += found && counter->folds.items[found].path == id;
     return found ? counter->folds.items[found].path : 0;
 }
 
@@ -98,6 +108,9 @@ gp_id gp_counter_path(struct gp_counter *counter, gp_id parent, uint64_t call)
     if (!id)
         return 0;
     struct gp_path *paths = counter->paths.items, *path = &paths[id];
+    if (path->folded_site && counter->folded_sites.items[path->folded_site].is_crowded &&
+        !path->is_coarse)
+        return path->alias = fold(counter, id);
     if (path->alias || !(path->unit = gp_counter_unit(counter, call)))
         return path->alias;
 

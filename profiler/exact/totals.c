@@ -84,12 +84,11 @@ static struct child *child_at(struct builder *builder, gp_id parent, gp_id site)
     return child;
 }
 
-static bool is_same_line(const gp_profile *profile, gp_id left, gp_id right)
+static bool is_in_same_functions(const gp_profile *profile, gp_id left, gp_id right)
 {
     const struct gp_profile_location *all = profile->locations.items;
     for (; left && right; left = all[left].inlined_into, right = all[right].inlined_into)
-        if (all[left].function != all[right].function || all[left].file != all[right].file ||
-            all[left].line != all[right].line)
+        if (all[left].function != all[right].function)
             return false;
     return left == right;
 }
@@ -210,7 +209,7 @@ static void build(struct builder *builder)
     struct family *families = builder->families;
     link_families(builder);
     for (gp_id id = 2; id < builder->profile->locations.count; id++)
-        builder->spots[id].may_follow = is_same_line(builder->profile, id - 1, id);
+        builder->spots[id].may_follow = is_in_same_functions(builder->profile, id - 1, id);
     for (gp_id id = families[0].first_child; id; id = families[id].next_sibling) {
         gp_id key = builder->counter->paths.items[id].site;
         families[id].node = gp_profile_add_root(builder->profile, key / GP_STATE_COUNT,

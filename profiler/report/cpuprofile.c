@@ -24,26 +24,34 @@ static uint64_t id_of(gp_id frame)
     return (uint64_t)frame + 1;
 }
 
+static bool add_to_line(struct writer *writer, gp_id frame, gp_id location, uint64_t weight)
+{
+    const gp_profile *profile = writer->view->profile;
+    if (writer->view->filter.no_inlined)
+        location = gp_outermost_location(profile, location);
+    struct line_cost key = {frame, profile->locations.items[location].line, 0, 0};
+    if (!key.line)
+        return true;
+    gp_id cost = gp_set_add(&writer->lines, &key, line);
+    if (!cost)
+        return false;
+    if (!writer->lines.items[cost].weight) {
+        writer->lines.items[cost].next = writer->first_line[frame];
+        writer->first_line[frame] = cost;
+    }
+    writer->lines.items[cost].weight += weight;
+    return true;
+}
+
 static bool add_up_lines(struct writer *writer)
 {
     const struct gp_view *view = writer->view;
     for (gp_id id = 1; id < view->profile->nodes.count; id++) {
-        gp_id at = view->profile->nodes.items[id].location;
-        if (!gp_view_weight(view, id))
-            continue;
-        at = view->filter.no_inlined ? gp_outermost_location(view->profile, at) : at;
-        struct line_cost key = {view->nodes[id].frame, view->profile->locations.items[at].line, 0,
-                                0};
-        if (!key.line)
-            continue;
-        gp_id cost = gp_set_add(&writer->lines, &key, line);
-        if (!cost)
-            return false;
-        if (!writer->lines.items[cost].weight) {
-            writer->lines.items[cost].next = writer->first_line[key.frame];
-            writer->first_line[key.frame] = cost;
-        }
-        writer->lines.items[cost].weight += gp_view_weight(view, id);
+        const struct gp_profile_node *node = &view->profile->nodes.items[id];
+        for (uint32_t i = 0; gp_view_weight(view, id) && i <= node->followers; i++)
+            if (!add_to_line(writer, view->nodes[id].frame, node->location + i,
+                             gp_weight_each(node)))
+                return false;
     }
     return true;
 }
@@ -134,8 +142,10 @@ bool gp_write_cpuprofile(const struct gp_view *view, const gp_report_options *op
     gp_samples samples = {0};
     bool good =
         writer.first_line && add_up_lines(&writer) && gp_list_samples(view, false, &samples);
-    if (good)
+    if (good) {
+        gp_join_samples(view, &samples);
         write_file(&writer, &samples);
+    }
     gp_array_free(&samples);
     gp_set_free(&writer.lines);
     free(writer.first_line);

@@ -20,6 +20,11 @@ struct stack {
     gp_id prefix, frame;
 };
 
+struct sample {
+    uint64_t time, weight;
+    gp_id stack;
+};
+
 struct writer {
     struct gp_json json;
     const struct gp_view *view;
@@ -27,6 +32,7 @@ struct writer {
     GP_SET(struct function) functions;
     GP_SET(struct frame) frames;
     GP_SET(struct stack) stacks;
+    GP_ARRAY(struct sample) samples;
     gp_id *stack_of; /* by node */
     GP_ARRAY(gp_id) pending, chain;
     bool failed;
@@ -69,15 +75,11 @@ static gp_id push_location(struct writer *writer, gp_id prefix, gp_id location, 
     return prefix;
 }
 
-static void add_stack(struct writer *writer, gp_id node)
+/* The stack that a node's children hang from. */
+static gp_id stack_at(struct writer *writer, gp_id node, gp_vm_state state)
 {
     const struct gp_view *view = writer->view;
     const struct gp_profile_node *nodes = view->profile->nodes.items;
-    gp_vm_state state = view->profile->roots.items[nodes[node].root].state;
-    if (!nodes[node].parent) {
-        writer->stack_of[node] = push_stand_ins(writer, view->nodes[node].frame, state);
-        return;
-    }
     gp_id at = node;
     for (; nodes[at].parent && !writer->stack_of[at]; at = nodes[at].parent)
         writer->failed |= !gp_array_push(&writer->pending, at);
@@ -88,6 +90,30 @@ static void add_stack(struct writer *writer, gp_id node)
         at = writer->pending.items[--writer->pending.count];
         stack = writer->stack_of[at] = push_location(writer, stack, nodes[at].location, state);
     }
+    return stack;
+}
+
+/* The instructions of one node become a sample for each line. */
+static void add_sample(struct writer *writer, const struct gp_profile_sample *whole)
+{
+    const struct gp_view *view = writer->view;
+    const struct gp_profile_node *node = &view->profile->nodes.items[whole->node];
+    gp_vm_state state = view->profile->roots.items[node->root].state;
+    uint64_t each = whole->weight / (node->followers + 1);
+    struct sample sample = {whole->time, whole->weight - each * node->followers,
+                            node->parent
+                                ? stack_at(writer, whole->node, state)
+                                : push_stand_ins(writer, view->nodes[whole->node].frame, state)};
+    for (uint32_t i = 1; i <= node->followers; i++) {
+        gp_id stack =
+            push_location(writer, stack_at(writer, node->parent, state), node->location + i, state);
+        if (stack != sample.stack) {
+            writer->failed |= !gp_array_push(&writer->samples, sample);
+            sample = (struct sample){sample.time + sample.weight, 0, stack};
+        }
+        sample.weight += each;
+    }
+    writer->failed |= !gp_array_push(&writer->samples, sample);
 }
 
 /* ---- Writing ---- */
@@ -184,15 +210,16 @@ static void write_time(struct writer *writer, const char *key, uint64_t time)
     fputs_unlocked(writer->time_exponent, writer->json.stream);
 }
 
-static void write_samples(struct writer *writer, const struct gp_profile_sample *samples,
-                          size_t count)
+static void write_samples(struct writer *writer)
 {
+    const struct sample *samples = writer->samples.items;
+    size_t count = writer->samples.count;
     struct gp_json *json = &writer->json;
     open_table(json, "samples", count + 1);
     gp_json_string(json, "weightType", "samples");
     gp_json_open(json, "stack", '[');
     for (size_t i = 0; i < count; i++)
-        gp_json_number(json, NULL, writer->stack_of[samples[i].node] - 1);
+        gp_json_number(json, NULL, samples[i].stack - 1);
     gp_json_close(json, ']');
     gp_json_open(json, "time", '[');
     for (size_t i = 0; i < count; i++)
@@ -212,7 +239,7 @@ static void write_thread(struct writer *writer, const struct gp_profile_sample *
     struct gp_json *json = &writer->json;
     gp_id thread = gp_thread_of(view->profile, samples->node);
     for (size_t i = 0; i < count && !writer->failed; i++)
-        add_stack(writer, samples[i].node);
+        add_sample(writer, &samples[i]);
     if (writer->failed)
         return;
     gp_json_open(json, NULL, '{');
@@ -229,7 +256,7 @@ static void write_thread(struct writer *writer, const struct gp_profile_sample *
                 "\"resourceTable\":{\"length\":0,\"lib\":[],\"name\":[],\"host\":[],\"type\":[]},"
                 "\"nativeSymbols\":{\"length\":0,\"libIndex\":[],\"address\":[],\"name\":[],"
                 "\"functionSize\":[]}");
-    write_samples(writer, samples, count);
+    write_samples(writer);
     write_frames(writer);
     write_functions(writer);
     gp_json_close(json, '}');
@@ -285,6 +312,7 @@ bool gp_write_firefox(const struct gp_view *view, const gp_report_options *optio
         gp_set_free(&writer.functions);
         gp_set_free(&writer.frames);
         gp_set_free(&writer.stacks);
+        gp_array_free(&writer.samples);
     }
     fputs("]}\n", stream);
     gp_array_free(&samples);

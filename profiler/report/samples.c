@@ -57,6 +57,21 @@ bool gp_list_samples(const struct gp_view *view, bool by_thread, gp_samples *sam
     return !by_thread || view->profile->threads.count <= 2 || sort_samples(view, samples, true);
 }
 
+void gp_join_samples(const struct gp_view *view, gp_samples *samples)
+{
+    struct gp_profile_sample *last = NULL;
+    GP_ARRAY_EACH (sample, samples) {
+        if (last && view->nodes[last->node].frame == view->nodes[sample->node].frame &&
+            gp_thread_of(view->profile, last->node) == gp_thread_of(view->profile, sample->node)) {
+            last->weight += sample->weight;
+        } else {
+            last = last ? last + 1 : samples->items;
+            *last = *sample;
+        }
+    }
+    samples->count = last ? last + 1 - samples->items : 0;
+}
+
 size_t gp_samples_of_thread(const struct gp_view *view, const gp_samples *samples, size_t first)
 {
     gp_id thread = gp_thread_of(view->profile, samples->items[first].node);

@@ -114,8 +114,10 @@ bool gp_write_speedscope(const struct gp_view *view, const gp_report_options *op
     for (gp_id id = 0; good && id < view->frames.count; id++)
         writer.links[id] =
             (struct link){view->frames.items[id].parent, view->frames.items[id].symbol};
-    if (good)
+    if (good) {
+        gp_join_samples(view, &samples);
         write_file(&writer, &samples);
+    }
     gp_array_free(&samples);
     free(writer.numbers);
     free(writer.links);

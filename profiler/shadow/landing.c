@@ -124,6 +124,8 @@ static bool resume_by_sp(struct gp_shadow *shadow, const struct landing *landing
 
 static bool resume_by_search(struct gp_shadow *shadow, const struct landing *landing)
 {
+    if (gp_is_named_entry(landing->target))
+        return false; /* a new coroutine, and there may be very many to search */
     GP_TABLE_EACH (struct gp_stack, stack, &shadow->suspended)
         if (landing->sp <= stack->base &&
             landing->sp + MOST_ARGUMENT_BYTES >= stack->suspended_sp &&

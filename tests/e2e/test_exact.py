@@ -178,7 +178,8 @@ def peak_kibibytes(*arguments: str | Path | int) -> int:
     return int(Path("peak").read_text())
 
 
-@pytest.mark.parametrize("functions, depth, rounds", [(2, 10_000, 10), (5, 50, 3000)])
+@pytest.mark.parametrize("functions, depth, rounds", [
+    (2, 10_000, 10), (5, 50, 3000), pytest.param(24, 200, 5000, marks=pytest.mark.slow)])
 def test_memory_does_not_follow_the_length_of_the_run(functions: int, depth: int,
                                                       rounds: int) -> None:
     guest = build_guest(ARM64, "truth/tangle.c")
