@@ -108,6 +108,7 @@ static void on_alarm(void *context, uint64_t pc)
         deliver(sampler, pc, sampler->schedule.at, sampler->schedule.period);
     else
         sampler->counts.dropped++;
+    sampler->schedule.depth = sampler->stack.addresses.count;
     gp_schedule_advance(&sampler->schedule, 0);
     sampler->observer.alarm_at = sampler->schedule.at;
 }

@@ -9,6 +9,7 @@ struct gp_schedule {
     gp_clock clock;
     uint64_t fixed_period; /* 0 if it grows with the run */
     uint64_t origin, seed;
+    uint64_t depth;         /* of the last stack taken, in frames */
     uint64_t start, period; /* the stratum */
     uint64_t at;            /* the point in it */
 };

@@ -15,6 +15,20 @@ static void test_each_stratum_has_one_point_and_they_leave_no_gap(void **state)
     assert_in_range(ticks, 46000, 46700);
 }
 
+static void test_only_a_very_deep_stack_lengthens_the_default_period(void **state)
+{
+    (void)state;
+    static const struct {
+        uint64_t fixed, depth, period;
+    } cases[] = {{0, 10000, 100}, {0, 1010000, 1000000}, {7, 1010000, 7}};
+    for (size_t i = 0; i < sizeof cases / sizeof *cases; i++) {
+        struct gp_schedule schedule = gp_schedule_begin(GP_CLOCK_INSTRUCTIONS, cases[i].fixed, 0);
+        schedule.depth = cases[i].depth;
+        gp_schedule_advance(&schedule, 0);
+        assert_int_equal(schedule.period, cases[i].period);
+    }
+}
+
 static void test_period_one_is_every_instruction(void **state)
 {
     (void)state;
@@ -39,6 +53,7 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(test_each_stratum_has_one_point_and_they_leave_no_gap),
+        cmocka_unit_test(test_only_a_very_deep_stack_lengthens_the_default_period),
         cmocka_unit_test(test_period_one_is_every_instruction),
         cmocka_unit_test(test_a_loop_as_long_as_the_period_is_sampled_evenly),
     };
