@@ -6,6 +6,17 @@
 #include <pprof.pb-c.h>
 #include <string.h>
 
+/* Each sample repeats its whole stack. Past this many frames in all, the instructions of one line
+ * are one sample, at the first of them. */
+enum { MOST_FRAMES_BY_INSTRUCTION = 10000000 };
+
+struct line_cost {
+    gp_id parent, frame, file;
+    uint32_t line;
+    gp_id node, location;
+    uint64_t count, weight;
+};
+
 /* pprof keeps the file with the function, but one function's lines may be in several. */
 struct function {
     gp_id symbol, file;
@@ -16,6 +27,7 @@ struct writer {
     struct gp_buffer bytes;
     int64_t string_count;
     GP_SET(struct function) functions;
+    GP_SET(struct line_cost) line_costs;
     GP_ARRAY(uint32_t) stack;
     GP_ARRAY(Gp__Pprof__Line) lines;
     GP_ARRAY(Gp__Pprof__Line *) line_list;
@@ -164,19 +176,17 @@ static void push_location(struct writer *writer, gp_id id)
     writer->bytes.failed |= !gp_array_push(&writer->stack, id);
 }
 
-static void put_sample(struct writer *writer, gp_id id, uint32_t follower)
+static void put_sample(struct writer *writer, const struct line_cost *cost)
 {
     const struct gp_view *view = writer->view;
     const gp_profile *profile = view->profile;
     const struct gp_profile_node *nodes = profile->nodes.items;
-    uint64_t count = profile->run.exact ? nodes[id].calls : nodes[id].samples;
-    uint64_t values[] = {follower ? 0 : count, gp_weight_each(&nodes[id])};
-    if (!view->nodes[id].selected || !view->nodes[id].live || !(values[0] || values[1]))
-        return;
+    uint64_t values[] = {cost->count, cost->weight};
+    gp_id id = cost->node;
     writer->stack.count = 0;
     gp_id at = id;
     for (; nodes[at].parent; at = nodes[at].parent)
-        push_location(writer, nodes[at].location + (at == id ? follower : 0));
+        push_location(writer, at == id ? cost->location : nodes[at].location);
     for (gp_id frame = at == id ? view->nodes[id].frame : view->below_root[nodes[id].root]; frame;
          frame = view->frames.items[frame].parent)
         push_location(writer, profile->locations.count + view->frames.items[frame].symbol);
@@ -198,6 +208,58 @@ static void put_sample(struct writer *writer, gp_id id, uint32_t follower)
     PUT_ONE(writer, samples, &sample);
 }
 
+static void add_to_line(struct writer *writer, struct line_cost cost)
+{
+    const gp_profile *profile = writer->view->profile;
+    struct line_cost key = {.parent = profile->nodes.items[cost.node].parent,
+                            .frame = writer->view->nodes[cost.node].frame,
+                            .file = profile->locations.items[cost.location].file,
+                            .line = profile->locations.items[cost.location].line,
+                            .node = cost.node,
+                            .location = cost.location};
+    gp_id id = gp_set_add(&writer->line_costs, &key, line);
+    writer->bytes.failed |= !id;
+    if (id) {
+        writer->line_costs.items[id].count += cost.count;
+        writer->line_costs.items[id].weight += cost.weight;
+    }
+}
+
+static uint64_t count_frames(const struct gp_view *view)
+{
+    uint64_t frames = 0;
+    for (gp_id id = 1; id < view->profile->nodes.count; id++)
+        if (gp_view_weight(view, id))
+            frames += (uint64_t)view->frames.items[view->nodes[id].frame].depth *
+                      (view->profile->nodes.items[id].followers + 1);
+    return frames;
+}
+
+static void put_samples(struct writer *writer)
+{
+    const struct gp_view *view = writer->view;
+    const gp_profile *profile = view->profile;
+    bool by_line = profile->run.exact && count_frames(view) > MOST_FRAMES_BY_INSTRUCTION;
+    for (gp_id id = 1; !writer->bytes.failed && id < profile->nodes.count; id++) {
+        const struct gp_profile_node *node = &profile->nodes.items[id];
+        struct line_cost cost = {.node = id,
+                                 .location = node->location,
+                                 .count = profile->run.exact ? node->calls : node->samples,
+                                 .weight = gp_weight_each(node)};
+        bool counts = view->nodes[id].selected && view->nodes[id].live;
+        for (uint32_t i = 0; counts && i <= node->followers && (cost.count || cost.weight); i++) {
+            if (by_line && node->parent)
+                add_to_line(writer, cost);
+            else
+                put_sample(writer, &cost);
+            cost.location++;
+            cost.count = 0;
+        }
+    }
+    for (gp_id id = 1; !writer->bytes.failed && id < writer->line_costs.count; id++)
+        put_sample(writer, &writer->line_costs.items[id]);
+}
+
 bool gp_write_pprof(const struct gp_view *view, const gp_report_options *options, FILE *stream)
 {
     (void)options;
@@ -211,10 +273,8 @@ bool gp_write_pprof(const struct gp_view *view, const gp_report_options *options
     if (!writer.bytes.failed) {
         put_run(&writer);
         put_mappings(&writer);
+        put_samples(&writer);
     }
-    for (gp_id id = 1; !writer.bytes.failed && id < profile->nodes.count; id++)
-        for (uint32_t follower = 0; follower <= profile->nodes.items[id].followers; follower++)
-            put_sample(&writer, id, follower);
     struct gp_buffer file = {.failed = writer.bytes.failed};
     gp_buffer_add_gzipped(&file, writer.bytes.items, writer.bytes.count);
     if (!file.failed)
@@ -222,6 +282,7 @@ bool gp_write_pprof(const struct gp_view *view, const gp_report_options *options
     gp_array_free(&file);
     gp_array_free(&writer.bytes);
     gp_set_free(&writer.functions);
+    gp_set_free(&writer.line_costs);
     gp_array_free(&writer.stack);
     gp_array_free(&writer.lines);
     gp_array_free(&writer.line_list);

@@ -46,6 +46,15 @@ def test_pprof_has_our_totals(mode: str) -> None:
     assert sum(self for self, _ in seen.values()) == profile.folded().total
 
 
+@pytest.mark.slow
+def test_pprof_has_our_totals_when_a_large_profile_goes_by_line() -> None:
+    profile = record("--exact", "--engine=unicorn",
+                     build_guest(target_named("arm64"), "truth/tangle.c"), 12, 100, 1000)
+    seen = pprof_top(export(profile.path, "out.pb.gz"))
+    for name, ours in profile.functions().items():
+        assert not name.startswith("f1") or seen[name] == (ours["self"], ours["total"])
+
+
 @pytest.mark.parametrize("mode", ["--exact", "--period=1000"])
 def test_callgrind_annotate_has_our_totals(mode: str) -> None:
     profile = record(mode, build_guest(target_named("arm64"), "recursion.c", "-O0"))
@@ -73,6 +82,15 @@ def test_speedscope_and_devtools_have_our_totals() -> None:
     assert seen["devtools"]["total"] == pytest.approx(profile.folded().total)
 
 
+@pytest.mark.parametrize("mode", ["--exact", "--period=1000"])
+def test_the_firefox_profiler_has_our_totals(mode: str) -> None:
+    profile = split(mode)
+    seen, ours = browse("firefox.js", export(profile.path, "out.firefox.json")), profile.functions()
+    for name in ("work", "optimise", "parse", "main"):
+        assert seen[name] == [ours[name]["self"], ours[name]["total"]]
+    assert sum(self for self, _ in seen.values()) == profile.folded().total
+
+
 def test_firefox_tables_hold_each_thread_in_time_order() -> None:
     profile = (Synthetic(threads=2).add("ab", 3).add("cb", 4, thread=2).add("a", 5).add("ab", 6)
                .save("guestprof.gpf"))
@@ -87,6 +105,15 @@ def test_firefox_tables_hold_each_thread_in_time_order() -> None:
                 stack = stacks["prefix"][stack]
             seen.append((thread["tid"], names, round(time * 1e6), weight))
     assert seen == [(1, "ab", 0, 3), (1, "a", 7, 5), (1, "ab", 12, 6), (2, "cb", 3, 4)]
+
+
+def test_devtools_reads_a_trace_of_calls() -> None:
+    guest = build_guest(target_named("arm64"), "split.c")
+    guestprof("trace", "--calls", "-o", "calls.json", guest, 3)
+    seen = browse("trace_events.js", "calls.json")
+    ours = record("--exact", guest, 3).functions()
+    for name in ("work", "optimise", "parse"):
+        assert seen[name] == [ours[name]["calls"], ours[name]["total"]]
 
 
 def test_the_page_works() -> None:
