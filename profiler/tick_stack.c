@@ -107,7 +107,7 @@ static bool rejoins(struct gp_tick_stack *stack, const gp_machine *machine, stru
 static bool add_inner_frame(struct gp_tick_stack *stack, struct gp_walk *walk)
 {
     size_t index = stack->inner.count;
-    if (walk->frame.kind != GP_FRAME_CALLER && stack->new_stretches.count)
+    if ((walk->frame.kind != GP_FRAME_CALLER || walk->inferences) && stack->new_stretches.count)
         stack->new_stretches.items[stack->new_stretches.count - 1].is_plain = false;
     if (walk->frame.kind == GP_FRAME_CALLER && index % STRETCH_FRAMES == 0 &&
         !gp_array_push(&stack->new_stretches,

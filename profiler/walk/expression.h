@@ -11,3 +11,5 @@ bool gp_evaluate_expression(struct gp_walk *walk, const struct gp_rule_place *pl
                             uint64_t *result);
 /* The address that GP_BASE_RECORDED stands for. In throw_frame.c. */
 bool gp_find_recorded_start(struct gp_walk *walk, uint64_t cfa, int64_t slot, uint64_t *address);
+/* The value that GP_BASE_INFERRED stands for; false unless just one fits. In lost_link.c. */
+bool gp_infer_link(struct gp_walk *walk, uint64_t cfa, uint64_t *link);

@@ -37,6 +37,14 @@ void gp_module_destroy(void *item);
  * memory is short. */
 bool gp_module_ready(struct gp_module *module, struct gp_steps *steps, struct gp_table *rules);
 
+/* ---- lost_link.c ---------------------------------------------------------------------------- */
+
+struct gp_answer;
+
+/* Answers GP_ASK_CALLEE. For a PLT stub, the address is that of its slot in the GOT. */
+void gp_find_callee(struct gp_module *module, uint64_t return_address, uint64_t bias,
+                    struct gp_answer *answer);
+
 /* ---- throw_frame.c -------------------------------------------------------------------------- */
 
 /* The function at an address, if it is one that throws exceptions. */

@@ -59,10 +59,13 @@ static void append_offset(char *text, int64_t offset)
 
 static void append_sum(char *text, const struct gp_arch *arch, const struct gp_rule_place *place)
 {
+    static const char *const descriptions[] = {
+        [GP_BASE_EXPRESSION] = "a DWARF expression",
+        [GP_BASE_RECORDED] = "the word after the frame's copy of the CFA",
+        [GP_BASE_INFERRED] = "the one call that fits the frame above",
+    };
     if (place->base > GP_BASE_CFA) {
-        append(text, place->base == GP_BASE_EXPRESSION
-                         ? "a DWARF expression"
-                         : "the word after the frame's copy of the CFA");
+        append(text, "%s", descriptions[place->base]);
         return;
     }
     append(text, "%s", place->base == GP_BASE_CFA ? "CFA" : arch->register_names[place->base]);

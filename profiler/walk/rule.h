@@ -29,6 +29,7 @@ enum {
     GP_BASE_CFA = GP_WALK_REGISTERS,
     GP_BASE_EXPRESSION,
     GP_BASE_RECORDED, /* the word of the frame that follows a copy of the CFA; see throw_frame.c */
+    GP_BASE_INFERRED, /* the one call that the caller's frame can have made; see lost_link.c */
 };
 
 struct gp_rule_place {
@@ -65,6 +66,12 @@ static inline struct gp_rule_place gp_value_place(unsigned base, int64_t offset)
 static inline struct gp_rule_place gp_memory_place(unsigned base, int64_t offset)
 {
     return (struct gp_rule_place){.kind = GP_IN_MEMORY, .base = base, .offset = offset};
+}
+
+/* Whether there is a rule, and it knows where the return address is. */
+static inline bool gp_has_link(const struct gp_rule *rule)
+{
+    return rule && rule->return_address.kind != GP_NOWHERE;
 }
 
 /* Starts a rule that knows nothing yet. */

@@ -13,6 +13,10 @@ enum {
     /* Above a frame that throws, whose saved frame pointer may already be the handler's. */
     GP_WALKER_AUTO_BY_SP,
     GP_ASK_FUNCTION,
+    /* For lost_link.c. */
+    GP_ASK_LOST_LINK, /* a rule whose return address is to be inferred */
+    GP_ASK_CALLEE,    /* of the call before a return address, if that is direct */
+    GP_ASK_NEXT_CALL, /* the next return address in the same function */
 };
 
 /* The key of a site. */
@@ -32,12 +36,16 @@ enum gp_site_flags {
     GP_SITE_LEAF_GUESS = 32,  /* the rule takes the link register on trust */
     GP_SITE_START_UP = 64,    /* its function is a C library's start-up code */
     GP_SITE_THROWS = 64,      /* see throw_frame.c */
+    GP_SITE_MAIN = 128,       /* its function is main() */
 };
+
+/* The flags for GP_ASK_CALLEE. */
+enum { GP_CALLEE_IN_SLOT = 2, GP_CALLEE_NEVER_RETURNS = 4 };
 
 struct gp_answer {
     union {
         const struct gp_rule *rule; /* or NULL, when no source is left */
-        uint64_t function;          /* for GP_ASK_FUNCTION: where it starts */
+        uint64_t function;          /* where it starts, or the address asked for; or 0 */
     };
     uint8_t flags;
     uint8_t next_attempt;

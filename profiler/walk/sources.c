@@ -50,6 +50,15 @@ static bool from_cfi(struct inquiry *inquiry, enum gp_cfi_trust least)
     return fde && gp_cfi_rule(cfi, fde, inquiry->address, &inquiry->rule) >= least;
 }
 
+/* ia32's _start learns its pc from a subroutine that its symbol and its table both take in. */
+static bool is_in_named_entry(const struct inquiry *inquiry)
+{
+    const struct gp_module *module = inquiry->module;
+    const struct gp_symbol *symbol = gp_symbols_find(module->symbols, inquiry->address);
+    return symbol && !symbol->is_label && symbol->start == module->sections.layout->entry &&
+           inquiry->arch->lr == GP_NO_REGISTER;
+}
+
 static bool from_code(struct inquiry *inquiry, bool is_doubtful)
 {
     struct gp_code_answer answer;
@@ -154,7 +163,8 @@ static bool consult(struct inquiry *inquiry, enum source source)
     case CFI:
         return from_cfi(inquiry, GP_CFI_SUSPECT);
     case TRUSTED_CFI:
-        return from_cfi(inquiry, inquiry->after_call ? GP_CFI_AT_CALLS : GP_CFI_EXACT);
+        return from_cfi(inquiry, inquiry->after_call || is_in_named_entry(inquiry) ? GP_CFI_AT_CALLS
+                                                                                   : GP_CFI_EXACT);
     case UNREFUTED_CFI:
         return from_cfi(inquiry, GP_CFI_SUSPECT) && !has_lost_link(inquiry);
     case CFI_BY_SP:
@@ -254,17 +264,25 @@ static bool is_planted(struct inquiry *inquiry)
             (gp_functions_ask(module, inquiry->pc, false, &answer) && answer.is_stray));
 }
 
-static void allow_for_throwing(struct inquiry *inquiry, struct gp_answer *answer)
+/* False in a thrower's last instructions, when its frame is gone and sp is yet to be moved. */
+static bool allow_for_throwing(struct inquiry *inquiry, struct gp_answer *answer)
 {
     const struct gp_symbol *thrower = gp_find_thrower(inquiry->module, inquiry->address);
     if (!thrower)
-        return;
+        return true;
     answer->flags |= GP_SITE_THROWS;
-    if (inquiry->rule.return_address.base == GP_BASE_CFA &&
-        gp_has_recorded_start(&inquiry->walker->steps, thrower, inquiry->pc, inquiry->after_call)) {
-        inquiry->rule.return_address.base = GP_BASE_RECORDED;
-        answer->next_attempt = MOST_SOURCES - 1; /* the others would only be misled */
-    }
+    if (!gp_has_recorded_start(&inquiry->walker->steps, thrower, inquiry->pc, inquiry->after_call))
+        return true;
+    answer->next_attempt = MOST_SOURCES - 1; /* the others would only be misled */
+    bool has_frame = inquiry->rule.return_address.base == GP_BASE_CFA;
+    inquiry->rule.return_address.base = GP_BASE_RECORDED;
+    return has_frame;
+}
+
+static void keep_rule(struct inquiry *inquiry, struct gp_answer *answer)
+{
+    answer->rule = gp_rule_keep(&inquiry->walker->rules, &inquiry->rule);
+    inquiry->walker->steps.out_of_memory |= !answer->rule;
 }
 
 static void find_rule(struct inquiry *inquiry, struct gp_question question,
@@ -272,7 +290,7 @@ static void find_rule(struct inquiry *inquiry, struct gp_question question,
 {
     struct gp_walker *walker = inquiry->walker;
     answer->next_attempt = question.attempt;
-    if (inquiry->after_call && !question.attempt && gp_follows_call(&walker->steps, inquiry->pc))
+    if (inquiry->after_call && !question.attempt && gp_call_before(&walker->steps, inquiry->pc))
         answer->flags |= GP_SITE_FOLLOWS_CALL;
     if (gp_signal_rule(&walker->steps, inquiry->pc, inquiry->after_call, &inquiry->rule)) {
         answer->flags |= GP_SITE_SIGNAL;
@@ -293,11 +311,11 @@ static void find_rule(struct inquiry *inquiry, struct gp_question question,
         else if (question.choice == GP_WALKER_FP_AMONG_OTHERS)
             borrow_sp(inquiry);
         else if (inquiry->module &&
-                 (question.choice == GP_WALKER_AUTO || question.choice == GP_WALKER_AUTO_BY_SP))
-            allow_for_throwing(inquiry, answer);
+                 (question.choice == GP_WALKER_AUTO || question.choice == GP_WALKER_AUTO_BY_SP) &&
+                 !allow_for_throwing(inquiry, answer))
+            return;
     }
-    answer->rule = gp_rule_keep(&walker->rules, &inquiry->rule);
-    walker->steps.out_of_memory |= !answer->rule;
+    keep_rule(inquiry, answer);
 }
 
 static void find_function(struct inquiry *inquiry, const struct gp_code_mapping *mapping,
@@ -309,10 +327,47 @@ static void find_function(struct inquiry *inquiry, const struct gp_code_mapping 
     if (!module || !gp_functions_start(module, inquiry->address, &start))
         return;
     answer->function = start + mapping->bias;
-    if (gp_is_start_up(gp_symbols_find(module->symbols, start)))
+    const struct gp_symbol *symbol = gp_symbols_find(module->symbols, start);
+    if (gp_is_start_up(symbol))
         answer->flags |= GP_SITE_START_UP;
+    if (symbol && strcmp(symbol->linkage_name, "main") == 0)
+        answer->flags |= GP_SITE_MAIN;
     if (gp_functions_at_entry(module, inquiry->address))
         answer->flags |= GP_SITE_ENTRY;
+}
+
+/* A thrower has a place for its return address, but has overwritten that and its other saves. */
+static void find_lost_link(struct inquiry *inquiry, struct gp_answer *answer)
+{
+    struct gp_code_answer code;
+    if (!gp_functions_ask(inquiry->module, inquiry->pc, inquiry->after_call, &code) ||
+        !code.frame || (code.rule && !gp_find_thrower(inquiry->module, inquiry->address)))
+        return;
+    gp_rule_copy(&inquiry->rule, code.frame);
+    inquiry->rule.return_address = gp_value_place(GP_BASE_INFERRED, 0);
+    if (code.rule) {
+        inquiry->rule.saved_count = 0;
+        inquiry->rule.lost = inquiry->arch->frame_abi->preserved;
+    }
+    keep_rule(inquiry, answer);
+}
+
+static void answer_question(struct inquiry *inquiry, struct gp_question question,
+                            const struct gp_code_mapping *mapping, struct gp_answer *answer)
+{
+    struct gp_module *module = inquiry->module;
+    if (question.choice < GP_ASK_FUNCTION) {
+        find_rule(inquiry, question, answer);
+    } else if (question.choice == GP_ASK_FUNCTION) {
+        find_function(inquiry, mapping, answer);
+    } else if (module && question.choice == GP_ASK_LOST_LINK) {
+        find_lost_link(inquiry, answer);
+    } else if (module && question.choice == GP_ASK_CALLEE) {
+        gp_find_callee(module, inquiry->pc, mapping->bias, answer);
+    } else if (module) {
+        uint64_t next = gp_functions_next_call(module, inquiry->address, inquiry->pc);
+        answer->function = next ? next + mapping->bias : 0;
+    }
 }
 
 /* ---- Generated code ------------------------------------------------------------------------- */
@@ -387,10 +442,7 @@ bool gp_consult_sources(struct gp_walker *walker, const struct gp_arch *arch,
     if (inquiry.module ? gp_module_ready(inquiry.module, &walker->steps, &walker->rules)
                        : gp_steps_restart(&walker->steps, arch, &generated)) {
         answer->flags = GP_SITE_CODE;
-        if (question.choice == GP_ASK_FUNCTION)
-            find_function(&inquiry, mapping, answer);
-        else
-            find_rule(&inquiry, question, answer);
+        answer_question(&inquiry, question, mapping, answer);
     }
     return !inquiry.module;
 }

@@ -59,6 +59,9 @@ bool gp_find_recorded_start(struct gp_walk *walk, uint64_t cfa, int64_t slot, ui
             !gp_walk_read(walk, at + size, size, &word) ||
             !view->find_code(view->context, word & gp_low_bits(arch->address_bits), &mapping))
             continue;
+        /* EXIDX's unwinder works on the record itself, and changes that word first. */
+        if (word != saved && arch->frame_abi->exception_index)
+            continue;
         *address = at + size;
         found = true;
         if (word == saved)

@@ -6,6 +6,7 @@
 enum {
     MOST_STALLS = 4,          /* frames in a row that take no stack */
     MOST_STACK_SWITCHES = 64, /* signal frames that lead to a lower sp */
+    MOST_INFERENCES = 8,      /* each searches the stack */
     ENTRY_SLACK = 256,        /* start-up code pops its arguments */
     ROOT_ARGUMENTS = 32,      /* and pushes others */
 };
@@ -89,8 +90,9 @@ static inline bool locate(struct gp_walk *walk, const struct gp_rule_place *plac
                           uint64_t *sum)
 {
     if (place->base > GP_BASE_CFA)
-        return place->base == GP_BASE_EXPRESSION
-                   ? gp_evaluate_expression(walk, place, cfa, sum)
+        return place->base == GP_BASE_EXPRESSION ? gp_evaluate_expression(walk, place, cfa, sum)
+               : place->base == GP_BASE_INFERRED
+                   ? gp_infer_link(walk, cfa, sum)
                    : gp_find_recorded_start(walk, cfa, place->offset, sum);
     if (place->base != GP_BASE_CFA && !read_register(walk, place->base, &cfa))
         return false;
@@ -185,6 +187,16 @@ static bool is_leaf(struct gp_walk *walk, const struct candidate *caller)
                ask_function(walk, walk->frame.pc, false).function;
 }
 
+/* Where calls push, the unwinder ends by storing the handler's address over the return address of
+ * the call that threw. Nothing precedes a landing pad: it is simply what runs next. */
+static bool take_for_landing_pad(struct gp_walk *walk, struct candidate *caller)
+{
+    walk->may_land = false;
+    caller->frame.kind = GP_FRAME_INTERRUPTED;
+    caller->answer = gp_ask(walk->walker, walk->request.arch, question_for(walk, &caller->frame));
+    return true;
+}
+
 static inline bool is_possible(struct gp_walk *walk, struct candidate *caller)
 {
     struct gp_frame *frame = &caller->frame;
@@ -198,8 +210,9 @@ static inline bool is_possible(struct gp_walk *walk, struct candidate *caller)
         frame->kind = GP_FRAME_TRAMPOLINE;
         return true;
     }
-    return flags & GP_SITE_FOLLOWS_CALL &&
-           (!(walk->site_flags & GP_SITE_LEAF_GUESS) || is_leaf(walk, caller));
+    if (!(flags & GP_SITE_FOLLOWS_CALL))
+        return walk->may_land && flags && take_for_landing_pad(walk, caller);
+    return !(walk->site_flags & GP_SITE_LEAF_GUESS) || is_leaf(walk, caller);
 }
 
 /* Registers are not read here: it is enough to know where they are. */
@@ -231,8 +244,11 @@ static inline void take_answer(struct gp_walk *walk, struct gp_answer answer)
     walk->first_rule = answer.rule;
     walk->site_flags = answer.flags;
     walk->next_attempt = answer.next_attempt;
-    if (answer.flags & GP_SITE_THROWS && walk->request.choice == GP_WALKER_AUTO)
+    if (answer.flags & GP_SITE_THROWS && walk->request.choice == GP_WALKER_AUTO) {
         walk->request.choice = (gp_walker_choice)GP_WALKER_AUTO_BY_SP;
+        walk->may_land =
+            walk->frame.kind == GP_FRAME_INTERRUPTED && walk->request.arch->lr == GP_NO_REGISTER;
+    }
 }
 
 /* Whether the frame is in the function where its thread, or a program, began. */
@@ -295,6 +311,22 @@ static bool is_at_bottom(const struct gp_walk *walk, enum gp_walk_end end)
     return walk->frame.kind == GP_FRAME_CALLER && walk->frame.sp - lowest <= ENTRY_SLACK;
 }
 
+static bool try_inferring(struct gp_walk *walk)
+{
+    struct gp_question question = question_for(walk, &walk->frame);
+    if ((question.choice != GP_WALKER_AUTO && question.choice != GP_WALKER_AUTO_BY_SP) ||
+        walk->inferences == MOST_INFERENCES || walk->frame.pc >> walk->request.arch->address_bits)
+        return false;
+    question.choice = GP_ASK_LOST_LINK;
+    const struct gp_rule *rule = gp_ask(walk->walker, walk->request.arch, question).rule;
+    const struct gp_rule *last_tried = walk->rule;
+    walk->inferences += rule != NULL;
+    if (rule && try_rule(walk, rule) == GP_WALK_GOING)
+        return true;
+    walk->rule = last_tried;
+    return false;
+}
+
 static enum gp_walk_end try_other_rules(struct gp_walk *walk, enum gp_walk_end end)
 {
     if (is_in_entry_function(walk))
@@ -307,7 +339,7 @@ static enum gp_walk_end try_other_rules(struct gp_walk *walk, enum gp_walk_end e
         if (end == GP_WALK_GOING || end == GP_WALK_ROOT)
             return end;
     }
-    return is_at_bottom(walk, end) ? GP_WALK_ROOT : end;
+    return is_at_bottom(walk, end) ? GP_WALK_ROOT : try_inferring(walk) ? GP_WALK_GOING : end;
 }
 
 /* With no operating system, the first function is often assembly that no rule fits. */

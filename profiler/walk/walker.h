@@ -124,7 +124,8 @@ struct gp_walk {
     uint8_t site_flags, next_attempt;
     bool leaves_handler; /* the frame is where beginning.link leads */
     struct gp_span stack;
-    unsigned stalls, stack_switches;
+    bool may_land; /* the leaf is about to leave for a landing pad */
+    unsigned stalls, stack_switches, inferences;
     uint32_t untouched, known, in_memory;  /* sets of registers */
     uint64_t registers[GP_WALK_REGISTERS]; /* values, or addresses for those in memory */
 };

@@ -165,22 +165,25 @@ def test_generated_code_that_is_rewritten(target: Target) -> None:
 
 
 @pytest.mark.targets("arm", "thumb")
-def test_lost_return_address_truncates_rather_than_invents(target: Target) -> None:
+def test_lost_return_address_is_inferred_only_where_one_call_fits(target: Target) -> None:
     guest = build_guest(target, "stacks/lost_link.c", compiler="clang")
-    folded = record("--period", 1, guest).folded()
+    assert callers_of(every_stack(guest), "leaf") == {
+        ("main", "from_one_place", "forgetful", "relay", "leaf")}
+
+    folded = record("--period", 1, guest, "again").folded()
     assert callers_of(folded, "leaf") == {("[truncated]", "forgetful", "relay", "leaf")}
     assert folded.ending_in("[truncated]", "forgetful") >= 200
     assert folded.through("relay", "forgetful") == folded.through("forgetful", "forgetful") == 0
 
 
-def test_no_caller_goes_missing_while_an_exception_unwinds(target: Target) -> None:
-    guest = build_guest(target, "stacks/throw.cc", "-O0", "-g0", "-fno-omit-frame-pointer")
+@pytest.mark.parametrize("static", [True, False], ids=["static", "dynamic"])
+def test_no_caller_goes_missing_while_an_exception_unwinds(target: Target, static: bool) -> None:
+    guest = build_guest(target, "stacks/throw.cc", "-O0", "-g0", "-fno-omit-frame-pointer",
+                        static=static)
     folded = record("--period", 1, guest).folded()
+    go_between = ["__cxa_end_cleanup"] if target.isa == "arm" else []
     chains = {"_Unwind_RaiseException": ("main", "catcher", "cleaner", "thrower", "__cxa_throw"),
-              "_Unwind_Resume": ("main", "catcher", "cleaner")}
+              "_Unwind_Resume": ("main", "catcher", "cleaner", *go_between)}
     for unwinder, chain in chains.items():
-        # ARM's unwinder consumes the only copy of its caller's state.
-        cut_short = folded.through("[truncated]", unwinder) if target.isa == "arm" else 0
-        cut_short += folded.through("[truncated]", "__cxa_end_cleanup", unwinder)
-        whole = folded.through(*chain, unwinder)
-        assert whole + cut_short > 0.995 * folded.through(unwinder)
+        # In its last few instructions, the old stack is gone.
+        assert folded.through(*chain, unwinder) > 0.995 * folded.through(unwinder)

@@ -156,5 +156,5 @@ bool gp_rule_from_facts(const struct gp_facts *facts, const struct gp_arch *arch
         unsigned reg = __builtin_ctz(left);
         gp_rule_save(rule, reg, find_saved(facts, arch, saves[reg], reg));
     }
-    return rule->return_address.kind != GP_NOWHERE;
+    return true;
 }

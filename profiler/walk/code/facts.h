@@ -94,7 +94,8 @@ bool gp_meet_facts(struct gp_facts *facts, const struct gp_facts *other);
 /* Forgets the registers that a call, which returns to `pc`, need not keep. */
 void gp_facts_after_call(struct gp_facts *facts, const struct gp_arch *arch, uint64_t pc);
 
-/* The rule for facts that began at a function's entry; false if its caller cannot be found. */
+/* The rule for facts that began at a function's entry; false if its CFA cannot be found. Its return
+ * address may be nowhere. */
 bool gp_rule_from_facts(const struct gp_facts *facts, const struct gp_arch *arch,
                         struct gp_rule *rule);
 

@@ -126,7 +126,8 @@ static bool settle_conflict(struct gp_analysis *flow, const struct gp_facts *old
     struct gp_rule rule;
     gp_copy_facts(&both, old);
     gp_meet_facts(&both, facts);
-    if (suspect->since_guess > 0 && gp_rule_from_facts(&both, flow->arch, &rule))
+    if (suspect->since_guess > 0 && gp_rule_from_facts(&both, flow->arch, &rule) &&
+        gp_has_link(&rule))
         return true;
     /* If no guess is to blame, the path that came first is likelier to be the one that runs. */
     gp_flow_withdraw(flow, suspect->since_guess <= GP_RECENT_GUESS ? gp_last_guess(suspect)

@@ -252,7 +252,7 @@ void gp_flow_call(void *context, const struct gp_step *step, uint64_t return_add
     if (flow->settled) {
         struct gp_call_site site = {return_address, gp_flow_rule(flow, facts)};
         flow->steps->out_of_memory |= !gp_array_push(&result->calls, site);
-        result->is_unbalanced |= !site.rule;
+        result->is_unbalanced |= !gp_has_link(site.rule);
         if (popped != GP_HAS_RETURNED && (!result->body.pc || !gp_call_push_size(flow->arch))) {
             result->body.pc = step->pc;
             gp_copy_facts(&result->body.facts, facts);

@@ -47,6 +47,12 @@ static struct gp_code_span *span_at(struct gp_module *module, uint64_t address)
     return span;
 }
 
+static void give_rule(struct gp_code_answer *answer, const struct gp_rule *rule)
+{
+    answer->frame = rule;
+    answer->rule = gp_has_link(rule) ? rule : NULL;
+}
+
 static bool ask_part(const struct gp_part *part, const struct question *question,
                      struct gp_code_answer *answer)
 {
@@ -56,14 +62,14 @@ static bool ask_part(const struct gp_part *part, const struct question *question
         size_t count = gp_array_count_up_to(&part->calls, question->pc);
         if (!count || part->calls.items[count - 1].return_address != question->pc)
             return false;
-        answer->rule = part->calls.items[count - 1].rule;
+        give_rule(answer, part->calls.items[count - 1].rule);
         return true;
     }
     size_t count = gp_array_count_up_to(&part->stretches, question->address);
     const struct gp_stretch *stretch = count ? &part->stretches.items[count - 1] : NULL;
     if (!stretch || question->address >= stretch->end)
         return false;
-    answer->rule = stretch->rule;
+    give_rule(answer, stretch->rule);
     answer->has_other_sp = stretch->has_other_sp;
     return question->any_mode ||
            (stretch->cover != GP_COVER_DATA && stretch->mode == question->pc - question->address);
@@ -176,18 +182,38 @@ bool gp_functions_at_entry(struct gp_module *module, uint64_t address)
                     &answer);
 }
 
-uint64_t gp_functions_end(struct gp_module *module, uint64_t start)
+/* Finds all parts of the function that starts in a span, and returns where it ends. */
+static uint64_t sweep_function(struct gp_module *module, struct gp_code_span *span, uint64_t start)
 {
-    struct gp_code_span *span = span_at(module, start);
-    if (!span)
-        return start;
     module->span = span;
-    for (size_t looked = 0; !span->is_sized;) {
+    for (size_t looked = 0;;) {
         for (; looked < span->parts.count; looked++)
             if (span->parts.items[looked].function > start)
                 return span->parts.items[looked].function;
         if (span->swept == span->end || !gp_sweep_on(module, span))
-            break;
+            return span->end;
     }
-    return span->end;
+}
+
+uint64_t gp_functions_end(struct gp_module *module, uint64_t start)
+{
+    struct gp_code_span *span = span_at(module, start);
+    return !span ? start : span->is_sized ? span->end : sweep_function(module, span, start);
+}
+
+uint64_t gp_functions_next_call(struct gp_module *module, uint64_t address, uint64_t pc)
+{
+    uint64_t start, next = 0;
+    struct gp_code_span *span =
+        gp_functions_start(module, address, &start) ? span_at(module, start) : NULL;
+    if (!span)
+        return 0;
+    sweep_function(module, span, start);
+    GP_ARRAY_EACH (part, &span->parts) {
+        size_t count = gp_array_count_up_to(&part->calls, pc);
+        if (part->function == start && count < part->calls.count &&
+            (!next || part->calls.items[count].return_address < next))
+            next = part->calls.items[count].return_address;
+    }
+    return next;
 }

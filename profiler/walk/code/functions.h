@@ -35,7 +35,8 @@ struct gp_functions {
 };
 
 struct gp_code_answer {
-    const struct gp_rule *rule; /* or NULL */
+    const struct gp_rule *rule;  /* or NULL */
+    const struct gp_rule *frame; /* the same, or one that lacks only its return address */
     bool is_doubtful, is_stray, has_other_sp;
     uint64_t function;
 };
@@ -49,6 +50,8 @@ bool gp_functions_start(struct gp_module *module, uint64_t address, uint64_t *st
 /* Whether the file's entry point leads to a byte without a call. */
 bool gp_functions_at_entry(struct gp_module *module, uint64_t address);
 uint64_t gp_functions_end(struct gp_module *module, uint64_t start);
+/* The first return address after `pc` in the function that holds a byte, or 0. */
+uint64_t gp_functions_next_call(struct gp_module *module, uint64_t address, uint64_t pc);
 void gp_functions_free(struct gp_functions *functions);
 
 /* ---- boundaries.c --------------------------------------------------------------------------- */

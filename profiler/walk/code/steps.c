@@ -246,20 +246,21 @@ static bool writes_link_register(const struct gp_steps *steps, uint32_t number)
     return false;
 }
 
-bool gp_follows_call(struct gp_steps *steps, uint64_t pc)
+uint32_t gp_call_before(struct gp_steps *steps, uint64_t pc)
 {
     for (const uint8_t *length = steps->arch->frame_abi->call_lengths; *length; length++) {
         uint32_t number = gp_step_at(steps, pc - *length, 0);
         if (!number)
-            return false;
+            return 0;
         struct gp_step step = steps->all.items[number];
         if (step.length * (1 + step.delay_slot) != *length || !step.target)
             continue;
         /* Older code sets the link register by hand and then jumps. */
+        uint32_t before;
         if (step.flow == GP_FLOW_CALL ||
-            ((number = gp_step_at(steps, step.pc - step.length, 0)) && step.flow == GP_FLOW_JUMP &&
-             !step.direct && writes_link_register(steps, number)))
-            return true;
+            ((before = gp_step_at(steps, step.pc - step.length, 0)) && step.flow == GP_FLOW_JUMP &&
+             !step.direct && writes_link_register(steps, before)))
+            return number;
     }
-    return false;
+    return 0;
 }

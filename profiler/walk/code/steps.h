@@ -75,5 +75,5 @@ uint32_t gp_step_after(struct gp_steps *steps, uint32_t number);
 /* An integer from the source; false if it is not all there. */
 bool gp_steps_get(struct gp_steps *steps, uint64_t address, unsigned size, uint64_t *value);
 
-/* Whether a call that returns to this code address lies just before it. */
-bool gp_follows_call(struct gp_steps *steps, uint64_t pc);
+/* The number of the call that lies just before a code address and returns to it, or 0. */
+uint32_t gp_call_before(struct gp_steps *steps, uint64_t pc);

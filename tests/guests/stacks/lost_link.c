@@ -3,6 +3,9 @@
 
 #include <stdlib.h>
 
+/* Or clang would merge two calls into one. */
+#define AS_WRITTEN DISTINCT __attribute__((optnone))
+
 DISTINCT static void leaf(void)
 {
     SPIN(100);
@@ -14,14 +17,39 @@ DISTINCT static void relay(void)
     KEEP_FRAME();
 }
 
-DISTINCT _Noreturn static void forgetful(void)
+DISTINCT _Noreturn static void forgetful(int status)
 {
     relay();
     SPIN(100);
-    _Exit(0);
+    _Exit(status);
 }
 
-int main(void)
+/* Nor does it in one whose only calls cannot return. */
+DISTINCT static void returns(void)
 {
-    forgetful();
+    KEEP_FRAME();
+}
+
+AS_WRITTEN static void from_one_place(int count)
+{
+    returns();
+    if (count == 1)
+        forgetful(count - 1);
+}
+
+AS_WRITTEN static void from_two_places(int count)
+{
+    returns();
+    if (count == 2)
+        forgetful(count - 2);
+    if (count == 3)
+        forgetful(count - 3);
+}
+
+int main(int argc, char **argv)
+{
+    (void)argv;
+    from_one_place(argc);
+    from_two_places(argc);
+    return 1;
 }
