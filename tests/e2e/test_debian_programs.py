@@ -8,6 +8,7 @@ from pathlib import Path
 import pytest
 
 from harness import DEBIAN_TARGETS, GUESTPROF, Target, debian_root, guestprof, qemu, record, run
+from harness.process import TIMEOUT_SECONDS
 
 pytestmark = pytest.mark.targets(*DEBIAN_TARGETS)
 
@@ -120,7 +121,8 @@ def test_ten_deterministic_runs_of_python_agree(target: Target) -> None:
 
     def observe(index: int) -> tuple[str, int, str]:
         profile = record("--deterministic", "-L", root, root / "usr/bin/python3", "-B", "-S", "-c",
-                         script, output=f"../{Path.cwd().name}-{index}.gpf")
+                         script, output=f"../{Path.cwd().name}-{index}.gpf",
+                         timeout=10 * TIMEOUT_SECONDS)
         return (profile.result.stdout, profile.json()["instructions"],
                 profile.report("--format", "folded"))
 

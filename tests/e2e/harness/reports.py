@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from .process import Argument, Environment, Result, guestprof
+from .process import TIMEOUT_SECONDS, Argument, Environment, Result, guestprof
 
 Stack = tuple[str, ...]  # root first
 
@@ -63,8 +63,9 @@ class Profile:
 
 
 def record(*arguments: Argument, output: str | Path = "guestprof.gpf", status: int | None = 0,
-           stdin: str | bytes = b"", env: Environment = None) -> Profile:
+           stdin: str | bytes = b"", env: Environment = None,
+           timeout: float = TIMEOUT_SECONDS) -> Profile:
     """`guestprof record`; every test has a working directory of its own for the output."""
     path = Path(output).absolute()
     return Profile(path, guestprof("record", "-o", path, *arguments, status=status, stdin=stdin,
-                                   env=env))
+                                   env=env, timeout=timeout))
