@@ -27,6 +27,13 @@ struct gp_trap_site {
     const struct gp_cpu *cpu;
 };
 
+/* How the block that Unicorn is about to run begins. */
+struct gp_block_start {
+    unsigned mode;  /* the pc's mode bits */
+    unsigned bound; /* how many instructions are bound to earlier ones */
+    uint8_t state;  /* as in gp_cpu */
+};
+
 struct gp_unicorn_port {
     uc_arch arch;
     uc_mode mode;
@@ -50,12 +57,11 @@ struct gp_unicorn_port {
 
     /* Works out the registers that follow from others. */
     void (*derive)(struct gp_cpu *cpu);
-    /* At the start of a block: its mode bits, and how many instructions are bound to earlier ones.
-     */
-    unsigned (*block_mode)(struct gp_unicorn *unicorn, unsigned *bound);
+    struct gp_block_start (*block_start)(struct gp_unicorn *unicorn);
     /* How many instructions after this one Unicorn cannot stop at, delay slots aside. */
     unsigned (*binds)(uint64_t pc, const uint8_t *bytes);
-    /* gp_cpu.state at the nth of those, from 0. Unicorn 2.0 loses it at a fault. */
+    /* gp_cpu.state at the nth of those, from 0; or n instructions on, given a state in place of
+     * the bytes. Unicorn 2.0 loses it at a fault. */
     unsigned (*bound_state)(const uint8_t *bytes, unsigned nth);
     /* Whether Unicorn would run an instruction that must trap instead. */
     bool (*refuses)(const struct gp_arch *arch, const uint8_t *bytes, unsigned length);

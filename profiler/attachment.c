@@ -152,9 +152,9 @@ static unsigned count_instructions(struct gp_attachment *attachment, const struc
 static struct block learn_block(struct gp_attachment *attachment, uint64_t address, uint32_t size)
 {
     const struct gp_unicorn_port *port = attachment->unicorn.arch->unicorn;
-    unsigned ignored;
     struct block block = {address, MIN(size, LONGEST_BLOCK), 0,
-                          port->block_mode ? port->block_mode(&attachment->unicorn, &ignored) : 0};
+                          port->block_start ? port->block_start(&attachment->unicorn).mode : 0};
+    unsigned ignored;
     block.count = count_instructions(attachment, &block, UINT64_MAX, &ignored);
     learn_region(attachment, address);
     return block;

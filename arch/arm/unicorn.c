@@ -67,13 +67,12 @@ static unsigned it_block_length(unsigned it_state)
     return it_state & 0xf ? 4 - __builtin_ctz(it_state) : 0;
 }
 
-static unsigned block_mode(struct gp_unicorn *unicorn, unsigned *bound)
+static struct gp_block_start block_start(struct gp_unicorn *unicorn)
 {
     struct gp_cpu cpu;
     cpu.pc = 0;
     unicorn->arch->set_status(&cpu, gp_unicorn_get(unicorn, UC_ARM_REG_CPSR));
-    *bound = it_block_length(cpu.state);
-    return cpu.pc;
+    return (struct gp_block_start){cpu.pc, it_block_length(cpu.state), cpu.state};
 }
 
 static unsigned binds(uint64_t pc, const uint8_t *bytes)
@@ -119,7 +118,7 @@ static const int general_ids[] = {R(0),  R(1),  R(2),  R(3),          R(4),
 #define EITHER_PROFILE                                                                             \
     .arch = UC_ARCH_ARM, .mode = UC_MODE_ARM, .pc_id = UC_ARM_REG_PC, .general_ids = general_ids,  \
     .first_bank_id = UC_ARM_REG_D0, .bank_stride = 8, .load = load, .classify = classify,          \
-    .block_mode = block_mode, .binds = binds, .bound_state = bound_state,                          \
+    .block_start = block_start, .binds = binds, .bound_state = bound_state,                        \
     .after_tlb_fill = after_tlb_fill
 
 const struct gp_unicorn_port gp_arm_unicorn = {

@@ -107,16 +107,15 @@ static void outline_block(struct gp_engine *engine, const struct gp_block *block
 static struct gp_known_block *describe(struct gp_engine *engine, uint64_t address, uint32_t size)
 {
     struct gp_memory *memory = engine->machine->memory;
-    unsigned bound = 0;
-    unsigned mode = engine->cpu.pc & engine->unicorn.arch->mode_mask;
-    if (engine->port->block_mode && !engine->in_translated_code)
-        mode = engine->port->block_mode(&engine->unicorn, &bound);
+    struct gp_block_start start = {.mode = engine->cpu.pc & engine->unicorn.arch->mode_mask};
+    if (engine->port->block_start && !engine->in_translated_code)
+        start = engine->port->block_start(&engine->unicorn);
     struct gp_block block = {
-        .pc = address | mode,
+        .pc = address | start.mode,
         .size = gp_memory_extent(memory, address, MIN(size, LONGEST_BLOCK), GP_READ),
         .bytes = gp_memory_base(memory) + address};
     struct outline outline;
-    outline_block(engine, &block, bound, &outline);
+    outline_block(engine, &block, start.bound, &outline);
 
     struct gp_known_block *known = malloc(sizeof *known + block.size + 2 * outline.count);
     if (!known)
@@ -125,6 +124,7 @@ static struct gp_known_block *describe(struct gp_engine *engine, uint64_t addres
                                      .signature = gp_aot_signature(address + size),
                                      .block = block,
                                      .refused = outline.refused,
+                                     .first_state = start.state,
                                      .repeats = outline.count == 1 && engine->port->repeats &&
                                                 engine->port->repeats(block.bytes, block.size),
                                      .ends_in_branch = outline.ends_in_branch,

@@ -15,6 +15,7 @@ struct gp_known_block {
     struct gp_known_block *next_in_page;
     const bool *bound;   /* for each instruction: Unicorn cannot stop before it */
     uint16_t refused;    /* the index of the first instruction that must trap */
+    uint8_t first_state; /* gp_cpu.state, if the first instruction is bound */
     bool repeats;        /* it is one instruction: see gp_unicorn_port.repeats */
     bool may_change;     /* it lies in memory that can be written */
     bool ends_in_branch; /* whose delay slot is in the next block */

@@ -8,8 +8,8 @@ static uint64_t unicorn_pc(struct gp_engine *engine)
 
 void gp_traps_finish_block(struct gp_engine *engine)
 {
-    unsigned bound,
-        mode = engine->port->block_mode ? engine->port->block_mode(&engine->unicorn, &bound) : 0;
+    unsigned mode =
+        engine->port->block_start ? engine->port->block_start(&engine->unicorn).mode : 0;
     if (engine->current) {
         gp_hooks_step_to(engine, engine->current->block.count);
         gp_hooks_cut_short(engine, engine->current->block.count);
@@ -32,7 +32,10 @@ static void restore_bound_state(struct gp_engine *engine, unsigned index)
     unsigned binder = index;
     while (binder && known->bound[binder])
         binder--;
-    if (binder < index && !known->bound[binder])
+    if (known->bound[binder])
+        gp_engine_edit_cpu(engine, GP_CPU_STATUS)->state =
+            engine->port->bound_state(&known->first_state, index);
+    else if (binder < index)
         gp_engine_edit_cpu(engine, GP_CPU_STATUS)->state = engine->port->bound_state(
             known->block.bytes + gp_block_offset(&known->block, binder), index - binder - 1);
 }

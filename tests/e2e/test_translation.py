@@ -12,8 +12,8 @@ from pathlib import Path
 
 import pytest
 
-from harness import (DEBIAN_TARGETS, GUESTPROF, RISING_SECONDS, ROOT, Result, Target, build_guest,
-                     debian_root, guestprof, qemu, record, run, target_named)
+from harness import (DEBIAN_TARGETS, GUESTPROF, RISING_SECONDS, ROOT, TARGETS, Result, Target,
+                     build_guest, debian_root, guestprof, qemu, record, run, target_named)
 
 CRASHED = 128 + signal.SIGSEGV
 Argument = str | Path
@@ -67,6 +67,10 @@ def test_threads_floats_unwinding_changed_code_and_a_crash_look_alike(target: Ta
     assert_engines_agree(engines_guest(target), status=CRASHED, least_percent=70)
 
 
+# Unicorn 2.0 loses the state of a Thumb IT block at a fault.
+@pytest.mark.parametrize("target", [
+    pytest.param(target, id=target.name, marks=[pytest.mark.core] * (target.name == "thumb"))
+    for target in TARGETS])
 def test_a_handler_sees_the_same_registers_at_each_fault(target: Target) -> None:
     assert_engines_agree(engines_guest(target), "faults", least_percent=70, modes=([],))
 
