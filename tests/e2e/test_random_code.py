@@ -9,9 +9,10 @@ import pytest
 
 from harness import GUESTPROF, TARGETS, Profile, guestprof, record, run
 
-TRANSLATES, COUNTS, VERIFIES, CODE_IS_WRITABLE = 1, 2, 4, 8
+TRANSLATES, COUNTS, VERIFIES, WRITABLE, DECODABLE = 1, 2, 4, 8, 16
 CPUS = [*map(str, TARGETS), "cortex-m4"]
-WAYS = (0, COUNTS, CODE_IS_WRITABLE, CODE_IS_WRITABLE | COUNTS, VERIFIES)
+ON_UNICORN = (0, COUNTS | WRITABLE, DECODABLE | WRITABLE, DECODABLE | COUNTS, DECODABLE | VERIFIES)
+TRANSLATED = (TRANSLATES | DECODABLE, TRANSLATES | COUNTS)
 
 
 def run_code(cpu: str, options: int, code: bytes) -> tuple[int, ...]:
@@ -32,13 +33,13 @@ def run_random(cpu: str, options: int, size: int, seed: int = 0) -> tuple[int, .
 @pytest.mark.core
 @pytest.mark.parametrize("cpu", CPUS)
 def test_on_unicorn(cpu: str) -> None:
-    for options in WAYS:
+    for options in ON_UNICORN:
         run_random(cpu, options, 1024)
 
 
 @pytest.mark.parametrize("cpu", CPUS)
 def test_translated(cpu: str) -> None:
-    for options in (TRANSLATES, TRANSLATES | COUNTS):
+    for options in TRANSLATED:
         run_random(cpu, options, 128)
 
 
@@ -57,8 +58,8 @@ def test_the_command_leaves_a_profile(cpu: str) -> None:
 @pytest.mark.slow
 @pytest.mark.parametrize("cpu", CPUS)
 def test_at_length(cpu: str) -> None:
-    plan = [(options, 65536) for options in WAYS]
-    plan += [(TRANSLATES, 2048), (TRANSLATES | COUNTS, 2048)]
+    plan = [(options, 65536) for options in ON_UNICORN]
+    plan += [(options, 2048) for options in TRANSLATED]
     counts = [run_random(cpu, options, size, seed) for options, size in plan for seed in (1, 2)]
     print(cpu, "{:,} runs, {:,} instructions, {:,} translated".format(*map(sum, zip(*counts))))
 

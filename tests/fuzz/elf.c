@@ -1,9 +1,11 @@
-/* An ELF file: its names, lines and prototypes are read, and it is loaded, but never run. */
+/* An ELF file: its names, lines and prototypes are read, and it is loaded, but never run.
+ * Loading takes most of the time, so it is left out if the last byte of e_ident is set. */
 #include "loader/image.h"
 #include "loader/prototypes.h"
 #include "loader/symbols.h"
 #include "tests/fuzz/fuzz.h"
 
+#include <elf.h>
 #include <unistd.h>
 
 enum { MOST_FUNCTIONS = 32, MOST_ROWS = 8 };
@@ -75,7 +77,7 @@ void fuzz_elf(struct fuzz_input input)
     if (symbols) {
         read_functions(file, symbols);
         /* The interpreter's name could be that of anything on the host. */
-        if (!gp_image_layout(gp_file_image(file, NULL))->interpreter)
+        if (!gp_image_layout(gp_file_image(file, NULL))->interpreter && !input.bytes[EI_NIDENT - 1])
             load(bytes.path, gp_is_firmware(bytes.path));
     }
     gp_file_release(file);

@@ -9,7 +9,7 @@
 #include <inttypes.h>
 #include <unistd.h>
 
-enum { TRANSLATES = 1, COUNTS = 2, VERIFIES = 4, CODE_IS_WRITABLE = 8 };
+enum { TRANSLATES = 1, COUNTS = 2, VERIFIES = 4, CODE_IS_WRITABLE = 8, IS_DECODABLE = 16 };
 enum { CODE = 0x10000, DATA = 0x200000, DEVICE = 0x300000, SYSTEM_REGISTERS = (int)0xe000e000 };
 enum { AREA_SIZE = 0x10000, WORD = 4, MOST_INSTRUCTIONS = 200, PERIOD = 3, ROUNDS_UNTIL_HOT = 16 };
 
@@ -45,6 +45,23 @@ static void load(struct guest *guest, const char *cpu, unsigned options, struct 
     bare->semihost = NULL;
     bare->is_plain = !(options & CODE_IS_WRITABLE);
     guest->mode = bare->core.model->mode;
+}
+
+/* Replaces what is no instruction, so that runs get further. */
+static void make_decodable(struct guest *guest)
+{
+    struct gp_memory *memory = guest->machine->memory;
+    struct gp_decoder *decoder = gp_decoder_create(guest->machine->arch, false);
+    REQUIRE(decoder);
+    for (uint64_t at = CODE, end = CODE + guest->size; at + WORD <= end;) {
+        const cs_insn *instruction =
+            gp_decode(decoder, at + guest->mode, gp_memory_base(memory) + at, end - at);
+        if (instruction)
+            at += instruction->size;
+        else
+            REQUIRE(gp_memory_patch(memory, at, &(uint64_t){gp_random(&guest->random)}, WORD));
+    }
+    gp_decoder_destroy(decoder);
 }
 
 /* Mostly an address that leads somewhere, or few loads and branches would get past their fault. */
@@ -123,6 +140,8 @@ void fuzz_guest(struct fuzz_input input)
     if (!input.size)
         return;
     load(&guest, cpu, options, input);
+    if (options & IS_DECODABLE)
+        make_decodable(&guest);
     gp_verifier *verifier = NULL;
     if (options & VERIFIES)
         REQUIRE((verifier = gp_verifier_create(guest.machine, &(gp_verify_options){0}, NULL)));

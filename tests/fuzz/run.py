@@ -60,7 +60,8 @@ def fuzz(program: Path, replayer: Path, name: str, seconds: int) -> bool:
     with open(folder / "log", "wb") as output:
         status = subprocess.run(
             [program, "corpus", f"-max_len={longest}", f"-max_total_time={seconds}",
-             f"-timeout={HANG_SECONDS}", "-print_final_stats=1", "-print_funcs=0"],
+             f"-timeout={HANG_SECONDS}", "-print_final_stats=1", "-print_funcs=0",
+             "-entropic_scale_per_exec_time=1"],
             cwd=folder, env={**os.environ, "FUZZ_TARGET": name}, stderr=output).returncode
     wall, cpu = time.monotonic() - start, children_seconds() - spent
     log = (folder / "log").read_text(errors="replace")

@@ -24,6 +24,8 @@ struct guest {
 
 /* ---- The file ---- */
 
+enum { CODE_SECTION = 1, NAMES_SECTION = 3 };
+
 static GElf_Shdr add_section(Elf *elf, GElf_Shdr header, const void *bytes)
 {
     Elf_Scn *section = elf_newscn(elf);
@@ -40,10 +42,24 @@ static void add_segment(Elf *elf, int index, uint32_t type, const GElf_Shdr *fir
     REQUIRE(gelf_update_phdr(elf, index, &header));
 }
 
-static struct gp_file *make_file(const struct guest *guest, const char *table_name,
-                                 uint32_t table_segment)
+/* One name for all the code spares the walker a search for functions, which would take most of the
+ * time. `symbols` has room for it and for the null symbol. */
+static void add_function(Elf *elf, size_t size, Elf64_Sym symbols[2])
 {
-    enum { TABLE_NAME = sizeof "\0.text", NAMES_SECTION = 3 };
+    GElf_Shdr header = {.sh_type = SHT_SYMTAB,
+                        .sh_size = gelf_fsize(elf, ELF_T_SYM, 2, EV_CURRENT),
+                        .sh_link = NAMES_SECTION};
+    add_section(elf, header, symbols);
+    Elf_Data *data = elf_getdata(elf_getscn(elf, NAMES_SECTION + 1), NULL);
+    data->d_type = ELF_T_SYM;
+    GElf_Sym symbol = {1, GELF_ST_INFO(STB_GLOBAL, STT_FUNC), 0, CODE_SECTION, CODE, size};
+    REQUIRE(gelf_update_sym(data, 1, &symbol));
+}
+
+static struct gp_file *make_file(const struct guest *guest, const char *table_name,
+                                 gp_walker_choice choice)
+{
+    enum { TABLE_NAME = sizeof "\0.text" };
     const struct gp_arch *arch = guest->arch;
     char names[64] = "\0.text";
     snprintf(names + TABLE_NAME, sizeof names - TABLE_NAME, "%s", table_name);
@@ -68,7 +84,11 @@ static struct gp_file *make_file(const struct guest *guest, const char *table_na
     table = add_section(elf, table, guest->table.bytes);
     add_section(elf, (GElf_Shdr){.sh_type = SHT_STRTAB, .sh_size = sizeof names}, names);
     add_segment(elf, 0, PT_LOAD, &code, code.sh_size + table.sh_size);
-    add_segment(elf, 1, table_segment, &table, table.sh_size);
+    add_segment(elf, 1, choice == GP_WALKER_EXIDX ? arch->frame_abi->exception_index : PT_NULL,
+                &table, table.sh_size);
+    Elf64_Sym symbols[2] = {0};
+    if (choice != GP_WALKER_AUTO)
+        add_function(elf, code.sh_size, symbols);
     REQUIRE(elf_update(elf, ELF_C_WRITE) >= 0);
     elf_end(elf);
     struct gp_file *file = gp_file_create(bytes.descriptor, "input", NULL);
@@ -149,8 +169,7 @@ static void walk_all(struct fuzz_input input, const char *table_name, gp_walker_
     guest.table = input;
     if (!guest.code.size)
         return;
-    guest.file = make_file(&guest, table_name,
-                           choice == GP_WALKER_EXIDX ? arch->frame_abi->exception_index : PT_NULL);
+    guest.file = make_file(&guest, table_name, choice);
     for (size_t at = 0; at < STACK_SIZE; at += arch->word_size)
         gp_put_integer(guest.stack + at, arch->word_size, arch->big_endian, likely_word(&guest));
     for (unsigned reg = 0; reg < GP_WALK_REGISTERS; reg++)

@@ -71,7 +71,7 @@ def lifters() -> Iterator[bytes]:
                    + text[start:start + 64])
 
 
-def elf() -> Iterator[bytes]:
+def elf_files() -> Iterator[bytes]:
     for target in FIVE_TARGETS:
         yield build_guest(target, "stacks/throw.cc", "-shared", "-fPIC", *SMALL).read_bytes()
     names = build_guest(ARM64, "stacks/names.cc", "-Wl,-e,main", *SMALL, compiler="clang")
@@ -79,6 +79,12 @@ def elf() -> Iterator[bytes]:
     yield converted(ARM64, names, "{}", "--compress-debug-sections")
     yield build_guest(THUMB, "bare/checksum.c", "-mcpu=cortex-m4", "-gdwarf-4",
                       "-Wl,-e,main,-Ttext=0", *SMALL).read_bytes()
+
+
+def elf() -> Iterator[bytes]:
+    for file in elf_files():
+        yield file
+        yield file[:15] + b"\1" + file[16:]
 
 
 def records() -> Iterator[bytes]:
