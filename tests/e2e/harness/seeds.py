@@ -9,7 +9,7 @@ from .guests import build_guest
 from .no_libc import no_libc
 from .paths import ROOT
 from .process import guestprof, run
-from .targets import ARM, ARM64, FIVE_TARGETS, MIPS, TARGETS, THUMB, Target
+from .targets import ARM, ARM64, FIVE_TARGETS, IA32, MIPS, TARGETS, THUMB, Target
 
 CODE = 0x10000
 PROFILE_HEADER_SIZE = 20
@@ -45,7 +45,22 @@ def walked(target: Target, elf: Path, table: str | None) -> bytes:
             + (section(target, elf, table) if table else b""))
 
 
+def with_frame_instructions(instructions: bytes) -> bytes:
+    """Sixteen bytes of ia32 code, and an .eh_frame that has these instructions for them."""
+    cie = bytes.fromhex("00000000 01 00 01 7c 08 0c0404 8801")
+    fde = struct.pack("<III", len(cie) + 8, CODE, 16) + instructions
+    return (b"\0" + isa_byte(IA32) + struct.pack("<BH", 0, 16) + b"\x90" * 16
+            + b"".join(struct.pack("<I", len(entry)) + entry for entry in (cie, fde)))
+
+
 def cfi() -> Iterator[bytes]:
+    # Compilers use few of the opcodes.
+    def_cfa_expression, three_operands = b"\x0f", bytes.fromhex("7404 31 32")
+    for opcode in range(0x40):
+        yield with_frame_instructions(bytes([opcode, 5, 1, 0, 0]))
+    for opcode in (*range(0x31), *range(0x90, 0x97)):
+        expression = three_operands + bytes([opcode, 1, 0])
+        yield with_frame_instructions(def_cfa_expression + bytes([len(expression)]) + expression)
     for target in TARGETS:
         if target.isa == "arm":
             yield b"\1" + walked(target, with_tables(target), ".debug_frame")
