@@ -85,6 +85,8 @@ bool gp_instance_open(struct gp_engine *engine, gp_error *error);
 void gp_instance_close(struct gp_engine *engine);
 /* Runs Unicorn from pc, with the registers that it has, until it halts. */
 uc_err gp_instance_run(struct gp_engine *engine);
+/* The same after a trap, for us and not for the guest. False if that took a new instance. */
+bool gp_instance_probe(struct gp_engine *engine);
 /* In the handler for SIGABRT: turns Unicorn's own into an illegal instruction. */
 bool gp_instance_survive_abort(struct gp_engine *engine, const siginfo_t *signal, ucontext_t *host);
 

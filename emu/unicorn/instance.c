@@ -112,3 +112,20 @@ uc_err gp_instance_run(struct gp_engine *engine)
     engine->loaded = 0;
     return result;
 }
+
+bool gp_instance_probe(struct gp_engine *engine)
+{
+    const struct gp_trap trap = engine->trap;
+    if (sigsetjmp(engine->before_unicorn, false)) {
+        engine->in_unicorn = false;
+        gp_instance_close(engine);
+        if (gp_instance_open(engine, &engine->machine->failure))
+            gp_engine_switch(engine, &engine->cpu);
+        engine->trap = trap;
+        return false;
+    }
+    engine->in_unicorn = true;
+    uc_emu_start(engine->unicorn.uc, engine->cpu.pc, 0, 0, 0);
+    engine->in_unicorn = false;
+    return true;
+}

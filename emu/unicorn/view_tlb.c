@@ -206,7 +206,8 @@ void gp_view_locate_fault(struct gp_engine *engine)
     engine->unobserved_blocks = 0;
     engine->machine->attention_at = 0;
     engine->halt = GP_HALT_NONE;
-    uc_emu_start(engine->unicorn.uc, engine->cpu.pc, 0, 0, 0);
+    if (!gp_instance_probe(engine))
+        return;
     engine->view->probing = engine->unobserved = false;
     memcpy(engine->unicorn.page, page, sizeof page);
     gp_engine_switch(engine, &engine->cpu);

@@ -88,8 +88,16 @@ def test_the_call_of_a_boot_monitor_is_illegal() -> None:
     assert record_mips([load_letter, monitor_putchar], signal.SIGILL).result.stdout == ""
 
 
+ADD, NEXT_BLOCK, LOAD_FROM_X1, ABORTS_UNICORN = 0x91000400, 0x14000001, 0xf9400020, 0x2ecc0e86
+
+
 @pytest.mark.core
-def test_an_abort_in_unicorn_is_an_illegal_instruction() -> None:
-    Path("code").write_bytes(struct.pack("<3I", 0xd503201f, 0x14000001, 0x2ecc0e86))  # nop, b, it
-    profile = record("--exact", "--raw", "arm64", "--base", 0, "code", status=128 + signal.SIGILL)
-    assert profile.json()["instructions"] == 2
+@pytest.mark.parametrize("words, ending, count", [
+    ([ADD, NEXT_BLOCK, ABORTS_UNICORN], signal.SIGILL, 2),
+    # A block has 512 instructions at most, so only the search for the fault gets that far.
+    ([ADD] * 505 + [LOAD_FROM_X1] + [ADD] * 20 + [ABORTS_UNICORN], signal.SIGSEGV, 505)])
+def test_an_abort_in_unicorn_loses_no_profile(words: list[int], ending: signal.Signals,
+                                              count: int) -> None:
+    Path("code").write_bytes(struct.pack(f"<{len(words)}I", *words))
+    profile = record("--exact", "--raw", "arm64", "--base", 0x10000, "code", status=128 + ending)
+    assert profile.json()["instructions"] == count
