@@ -9,6 +9,8 @@ const codeView = profile && (() => {
   let lineCosts = new Map();
   /** @type {string[]} */
   let lines = [];
+  /** @type {number[]} By row: every line of the file or, without its text, those that have cost. */
+  let numbers = [];
   /** @type {Listing} */
   let listing = { symbol: 0, start: "0", rows: [] };
   let file = 0, chosenLine = 0;
@@ -42,12 +44,14 @@ const codeView = profile && (() => {
 
   const source = new List(byId("source"), "Source", [
     ...costColumns((row) => {
-      const cost = lineCosts.get(file)?.get(row + 1);
+      const cost = lineCosts.get(file)?.get(numbers[row]);
       return [cost?.self ?? 0, cost?.callees ?? 0, choice.symbol];
     }),
-    { title: "Line", width: "38px", numeric: true, cell: (row) => element("span", "faint", `${row + 1}`) },
+    { title: "Line", width: "38px", numeric: true, cell: (row) => element("span", "faint", `${numbers[row]}`) },
     { title: "Source", width: "minmax(0, 1fr)",
-      cell: (row) => Object.assign(element("div", "name", lines[row]), { title: lines[row].trim() }) },
+      cell: (row) => lines.length
+        ? Object.assign(element("div", "name", lines[row]), { title: lines[row].trim() })
+        : element("span", "faint", numbers[row] === chosenLine ? "The file was missing when recording." : "") },
   ]);
 
   /** @param {Instruction} row */
@@ -68,10 +72,10 @@ const codeView = profile && (() => {
   /** The index of the greatest, or -1. @param {number[]} weights */
   const hottest = (weights) => weights.reduce((best, weight, i) => (weight > (weights[best] ?? 0) ? i : best), -1);
 
-  source.isLinked = (row) => row + 1 === chosenLine;
+  source.isLinked = (row) => numbers[row] === chosenLine;
   instructions.isLinked = (row) => chosenLine > 0 && lineOf(listing.rows[row]) === chosenLine;
   source.onChoose = (row) => {
-    chosenLine = row + 1;
+    chosenLine = numbers[row];
     instructions.cursor = -1;
     const best = hottest(listing.rows.map((each) => (lineOf(each) === chosenLine ? 1 + each[3] + each[4] : 0)));
     if (best >= 0) instructions.reveal(best);
@@ -79,8 +83,8 @@ const codeView = profile && (() => {
   };
   instructions.onChoose = (row) => {
     chosenLine = lineOf(listing.rows[row]);
-    source.cursor = chosenLine - 1;
-    if (chosenLine) source.reveal(chosenLine - 1);
+    source.cursor = numbers.indexOf(chosenLine);
+    if (source.cursor >= 0) source.reveal(source.cursor);
     else source.draw();
   };
   instructions.onOpen = (row) => {
@@ -95,11 +99,11 @@ const codeView = profile && (() => {
     lines = files.source[file] ? files.source[file].split(/\r?\n/) : [];
     const own = [...(lineCosts.get(file) ?? [])];
     chosenLine = own[hottest(own.map(([, cost]) => cost.self + cost.callees))]?.[0] ?? 0;
-    source.show(lines.length, chosenLine - 1, file
-      ? "This file was not there when the profile was recorded."
-      : "There is no line information. Build with -g, or install the debug symbols.");
-    byId("code").classList.toggle("sourceless", !lines.length);
-    source.reveal(chosenLine - 1);
+    numbers = lines.length ? lines.map((_, i) => i + 1) : own.map(([line]) => line).filter(Boolean).sort((a, b) => a - b);
+    source.show(numbers.length, numbers.indexOf(chosenLine),
+      "There is no line information. Build with -g, or install the debug symbols.");
+    byId("code").classList.toggle("sourceless", !numbers.length);
+    source.reveal(source.cursor);
     instructions.reveal(instructions.cursor);
   }
 
@@ -130,11 +134,14 @@ const codeView = profile && (() => {
     return holders;
   }
 
+  /** A narrow list shows only the start. @param {string} path */
+  const nameFirst = (path) => path?.replace(/^(.+)\/([^/]+)$/, "$2 in $1");
+
   function rebuild() {
     const holders = addUpLines();
     const own = data.symbols.file?.[choice.symbol];
     const ids = [...lineCosts.keys()].sort((a, b) => +(b === own) - +(a === own) || b - a);
-    fileChoice.replaceChildren(...ids.map((id) => new Option(files.path[id] || "No source", `${id}`)));
+    fileChoice.replaceChildren(...ids.map((id) => new Option(nameFirst(files.path[id]) || "No source", `${id}`)));
     listingChoice.replaceChildren(...listings.flatMap(({ symbol, start }, i) =>
       holders.has(symbol) ? [new Option(`${names[symbol]} at ${start}`, `${i}`)] : []));
     showListing();

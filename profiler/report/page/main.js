@@ -89,7 +89,9 @@ function writeFacts() {
   /** @param {string | Node} value @param {string} words */
   const fact = (value, words = "") => byId("facts").append(element("li", "", element("b", "", value), ` ${words}`));
   const warn = (/** @type {string} */ text) => byId("facts").append(element("li", "worse", text));
-  byId("title").textContent = byId("title").title = data.title;
+  // A program's folder could crowd out its name and arguments.
+  byId("title").textContent = profile ? data.title.replace(/^[^\s']*\//, "") : data.title;
+  byId("title").title = data.title;
   if (data.diff) {
     const [before, after] = data.diff.totals;
     fact(`${grouped(before)} → ${grouped(after)}`, data.unit);

@@ -1,9 +1,14 @@
 "use strict";
 // The function table, the selected function's callers and callees, and the threads.
 
+const isOutOfLine = new Uint8Array(names.length);
+tree.symbol.forEach((symbol, frame) => {
+  if (!tree.inlined[frame]) isOutOfLine[symbol] = 1;
+});
+
 /** @param {number} symbol */
 function nameOf(symbol) {
-  const made = element("div", "name", swatch(colorOf(symbol)), names[symbol]);
+  const made = element("div", isOutOfLine[symbol] ? "name" : "name inlined", swatch(colorOf(symbol)), names[symbol]);
   made.title = names[symbol];
   return made;
 }
@@ -29,7 +34,8 @@ const functionTable = (() => {
     ? [change("Change", oldCosts.symbolSelf, self, false), count("Old", oldCosts.symbolSelf, true),
        count("New", self, true), change("With callees", oldCosts.symbolTotal, total, true)]
     : [share("Self %", self), count("Self", self, true), share("Total %", total), count("Total", total, true)];
-  if (profile?.exact) fields.push(count("Calls", calls, true));
+  if (profile?.exact)
+    fields.push({ ...count("Calls", calls, true), text: (id) => (calls[id] ? grouped(calls[id]) : "") });
   fields.push(
     { title: "Function", width: "minmax(0, 1fr)", key: (id) => names[id], text: nameOf },
     { title: "Module", width: "minmax(0, 140px)", optional: true, key: (id) => data.symbols.module[id],
@@ -114,9 +120,11 @@ function drawThreads() {
   });
   const sum = (/** @type {number[]} */ values) => values.reduce((a, b) => a + b, 0);
   const whole = sum(weights.map(sum));
-  const cards = threads.map(({ label, peak, chain }, id) => {
-    const total = sum(weights[id]), split = element("div", "split"), legend = element("ul", "");
-    if (!total) return "";
+  const MOST_SHOWN = 200, totals = weights.map(sum);
+  const busy = [...threads.keys()].filter((id) => totals[id]).sort((a, b) => totals[b] - totals[a]);
+  const cards = busy.slice(0, MOST_SHOWN).sort((a, b) => a - b).map((id) => {
+    const { label, peak, chain } = threads[id];
+    const total = totals[id], split = element("div", "split"), legend = element("ul", "");
     weights[id].forEach((weight, state) => {
       if (!weight) return;
       const part = element("span", ""), color = tint(HUES[state], 78, 0);
@@ -130,5 +138,7 @@ function drawThreads() {
     return element("div", "thread", heading, split, legend,
       peak ? element("p", "", `Peak stack: ${grouped(peak)} bytes, in `, element("span", "faint", calls.join(" ← "))) : "");
   });
+  if (busy.length > MOST_SHOWN)
+    cards.push(element("p", "faint", `and ${grouped(busy.length - MOST_SHOWN)} more with less cost`));
   byId("threads").replaceChildren(...cards);
 }
