@@ -20,6 +20,7 @@ struct gp_output {
     char target[PATH_MAX];    /* past any symbolic links */
     char temporary[PATH_MAX]; /* empty when the target is written in place */
     bool exists, in_place;
+    bool is_linked; /* the temporary file has its name */
     mode_t mode;
 };
 
@@ -75,7 +76,7 @@ static bool find_target(struct gp_output *output, const char *path)
     return true;
 }
 
-static bool open_temporary(struct gp_output *output)
+static bool name_temporary(struct gp_output *output)
 {
     unsigned long long unique;
     char name[sizeof ".guestprof-0123456789abcdef"];
@@ -83,10 +84,33 @@ static bool open_temporary(struct gp_output *output)
         return false;
     snprintf(name, sizeof name, ".guestprof-%016llx", unique);
     memcpy(output->temporary, output->target, PATH_MAX);
-    if (!set_last_part(output->temporary, name))
-        return false;
-    int descriptor = open(output->temporary, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC,
-                          output->exists ? output->mode : NEW_FILE_MODE);
+    return set_last_part(output->temporary, name);
+}
+
+static void remove_temporary(const struct gp_output *output)
+{
+    if (output->is_linked)
+        unlink(output->temporary);
+}
+
+/* A file without a name leaves nothing behind a kill, but NFS and FAT cannot make one. */
+static int create_temporary(struct gp_output *output)
+{
+    mode_t mode = output->exists ? output->mode : NEW_FILE_MODE;
+    char folder[PATH_MAX];
+    memcpy(folder, output->target, PATH_MAX);
+    if (!name_temporary(output) || !set_last_part(folder, "."))
+        return -1;
+    int descriptor = open(folder, O_WRONLY | O_TMPFILE | O_CLOEXEC, mode);
+    if (descriptor >= 0 || errno != EOPNOTSUPP)
+        return descriptor;
+    output->is_linked = true;
+    return open(output->temporary, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, mode);
+}
+
+static bool open_temporary(struct gp_output *output)
+{
+    int descriptor = create_temporary(output);
     if (descriptor < 0)
         return false;
     if (output->exists)
@@ -94,9 +118,18 @@ static bool open_temporary(struct gp_output *output)
     output->stream = fdopen(descriptor, "w");
     if (!output->stream) {
         close(descriptor);
-        unlink(output->temporary);
+        remove_temporary(output);
     }
     return output->stream != NULL;
+}
+
+static bool link_temporary(struct gp_output *output)
+{
+    char link[32];
+    snprintf(link, sizeof link, "/proc/self/fd/%d", fileno(output->stream));
+    output->is_linked = output->is_linked ||
+                        linkat(AT_FDCWD, link, AT_FDCWD, output->temporary, AT_SYMLINK_FOLLOW) == 0;
+    return output->is_linked;
 }
 
 bool gp_output_check(const char *path, gp_error *error)
@@ -107,7 +140,7 @@ bool gp_output_check(const char *path, gp_error *error)
         return cannot_write(path, error);
     if (output.stream) {
         fclose(output.stream);
-        unlink(output.temporary);
+        remove_temporary(&output);
     }
     return true;
 }
@@ -138,14 +171,15 @@ bool gp_output_close(gp_output *output, bool keep, gp_error *error)
     /* Only a file that takes another's place has anything to lose to a power cut. */
     if (written && output->exists && !output->in_place)
         written = fdatasync(fileno(output->stream)) == 0;
+    written = written && (output->in_place || link_temporary(output));
     int cause = errno;
     if (fclose(output->stream) != 0 ||
         (written && !output->in_place && rename(output->temporary, output->target) != 0)) {
         cause = written ? errno : cause;
         written = false;
     }
-    if (!written && !output->in_place)
-        unlink(output->temporary);
+    if (!written)
+        remove_temporary(output);
     errno = cause;
     if (keep && !written)
         cannot_write(output->path, error);

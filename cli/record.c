@@ -1,6 +1,7 @@
 #include "cli/processes.h"
 #include "cli/reporting.h"
 
+#include <signal.h>
 #include <stdlib.h>
 
 enum { KEY_CLOCK = 0x100, KEY_PERIOD, KEY_WALKER, KEY_EXACT, KEY_REGION, TOP_FUNCTIONS = 10 };
@@ -112,6 +113,11 @@ static gp_profile *count(struct record *record, int *status, gp_error *error)
     return gp_counter_stop(counter, error);
 }
 
+static void carry_on(int signal)
+{
+    (void)signal;
+}
+
 static int record_main(int argc, char **argv)
 {
     struct record record = {.output = DEFAULT_PROFILE};
@@ -123,6 +129,7 @@ static int record_main(int argc, char **argv)
     check_profile_path(record.output, guest->program.path);
     guest->shows_progress = !record.quiet;
     load_guest(guest);
+    signal(SIGPIPE, carry_on); /* a message that nobody reads must not cost the profile */
 
     gp_error error;
     int status;
