@@ -14,6 +14,10 @@ enum { RESERVED = MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE };
 /* Translated code adds small offsets to a checked address, so the ends need guards. */
 enum { GUARD = 1 << 20, HUGE_PAGE = 2 << 20 };
 
+/* Linux gives a process 65,530 mappings. A guest that took all would leave none to save its profile
+ * with. It may split a few more than it may make, since unmapping can need that. */
+enum { MOST_MAPPINGS = 62000, MOST_PIECES = 63000 };
+
 static uint64_t reservation_size(const struct gp_memory *memory)
 {
     return memory->size + GP_ENGINE_RESERVE + 2 * GUARD;
@@ -171,9 +175,13 @@ static bool split_at(struct gp_memory *memory, uint64_t address)
     struct gp_region *lower = gp_ranges_find(&memory->regions, address);
     if (!lower || lower->range.start == address)
         return true;
-    struct gp_region *upper = copy_region(lower, address, lower->range.end);
-    if (!upper)
+    struct gp_region *upper =
+        memory->host_mappings < MOST_PIECES ? copy_region(lower, address, lower->range.end) : NULL;
+    if (!upper) {
+        errno = ENOMEM;
         return false;
+    }
+    memory->host_mappings++;
     upper->offset += address - lower->range.start;
     lower->range.end = address;
     insert(memory, upper);
@@ -199,7 +207,16 @@ static void join_at(struct gp_memory *memory, uint64_t address)
         return;
     uint64_t end = upper->range.end;
     free_region(memory, upper);
+    memory->host_mappings--;
     lower->range.end = end;
+}
+
+/* How many mappings the host has more for this region than it would without. */
+static int host_mappings_of(const struct gp_region *region)
+{
+    const struct gp_range *below = gp_ranges_previous(region), *above = gp_ranges_next(region);
+    return !(below && below->end == region->range.start) +
+           !(above && above->start == region->range.end);
 }
 
 /* Drops the regions of an isolated range, and leaves the host's pages to the caller. */
@@ -209,6 +226,7 @@ static void forget(struct gp_memory *memory, uint64_t address, uint64_t size)
     while ((region = gp_ranges_from(&memory->regions, address)) &&
            region->range.start < address + size) {
         withdraw(memory, region, false);
+        memory->host_mappings -= host_mappings_of(region);
         free_region(memory, region);
     }
 }
@@ -217,6 +235,7 @@ static void settle(struct gp_memory *memory, struct gp_region *region)
 {
     uint64_t start = region->range.start, end = region->range.end;
     insert(memory, region);
+    memory->host_mappings += host_mappings_of(region);
     announce(memory, region, false);
     join_at(memory, end);
     join_at(memory, start);
@@ -261,7 +280,7 @@ static bool map_on_host(struct gp_memory *memory, const struct gp_mapping *mappi
 
 int gp_memory_map(struct gp_memory *memory, const struct gp_mapping *mapping)
 {
-    if (!fits(memory, mapping->address, mapping->size) ||
+    if (!fits(memory, mapping->address, mapping->size) || memory->host_mappings >= MOST_MAPPINGS ||
         !isolate(memory, mapping->address, mapping->size))
         return -ENOMEM;
     struct gp_region model = {.access = mapping->access,
@@ -354,7 +373,7 @@ int gp_memory_remap(struct gp_memory *memory, uint64_t address, uint64_t size, u
     const struct gp_region *old = gp_memory_region(memory, address);
     if (!fits(memory, address, size) || !old || old->range.end < address + size)
         return -EFAULT;
-    if (!fits(memory, new_address, new_size))
+    if (!fits(memory, new_address, new_size) || memory->host_mappings >= MOST_PIECES)
         return -ENOMEM;
     bool in_place = new_address == address;
     if (in_place && new_size <= size)

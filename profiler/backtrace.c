@@ -40,7 +40,7 @@ static unsigned write_instruction(gp_machine *machine, FILE *stream)
 
 static void write_source(FILE *stream, const char *file, unsigned line)
 {
-    if (file) {
+    if (file && *file) {
         fputs(" at ", stream);
         gp_write_escaped(stream, file);
         if (line)

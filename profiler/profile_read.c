@@ -67,7 +67,9 @@ static bool read_header(const struct reader *reader, FILE *stream, uint64_t *bod
                        "version %d",
                        reader->path, version, GP_FORMAT_VERSION);
     *body_size = gp_get_integer(header + GP_FORMAT_SIZE_OFFSET, sizeof(uint64_t), false);
-    return (version && *body_size < GP_FORMAT_LARGEST_BODY) || damaged(reader, "bad header");
+    if (*body_size >= GP_FORMAT_LARGEST_BODY)
+        return damaged(reader, "it claims to be past the format's limit of 4 GiB");
+    return version || damaged(reader, "bad header");
 }
 
 /* The buffer grows with what arrives, not with what the header claims. */

@@ -2,8 +2,23 @@
 #include "base/error.h"
 #include "emu/unicorn/engine_internal.h"
 
+#include <errno.h>
 #include <stdlib.h>
+#include <sys/mman.h>
 #include <unistd.h>
+
+/* Unicorn ends the process if it cannot have its buffer. */
+static bool has_room_for_code(gp_error *error)
+{
+    enum { BUFFER_SIZE = 1 << 30 };
+    void *trial =
+        mmap(NULL, BUFFER_SIZE, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    if (trial == MAP_FAILED)
+        return gp_fail(error, GP_ERROR_MEMORY,
+                       "cannot reserve 1 GiB for Unicorn's code (is `ulimit -d` or `-v` set?)");
+    munmap(trial, BUFFER_SIZE);
+    return true;
+}
 
 static bool open_unicorn(struct gp_engine *engine)
 {
@@ -40,6 +55,8 @@ bool gp_instance_open(struct gp_engine *engine, gp_error *error)
                                           .page_address = gp_memory_size(machine->memory)};
     if (!engine->unicorn.page)
         return gp_out_of_memory(error);
+    if (!has_room_for_code(error))
+        return false;
     return (open_unicorn(engine) && gp_view_create(engine) && gp_hooks_install(engine) &&
             boot(engine)) ||
            gp_fail(error, GP_ERROR_SYSTEM, "Unicorn cannot set up a CPU for %s",
@@ -103,10 +120,13 @@ uc_err gp_instance_run(struct gp_engine *engine)
     if (sigsetjmp(engine->before_unicorn, false)) {
         engine->in_unicorn = false;
         engine->loaded = 0;
+        if (errno == ENOMEM) /* it aborts for that too, which is no fault of the guest's */
+            (void)gp_out_of_memory(&engine->machine->failure);
         replace(engine);
         return UC_ERR_INSN_INVALID;
     }
     engine->in_unicorn = true;
+    errno = 0;
     uc_err result = uc_emu_start(engine->unicorn.uc, engine->cpu.pc, 0, 0, 0);
     engine->in_unicorn = false;
     engine->loaded = 0;
