@@ -90,6 +90,9 @@ $(BUILD)/generated/pprof.pb-c.o: $(BUILD)/generated/pprof.pb-c.c $(BUILD)/flags
 
 $(BUILD)/profiler/report/pprof.o check-style: $(BUILD)/generated/pprof.pb-c.h
 
+# Packing its stores into vectors makes the loads that follow them wait.
+$(BUILD)/profiler/exact/blocks.o: private ALL_CFLAGS += -fno-tree-slp-vectorize
+
 # The cache of translated code is keyed by the sources of all that shapes that code.
 TRANSLATOR_SOURCES := $(sort $(wildcard emu/aot/* emu/observer.h arch/*.[ch] arch/*/lift* arch/*/registers.h \
     arch/*/arch.c arch/arm_shared/*))

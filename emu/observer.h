@@ -12,26 +12,28 @@ struct gp_block {
     uint64_t pc; /* with mode bits */
     uint32_t size, count;
     const uint8_t *bytes;
-    const uint8_t *lengths;       /* of each instruction */
-    void *note;                   /* for the one observer that has `block`; NULL at first */
-    uint32_t key, next_key, slot; /* likewise, for its gp_shortcut; zeros at first */
+    const uint8_t *lengths;  /* of each instruction */
+    void *note;              /* for the one observer that has `block`; NULL at first */
+    uint64_t key, next_base; /* likewise, for its gp_shortcut; zeros at first */
 };
 
 /* Most blocks need only be counted, and an engine may do that itself instead of calling `block`.
  * Zeros let no block through. */
 struct gp_shortcut {
-    uint32_t key, size;
+    uint64_t base, size; /* of the keys that it lets through */
     uint64_t *counts;
-    const void *last_note;
+    struct gp_block *last; /* the observer sets this for the blocks that it gets */
 };
 
-static inline bool gp_take_shortcut(struct gp_shortcut *shortcut, const struct gp_block *block)
+/* Only after a call, a return or an indirect jump may next_base be another base. */
+static inline bool gp_take_shortcut(struct gp_shortcut *shortcut, struct gp_block *block)
 {
-    if (block->key != shortcut->key || block->slot >= shortcut->size)
+    uint64_t slot = block->key - shortcut->base;
+    if (slot >= shortcut->size)
         return false;
-    shortcut->counts[block->slot]++;
-    shortcut->key = block->next_key;
-    shortcut->last_note = block->note;
+    shortcut->counts[slot]++;
+    shortcut->base = block->next_base;
+    shortcut->last = block;
     return true;
 }
 
@@ -61,9 +63,9 @@ struct gp_observer {
     void (*alarm)(void *context, uint64_t pc);
     /* A block is about to run, and has been counted. */
     void (*block)(void *context, struct gp_block *block);
-    /* `block` never stops the machine, reads no count or pc from it and does no floating-point
-     * arithmetic. Only then can translated code run. */
-    bool block_is_quiet;
+    /* Takes the place of `block` for translated code, which runs only if there is one. It never
+     * stops the machine, reads no count or pc from it and does no floating-point arithmetic. */
+    void (*quiet_block)(void *context, struct gp_block *block, uint64_t sp);
     struct gp_shortcut shortcut;
     /* The last block ran only this many instructions: it faulted or was stopped. */
     void (*block_cut_short)(void *context, struct gp_block *block, unsigned executed);

@@ -2,7 +2,7 @@
  *
  * Generated code keeps four things in host registers: the gp_cpu (rbx, biased so that short
  * displacements reach 32 registers), the gp_aot_link (r13), guest memory (r14) and the number of
- * instructions that it may still run (r15). On a 64-bit guest r12 has the bits that no address has.
+ * instructions that it may still run (r15). Traced code has the gp_shortcut in r12.
  * Each function starts at one guest address and returns the next. */
 #pragma once
 
@@ -47,14 +47,16 @@ struct gp_aot_entry {
 struct gp_block;
 struct gp_shortcut;
 struct gp_aot_tracer {
-    void (*report)(void *context, struct gp_block *block);
+    void (*report)(void *context, struct gp_block *block, uint64_t sp);
     void *context;
     struct gp_shortcut *shortcut;
-    struct gp_block *block; /* the last that was reported */
+    struct gp_block *learnt;
 };
 
 struct gp_aot_link {
     void (*call_out)(void);
+    void (*report)(void); /* calls the tracer with rax and rcx, and keeps other general registers */
+    uint64_t outside_memory; /* the bits that no guest address has */
     struct gp_aot_tracer tracer;
     struct gp_aot_entry entries[GP_AOT_ENTRY_SLOTS];
 };

@@ -28,7 +28,7 @@ static const char *const command[] = {
     "-fno-tree-tail-merge",
     /* The registers of abi.h. Functions keep nothing for their callers, and call out from assembly.
      */
-    "-ffixed-r12", "-ffixed-r14", "-ffixed-r15", "-mno-red-zone",
+    "-ffixed-r14", "-ffixed-r15", "-mno-red-zone",
     /* The stack that they run on has room for frames of this size. */
     "-Werror=frame-larger-than=2048",
     /* A flat image, with nothing from the C library or the distribution's defaults. */

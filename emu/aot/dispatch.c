@@ -28,7 +28,6 @@ struct gp_aot_dispatcher {
 
     /* The assembly below finds these by their distance from the link. */
     void *stack_top, *biased_cpu, *memory;
-    uint64_t outside_memory;
     void *host_stack;
     int64_t budget;
     struct gp_aot_link link;
@@ -36,25 +35,27 @@ struct gp_aot_dispatcher {
 
 uint64_t gp_aot_enter(struct gp_aot_link *link, uint64_t (*function)(unsigned));
 void gp_aot_call_out(void);
+void gp_aot_report(void);
 bool gp_aot_on_call_out(struct gp_aot_link *link, const struct gp_aot_site *site,
                         const uint8_t *stack);
 
 _Static_assert(sizeof(struct gp_aot_site) == 14 && GP_AOT_CPU_BIAS == 128, "see the assembly");
 _Static_assert(offsetof(struct gp_aot_dispatcher, link) -
-                       offsetof(struct gp_aot_dispatcher, stack_top) ==
-                   48,
+                           offsetof(struct gp_aot_dispatcher, stack_top) ==
+                       40 &&
+                   offsetof(struct gp_aot_link, tracer) == 24,
                "see the assembly");
 
 /* Calling out keeps every register, so that it costs generated code nothing while it does not. */
 __asm__(".pushsection .text\n"
-        ".set .Lstack_top, -48; .set .Lcpu, -40; .set .Lmemory, -32; .set .Loutside_memory, -24\n"
-        ".set .Lhost_stack, -16; .set .Lbudget, -8\n"
-        ".globl gp_aot_enter, gp_aot_call_out; .hidden gp_aot_enter, gp_aot_call_out\n"
+        ".set .Lstack_top, -40; .set .Lcpu, -32; .set .Lmemory, -24; .set .Lhost_stack, -16\n"
+        ".set .Lbudget, -8; .set .Lreport, 24; .set .Lcontext, 32; .set .Lshortcut, 40\n"
+        ".irp name, enter, call_out, report; .globl gp_aot_\\name; .hidden gp_aot_\\name; .endr\n"
         "gp_aot_enter:\n"
         "    .irp reg, rbx, rbp, r12, r13, r14, r15, rax; push %\\reg; .endr\n"
         "    mov %rdi, %r13\n"
         "    mov .Lcpu(%r13), %rbx\n"
-        "    mov .Loutside_memory(%r13), %r12\n"
+        "    mov .Lshortcut(%r13), %r12\n"
         "    mov .Lmemory(%r13), %r14\n"
         "    mov .Lbudget(%r13), %r15\n"
         "    mov %rsp, .Lhost_stack(%r13)\n"
@@ -85,6 +86,17 @@ __asm__(".pushsection .text\n"
         "    mov %r15, %rsp\n"
         "    mov .Lbudget(%r13), %r15\n"
         "    .irp reg, r11, r10, r9, r8, rdi, rsi, rdx, rcx, rax; pop %\\reg; .endr\n"
+        "    ret\n"
+        "gp_aot_report:\n"
+        "    .irp reg, rdx, rsi, rdi, r8, r9, r10, r11, rbp; push %\\reg; .endr\n"
+        "    mov %rsp, %rbp\n"
+        "    and $-16, %rsp\n"
+        "    mov .Lcontext(%r13), %rdi\n"
+        "    mov %rax, %rsi\n"
+        "    mov %rcx, %rdx\n"
+        "    call *.Lreport(%r13)\n"
+        "    mov %rbp, %rsp\n"
+        "    .irp reg, rbp, r11, r10, r9, r8, rdi, rsi, rdx; pop %\\reg; .endr\n"
         "    ret\n"
         ".popsection");
 
@@ -192,8 +204,9 @@ struct gp_aot_dispatcher *gp_aot_dispatcher_create(const struct gp_arch *arch, u
     dispatcher->arch = arch;
     dispatcher->stack_top = dispatcher->stack + STACK_SIZE;
     dispatcher->memory = memory;
-    dispatcher->outside_memory = ~gp_low_bits(arch->address_bits);
+    dispatcher->link.outside_memory = ~gp_low_bits(arch->address_bits);
     dispatcher->link.call_out = gp_aot_call_out;
+    dispatcher->link.report = gp_aot_report;
     mark_first_slot_empty(dispatcher);
     return dispatcher;
 }

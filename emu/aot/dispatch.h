@@ -11,8 +11,7 @@ struct gp_aot_stop {
 };
 
 /* Asked when the budget does not cover the run at cpu->pc. It may raise the budget and let the run
- * go on, which then costs its count. At GP_SITE_FIRST_TRACE it sets the tracer's block, and reports
- * it. */
+ * go on, which then costs its count. At GP_SITE_FIRST_TRACE it fills in the tracer's `learnt`. */
 typedef bool gp_aot_admit(void *context, const struct gp_aot_stop *run, int64_t *budget);
 
 struct gp_aot_dispatcher;

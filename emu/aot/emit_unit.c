@@ -12,11 +12,6 @@ GP_EMBED(cpu_header, "arch/cpu.h");
 GP_EMBED(abi_header, "emu/aot/abi.h");
 GP_EMBED(prelude, "emu/aot/prelude.h");
 
-_Static_assert(offsetof(struct gp_shortcut, size) == 4 &&
-                   offsetof(struct gp_shortcut, counts) == 8 &&
-                   offsetof(struct gp_shortcut, last_note) == 16,
-               "see the prelude's TRACE");
-
 #define SAY(emitter, ...) gp_emit(emitter, GP_IR_NONE, GP_IR_NONE, __VA_ARGS__)
 
 static uint64_t offset_of(const struct gp_aot_emitter *emitter, uint64_t pc)
@@ -222,14 +217,24 @@ static void emit_charge(struct gp_aot_emitter *emitter, const struct gp_aot_run 
     } else {
         SAY(emitter, "CHARGE(%d, %" PRIu64 ", %u, $@);", kind, size, run->count);
     }
-    if (emitter->code->variant & GP_AOT_TRACED)
-        SAY(emitter, "TRACE(%d, %" PRIu64 ", $@);", GP_SITE_FIRST_TRACE, size);
+}
+
+static void emit_trace(struct gp_aot_emitter *emitter, const struct gp_aot_run *run, bool is_copy)
+{
+    const struct gp_instruction *branch = run->branch;
+    bool stays = !branch || (branch->direct && branch->flow == GP_FLOW_JUMP);
+    if (is_copy || !run->is_jumped_to)
+        SAY(emitter, "REPORT(%" PRIu64 ", $@);", run->end - run->pc);
+    else
+        SAY(emitter, "TRACE(%s, %" PRIu64 ", $@);", stays ? "STAYS" : "LEAVES", run->end - run->pc);
 }
 
 static void emit_run(struct gp_aot_emitter *emitter, const struct gp_aot_run *run,
                      const struct gp_aot_run *caller)
 {
     emit_charge(emitter, run);
+    if (emitter->code->variant & GP_AOT_TRACED)
+        emit_trace(emitter, run, caller);
     const struct gp_instruction *ir = gp_aot_lift(emitter->code, run->pc, 0);
     for (unsigned unrun = run->count; unrun && ir != run->stop; unrun--) {
         set_place(emitter, ir->pc, unrun, ir->state);
@@ -327,13 +332,34 @@ bool gp_aot_emit_unit(struct gp_aot_plan *plan, unsigned unit, FILE *out)
     return !plan->code->out_of_memory;
 }
 
-void gp_aot_emit_prelude(const struct gp_arch *arch, FILE *out)
+/* Operands that the prelude's assembly uses. */
+static const struct {
+    const char *name;
+    size_t offset;
+    const char *base;
+} fields[] = {
+    {"BLOCK_KEY", offsetof(struct gp_block, key), ""},
+    {"BLOCK_NEXT_BASE", offsetof(struct gp_block, next_base), ""},
+    {"SHORTCUT_BASE", offsetof(struct gp_shortcut, base), "(%%r12)"},
+    {"SHORTCUT_SIZE", offsetof(struct gp_shortcut, size), "(%%r12)"},
+    {"SHORTCUT_COUNTS", offsetof(struct gp_shortcut, counts), "(%%r12)"},
+    {"SHORTCUT_LAST", offsetof(struct gp_shortcut, last), "(%%r12)"},
+    {"LINK_REPORT", offsetof(struct gp_aot_link, report), "(%%r13)"},
+    {"LINK_OUTSIDE_MEMORY", offsetof(struct gp_aot_link, outside_memory), "(%%r13)"},
+    {"LINK_LEARNT", offsetof(struct gp_aot_link, tracer.learnt), "(%%r13)"},
+};
+
+void gp_aot_emit_prelude(const struct gp_aot_code *code, FILE *out)
 {
-    fprintf(out, "#define ADDRESS u%d\n", 8 * arch->word_size);
-    fprintf(out,
-            "enum { BLOCK_KEY = %zu, BLOCK_NEXT_KEY = %zu, BLOCK_SLOT = %zu, BLOCK_NOTE = %zu };\n",
-            offsetof(struct gp_block, key), offsetof(struct gp_block, next_key),
-            offsetof(struct gp_block, slot), offsetof(struct gp_block, note));
+    const struct gp_arch *arch = code->arch;
+    fprintf(out, "#define ADDRESS u%d\n#define SP %d\n#define TRACED %d\n", 8 * arch->word_size,
+            arch->sp, code->variant & GP_AOT_TRACED);
+    fprintf(out, "#define LOAD_SP \"mov %d(%%%%rbx), %%%%%ccx\"\n",
+            (int)offsetof(struct gp_cpu, reg[arch->sp]) - GP_AOT_CPU_BIAS,
+            arch->word_size == sizeof(uint64_t) ? 'r' : 'e');
+    for (size_t i = 0; i < GP_COUNT(fields); i++)
+        fprintf(out, "#define %s \"%zu%s\"\n", fields[i].name, fields[i].offset, fields[i].base);
+    fprintf(out, "#define SITE_FIRST_TRACE %d\n", GP_SITE_FIRST_TRACE);
     /* Not even <stdint.h> may be there: a compiler can be installed without a C library's headers.
      */
     for (unsigned bits = 8; bits <= 64; bits *= 2)

@@ -8,7 +8,7 @@
 /* One unit, less the prelude. Returns false if memory is short. */
 bool gp_aot_emit_unit(struct gp_aot_plan *plan, unsigned unit, FILE *out);
 /* What must come before it. */
-void gp_aot_emit_prelude(const struct gp_arch *arch, FILE *out);
+void gp_aot_emit_prelude(const struct gp_aot_code *code, FILE *out);
 
 /* ---- Between the emitter's own files ---- */
 

@@ -65,7 +65,7 @@ static char *next_source(struct gp_aot_job *job, size_t *size)
     if (worked && !job->error.code && !job->cancelled && job->next_unit < job->plan.unit_count) {
         FILE *out = open_memstream(&source, size);
         if (out)
-            gp_aot_emit_prelude(job->request.code.arch, out);
+            gp_aot_emit_prelude(&job->request.code, out);
         worked = out && gp_aot_emit_unit(&job->plan, job->next_unit++, out) && !ferror(out);
         worked &= out && fclose(out) == 0;
     }

@@ -176,6 +176,7 @@ static void find_entries(struct gp_aot_plan *plan)
             next->is_root |= edges[n].kind >= CALL;
             next->is_entry |= edges[n].kind == RETURN;
             next->ways_in++;
+            next->is_jumped_to |= edges[n].from == (*run)->end && edges[n].kind == JUMP;
             next->known_sources |=
                 gp_aot_signature(gp_code_location(plan->code->arch, edges[n].from));
         }
@@ -183,7 +184,9 @@ static void find_entries(struct gp_aot_plan *plan)
     for (size_t i = 0; i < plan->runs.count; i++) {
         struct gp_aot_run *run = plan->runs.items[i];
         bool has_other_sources = !run->is_entry && run->sources & ~run->known_sources;
-        run->is_root |= !run->known_sources || (has_other_sources && is_jump_table_target(plan, i));
+        bool is_in_table = has_other_sources && is_jump_table_target(plan, i);
+        run->is_root |= !run->known_sources || is_in_table;
+        run->is_jumped_to |= is_in_table;
         run->is_entry |= has_other_sources;
     }
 }

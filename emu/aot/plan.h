@@ -35,6 +35,7 @@ struct gp_aot_run {
 
     bool only_follows; /* the guest has only come from the block that ends here */
     bool planned, is_root, is_entry, on_path;
+    bool is_jumped_to; /* and not only called or returned to */
     bool is_exclusive; /* it may finish an exclusive pair, so no other engine may lead into it */
     unsigned ways_in;  /* from planned runs */
     unsigned unit;

@@ -30,6 +30,9 @@ typedef u8v vector;
 
 register char *biased_cpu __asm__("rbx");
 register struct gp_aot_link *link __asm__("r13");
+#if TRACED
+register struct gp_shortcut *shortcut __asm__("r12");
+#endif
 extern const u64 bias __attribute__((visibility("hidden")));
 
 #define CPU (*(struct gp_cpu *)(biased_cpu - GP_AOT_CPU_BIAS))
@@ -75,36 +78,33 @@ extern const u64 bias __attribute__((visibility("hidden")));
     })
 #define ASK(kind, size, at) __asm__ volatile(OUT(kind, size, at) : : ANY_STATE)
 
-/* gp_take_shortcut(), in assembly so that the compiler does not fear for the gp_cpu. */
-#define TRACE(kind, size, at)                                                                      \
+/* Puts the run's gp_block in rax. Each site asks for it once. */
+#define FIND_BLOCK(size, at)                                                                       \
+    ".pushsection .bss; .balign 8; 6: .zero 8; .popsection;"                                       \
+    "5: mov 6b(%%rip), %%rax; test %%rax, %%rax; jz 9f;" ASIDE(OUT(                                \
+        SITE_FIRST_TRACE, size, at) "mov " LINK_LEARNT ", %%rax; mov %%rax, 6b(%%rip); jmp 5b;")
+/* For a run that a call or a return leads to, where there is no shortcut. */
+#define REPORT(size, at)                                                                           \
     do {                                                                                           \
-        __label__ report;                                                                          \
-        static struct gp_block *block;                                                             \
-        struct gp_block *known = block;                                                            \
-        if (RARELY(!known)) {                                                                      \
-            __asm__ volatile(OUT(kind, size, at) : : : "memory");                                  \
-            block = link->tracer.block;                                                            \
-            break;                                                                                 \
-        }                                                                                          \
-        __asm__ goto("mov %[block], %c[last](%%r13); mov %c[shortcut](%%r13), %%rax;"              \
-                     "mov %c[key](%[block]), %%ecx; cmp (%%rax), %%ecx; jne %l[report];"           \
-                     "mov %c[slot](%[block]), %%ecx; cmp 4(%%rax), %%ecx; jae %l[report];"         \
-                     "shl $3, %%rcx; add 8(%%rax), %%rcx; incq (%%rcx);"                           \
-                     "mov %c[next](%[block]), %%ecx; mov %%ecx, (%%rax);"                          \
-                     "mov %c[note](%[block]), %%rcx; mov %%rcx, 16(%%rax)"                         \
-                     :                                                                             \
-                     : [block] "r"(known),                                                         \
-                       [last] "i"(__builtin_offsetof(struct gp_aot_link, tracer.block)),           \
-                       [shortcut] "i"(__builtin_offsetof(struct gp_aot_link, tracer.shortcut)),    \
-                       [key] "i"(BLOCK_KEY), [slot] "i"(BLOCK_SLOT), [next] "i"(BLOCK_NEXT_KEY),   \
-                       [note] "i"(BLOCK_NOTE)                                                      \
-                     : "rax", "rcx"                                                                \
-                     : report);                                                                    \
-        break;                                                                                     \
-    report:                                                                                        \
-        __attribute__((cold));                                                                     \
-        link->tracer.report(link->tracer.context, known);                                          \
+        struct gp_block *block;                                                                    \
+        __asm__ volatile(FIND_BLOCK(size, at) : "=a"(block) : ANY_STATE);                          \
+        link->tracer.report(link->tracer.context, block, REG(ADDRESS, SP));                        \
     } while (0)
+/* gp_take_shortcut(), in assembly so that the compiler keeps its registers and its view of the
+ * gp_cpu. A run that goes on by a direct jump STAYS, and any other LEAVES. */
+#define STAYS ""
+#define LEAVES "mov " BLOCK_NEXT_BASE "(%%rax), %%rax; mov %%rax, " SHORTCUT_BASE ";"
+#define TRACE(end, size, at)                                                                       \
+    __asm__ volatile(                                                                              \
+        FIND_BLOCK(size, at) "mov " BLOCK_KEY "(%%rax), %%rcx;"                                    \
+                             "sub " SHORTCUT_BASE ", %%rcx; cmp " SHORTCUT_SIZE ", %%rcx; jae 9f;" \
+                             "mov %%rax, " SHORTCUT_LAST ";" end "mov " SHORTCUT_COUNTS            \
+                             ", %%rax; incq (%%rax, %%rcx, 8); 8:" ASIDE(                          \
+                                 LOAD_SP "; call *" LINK_REPORT "; jmp 8b;")                       \
+        :                                                                                          \
+        : ANY_STATE                                                                                \
+        : "rax", "rcx", "xmm0", "xmm1", "xmm2", "xmm3", "xmm4", "xmm5", "xmm6", "xmm7", "xmm8",    \
+          "xmm9", "xmm10", "xmm11", "xmm12", "xmm13", "xmm14", "xmm15")
 #define LEAVE(kind, size, at)                                                                      \
     do {                                                                                           \
         __asm__ volatile(OUT(kind, size, at) : : ANY_STATE);                                       \
@@ -138,7 +138,7 @@ static inline __attribute__((always_inline)) _Bool may_read_flags(ADDRESS pc)
 
 /* ---- Guest memory. CHECKED is for a 64-bit base that may lie outside it. ---- */
 
-#define CHECKED "test %%r12, %q[base]; jnz 9f;"
+#define CHECKED "test %q[base], " LINK_OUTSIDE_MEMORY "; jnz 9f;"
 #define SAFE ""
 #define ACCESS(check, instruction, at)                                                             \
     check "7: " instruction ";" ASIDE(                                                             \

@@ -209,7 +209,7 @@ bool gp_engine_write_translation(struct gp_engine *engine, uint64_t start, uint6
     worked =
         worked && gp_aot_code_open(&code) && gp_aot_plan(&plan, &code, seeds.items, seeds.count, 1);
     if (worked && plan.unit_count)
-        gp_aot_emit_prelude(machine->arch, out);
+        gp_aot_emit_prelude(&code, out);
     for (unsigned unit = 0; worked && unit < plan.unit_count; unit++)
         worked = gp_aot_emit_unit(&plan, unit, out);
     gp_aot_plan_free(&plan);

@@ -42,7 +42,7 @@ bool gp_translation_is_usable(const struct gp_engine *engine)
 {
     const struct gp_translation *translation = &engine->translation;
     return translation->enabled && engine->machine->options.engine == GP_ENGINE_AUTO &&
-           !engine->stepping && (!engine->tracer || engine->tracer->block_is_quiet) &&
+           !engine->stepping && (!engine->tracer || engine->tracer->quiet_block) &&
            translation->modules.variant == wanted_variant(engine);
 }
 
@@ -122,13 +122,12 @@ static int64_t grant(struct stint *stint)
     return budget;
 }
 
-static bool trace_first(struct gp_engine *engine, const struct gp_aot_stop *run)
+static bool learn_block(struct gp_engine *engine, const struct gp_aot_stop *run)
 {
     struct gp_aot_tracer *tracer = gp_aot_tracer(engine->translation.modules.dispatcher);
     struct gp_known_block *known =
         gp_blocks_learn(engine, gp_code_location(engine->unicorn.arch, engine->cpu.pc), run->size);
-    if (known)
-        tracer->report(tracer->context, tracer->block = &known->block);
+    tracer->learnt = known ? &known->block : NULL;
     return known;
 }
 
@@ -137,7 +136,7 @@ static bool admit(void *context, const struct gp_aot_stop *run, int64_t *budget)
     struct stint *stint = context;
     struct gp_engine *engine = stint->engine;
     if (run->kind == GP_SITE_FIRST_TRACE)
-        return trace_first(engine, run);
+        return learn_block(engine, run);
     settle(stint, *budget);
     if (!gp_hooks_admit(engine, run->size, run->count, run->kind == GP_SITE_EXCLUSIVE_RUN))
         return false;
@@ -175,8 +174,8 @@ static void leave_to_unicorn(struct gp_engine *engine, const struct gp_aot_stop 
     if (entry)
         entry->credit =
             MIN(entry->credit + (int64_t)MIN(gained, MOST_CREDIT) - GP_TRIP_COST, MOST_CREDIT);
-    if (engine->tracer && stop->kind >= GP_SITE_DEFERRED) {
-        struct gp_block *block = gp_aot_tracer(translation->modules.dispatcher)->block;
+    if (engine->tracer && stop->kind >= GP_SITE_DEFERRED && !engine->machine->failure.code) {
+        struct gp_block *block = engine->tracer->shortcut.last;
         GP_NOTIFY(engine->machine, block_cut_short, block, block->count - stop->count);
     }
     translation->unicorn_first = true;
@@ -194,7 +193,7 @@ bool gp_translation_run(struct gp_engine *engine)
         engine->port->derive(cpu);
     if (engine->tracer)
         *gp_aot_tracer(translation->modules.dispatcher) = (struct gp_aot_tracer){
-            engine->tracer->block, engine->tracer->context, &engine->tracer->shortcut, NULL};
+            engine->tracer->quiet_block, engine->tracer->context, &engine->tracer->shortcut, NULL};
     uint64_t first = gp_engine_executed(engine);
     struct stint stint = {.engine = engine};
     int64_t budget = grant(&stint);

@@ -1,4 +1,4 @@
-/* Follows the shadow stack from tally to tally, and counts blocks. */
+/* Follows the shadow stack from tally to tally. */
 #include "profiler/exact/counter.h"
 
 #include "base/error.h"
@@ -7,111 +7,21 @@
 #include <string.h>
 #include <sys/param.h>
 
-/* ---- Blocks --------------------------------------------------------------------------------- */
-
-static bool make_room(struct gp_counter *counter, struct gp_tally *tally, uint32_t slot)
-{
-    enum { GRAIN = 4 };
-    if (slot < tally->size)
-        return true;
-    size_t known = counter->units.items[tally->unit - counter->unit_base].slots.count;
-    size_t size = slot + GRAIN + slot / GRAIN;
-    if (size > known && slot + 1 < known)
-        size = known;
-    uint64_t *counts = reallocarray(tally->counts, size, sizeof *counts);
-    if (!counts)
-        return false;
-    memset(counts + tally->size, 0, (size - tally->size) * sizeof *counts);
-    tally->counts = counts;
-    tally->size = size;
-    return true;
-}
-
-static bool find_tally(struct gp_counter *counter, struct gp_block *block, gp_id path)
-{
-    struct gp_note *note = block->note;
-    if (note->unit <= counter->unit_base) {
-        gp_id unit = gp_counter_unit(counter, block->pc);
-        const struct gp_slot *slot =
-            unit ? gp_counter_slot(counter, unit, block, block->count) : NULL;
-        if (!slot)
-            return false;
-        note->unit = counter->unit_base + unit;
-        block->slot = slot->number;
-        block->key = note->eventful ? 0 : note->unit;
-        block->next_key = note->transfer.eventful ? GP_NO_SHORTCUT : note->unit;
-    }
-    struct gp_tally *tally = counter->tally;
-    if (tally->unit != note->unit)
-        tally = gp_counter_tally(counter, path, note->unit - counter->unit_base);
-    counter->tally = &counter->nowhere;
-    if (!tally || !make_room(counter, tally, block->slot))
-        return false;
-    counter->tally = tally;
-    return true;
-}
-
-/* False if the block is not to be counted. */
-__attribute__((noinline)) static bool change_tally(struct gp_counter *counter,
-                                                   struct gp_block *block)
-{
-    const struct gp_activation *top = gp_stack_top(counter->shadow->stack);
-    if (!top->is_counted)
-        return false;
-    if (find_tally(counter, block, top->path))
-        return true;
-    gp_shadow_out_of_memory(counter->shadow);
-    return false;
-}
-
-/* Counts a block, and lets the engine count those that follow it in the same tally. */
-static void count_block(void *context, struct gp_block *block)
-{
-    struct gp_shadow *shadow = context;
-    const struct gp_note *note = block->note;
-    if (!gp_shadow_ordinary_block(shadow, note) &&
-        !(note = gp_shadow_eventful_block(shadow, block)))
-        return;
-    struct gp_counter *counter = shadow->counter;
-    if ((note->unit != counter->tally->unit || block->slot >= counter->tally->size) &&
-        !change_tally(counter, block))
-        return;
-    const struct gp_tally *tally = counter->tally;
-    tally->counts[block->slot]++;
-    struct gp_shortcut *shortcut = &shadow->observer.shortcut;
-    shortcut->counts = tally->counts;
-    shortcut->size = tally->size;
-    shortcut->key = shortcut->last_note == note ? block->next_key : GP_NO_SHORTCUT;
-}
-
-static void block_cut_short(void *context, struct gp_block *block, unsigned executed)
-{
-    struct gp_counter *counter = context;
-    const struct gp_note *note = block->note;
-    if (!change_tally(counter, block)) /* a branch may be in another than its delay slot */
-        return;
-    struct gp_tally *tally = counter->tally;
-    tally->counts[block->slot]--;
-    if (!executed)
-        return;
-    const struct gp_slot *part =
-        gp_counter_slot(counter, note->unit - counter->unit_base, block, executed);
-    if (part && make_room(counter, tally, part->number))
-        tally->counts[part->number]++;
-    else
-        gp_shadow_out_of_memory(counter->shadow);
-}
-
 /* ---- Calls ---------------------------------------------------------------------------------- */
 
-/* For a call that adds nothing to the path. */
-static const uint64_t no_call = UINT64_MAX;
+static void pass_on_calls(struct gp_counter *counter, struct gp_cached_call *cached)
+{
+    if (cached->calls) {
+        counter->entrances.items[cached->id].calls += cached->calls;
+        cached->calls = 0;
+    }
+}
 
 __attribute__((noinline)) static bool fill_cache(struct gp_counter *counter,
                                                  struct gp_cached_call *cached, gp_id from,
                                                  uint64_t call, const struct gp_point *target)
 {
-    gp_id path = call == no_call ? from : gp_counter_path(counter, from, call);
+    gp_id path = call == GP_NO_CALL ? from : gp_counter_path(counter, from, call);
     struct gp_entrance key = {.path = path, .site = gp_counter_site(counter, target->pc)};
     gp_id id = path && key.site ? gp_set_add(&counter->entrances, &key, site) : 0;
     struct gp_entrance *entrance = id ? &counter->entrances.items[id] : NULL;
@@ -124,6 +34,7 @@ __attribute__((noinline)) static bool fill_cache(struct gp_counter *counter,
         gp_shadow_out_of_memory(counter->shadow);
         return false;
     }
+    pass_on_calls(counter, cached);
     *cached = (struct gp_cached_call){target,
                                       call,
                                       from,
@@ -131,6 +42,7 @@ __attribute__((noinline)) static bool fill_cache(struct gp_counter *counter,
                                       id,
                                       path,
                                       entrance->tally,
+                                      0,
                                       entrance->starts_region};
     return true;
 }
@@ -139,12 +51,11 @@ __attribute__((noinline)) static bool fill_cache(struct gp_counter *counter,
 static inline const struct gp_cached_call *look_up(struct gp_counter *counter, gp_id from,
                                                    uint64_t call, const struct gp_point *target)
 {
-    const uint64_t spread = UINT64_C(0x9e3779b97f4a7c15);
-    uint64_t hash = (((uint64_t)from << 32) + (call << 8) + (uintptr_t)target) * spread;
-    struct gp_cached_call *cached = &counter->cache[hash / (UINT64_MAX / GP_CALL_CACHE_SIZE + 1)];
-    bool is_hit = cached->target == target && cached->call == call && cached->from == from &&
-                  cached->generation == counter->generation;
-    return is_hit || fill_cache(counter, cached, from, call, target) ? cached : NULL;
+    struct gp_cached_call *cached = gp_cached_call(counter, from, call, target);
+    return gp_is_cached(counter, cached, from, call, target) ||
+                   fill_cache(counter, cached, from, call, target)
+               ? cached
+               : NULL;
 }
 
 static struct gp_counted_thread *current_thread(struct gp_counter *counter)
@@ -164,11 +75,11 @@ place(struct gp_counter *counter, struct gp_activation *activation, bool is_tail
     const struct gp_cached_call *entrance;
     bool inherited;
     if (is_tail_call) {
-        entrance = look_up(counter, activation->path, no_call, activation->entry);
+        entrance = look_up(counter, activation->path, GP_NO_CALL, activation->entry);
         inherited = activation->is_counted;
     } else if (activation == stack->frames.items) {
         const struct gp_counted_thread *thread = current_thread(counter);
-        entrance = look_up(counter, gp_counter_root(counter), no_call, activation->entry);
+        entrance = look_up(counter, gp_counter_root(counter), GP_NO_CALL, activation->entry);
         inherited = thread && thread->open_regions;
         activation->caller_tally = &counter->nowhere;
     } else {
@@ -216,6 +127,7 @@ static void switched(void *context)
     const struct gp_counted_thread *thread = stack ? current_thread(counter) : NULL;
     counter->tally = &counter->nowhere;
     counter->shadow->observer.shortcut.size = 0;
+    counter->shadow->floor = UINT64_MAX;
     if (!thread)
         return;
     const struct gp_activation *first = stack->frames.items;
@@ -260,6 +172,12 @@ static void sp_lowered(void *context, uint64_t pc, uint64_t bytes_used)
 
 /* ---- Starting and stopping ------------------------------------------------------------------ */
 
+static void empty_cache(struct gp_counter *counter)
+{
+    for (size_t i = 0; i < GP_CALL_CACHE_SIZE; i++)
+        pass_on_calls(counter, &counter->cache[i]);
+}
+
 static bool begin(struct gp_counter *counter, gp_error *error)
 {
     counter->unit_base = ++counter->shadow->last_unit;
@@ -277,6 +195,7 @@ static void forked(void *context, bool in_child)
 {
     struct gp_counter *counter = context;
     if (in_child) {
+        empty_cache(counter);
         gp_counter_clear(counter);
         gp_call_tree_discard(&counter->tree);
         begin(counter, &counter->shadow->machine->failure);
@@ -299,6 +218,8 @@ static void destroy(struct gp_counter *counter)
 {
     struct gp_shadow *shadow = counter->shadow;
     shadow->observer.block = gp_shadow_block;
+    if (shadow->observer.quiet_block)
+        shadow->observer.quiet_block = gp_shadow_quiet_block;
     shadow->observer.shortcut.size = 0;
     shadow->counter = NULL;
     gp_shadow_unlisten(shadow, &counter->listener);
@@ -318,11 +239,12 @@ gp_counter *gp_counter_start(gp_machine *machine, const char *region, gp_error *
         gp_fail(error, GP_ERROR_USAGE, "the machine has a counter already");
         return NULL;
     }
-    gp_counter *counter = calloc(1, sizeof *counter);
+    gp_counter *counter = aligned_alloc(_Alignof(gp_counter), sizeof *counter);
     if (!counter) {
         gp_out_of_memory(error);
         return NULL;
     }
+    memset(counter, 0, sizeof *counter);
     counter->shadow = shadow;
     if ((region && !gp_selection_open(&counter->region, shadow, region, error)) ||
         !begin(counter, error)) {
@@ -334,7 +256,7 @@ gp_counter *gp_counter_start(gp_machine *machine, const char *region, gp_error *
                                                     .leaving = leaving,
                                                     .switched = switched,
                                                     .sp_lowered = sp_lowered,
-                                                    .block_cut_short = block_cut_short};
+                                                    .block_cut_short = gp_counter_cut_short};
     counter->observer = (struct gp_observer){.context = counter,
                                              .code_changed = code_changed,
                                              .thread_renamed = thread_renamed,
@@ -342,8 +264,9 @@ gp_counter *gp_counter_start(gp_machine *machine, const char *region, gp_error *
                                              .forked = forked};
     gp_shadow_listen(shadow, &counter->listener);
     shadow->counter = counter;
-    shadow->observer.block = count_block;
-    shadow->observer.block_is_quiet = shadow->listeners == shadow->last_listener;
+    shadow->observer.block = gp_counter_block;
+    if (shadow->listeners == shadow->last_listener)
+        shadow->observer.quiet_block = gp_counter_quiet_block;
     gp_machine_observe(machine, &counter->observer);
     return counter;
 }
@@ -358,6 +281,7 @@ gp_profile *gp_counter_stop(gp_counter *counter, gp_error *error)
     gp_machine *machine = counter->shadow->machine;
     struct gp_walker *walker = gp_machine_walker(machine);
     gp_profile *profile = NULL;
+    empty_cache(counter);
     if (walker && counter->tree.profile && machine->arch)
         profile = gp_call_tree_finish(&counter->tree, walker, machine->arch, error);
     else

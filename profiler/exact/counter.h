@@ -76,12 +76,13 @@ struct gp_counted_thread {
 
 /* From a call to its entrance, with a copy of what is needed at once. */
 struct gp_cached_call {
-    const struct gp_point *target;
+    _Alignas(64) const struct gp_point *target;
     uint64_t call;
     gp_id from;
     uint32_t generation;
     gp_id id, path;
     struct gp_tally *tally;
+    uint64_t calls; /* that the entrance has yet to be told of */
     bool starts_region;
 };
 
@@ -110,6 +111,33 @@ struct gp_counter {
 
     struct gp_cached_call cache[GP_CALL_CACHE_SIZE];
 };
+
+/* For a call that adds nothing to the path. */
+#define GP_NO_CALL UINT64_MAX
+
+/* The one place where a call can be cached. */
+static inline struct gp_cached_call *gp_cached_call(struct gp_counter *counter, gp_id from,
+                                                    uint64_t call, const struct gp_point *target)
+{
+    const uint64_t spread = UINT64_C(0x9e3779b97f4a7c15);
+    uint64_t hash = (((uint64_t)from << 32) + (call << 8) + (uintptr_t)target) * spread;
+    return &counter->cache[hash / (UINT64_MAX / GP_CALL_CACHE_SIZE + 1)];
+}
+
+static inline bool gp_is_cached(const struct gp_counter *counter,
+                                const struct gp_cached_call *cached, gp_id from, uint64_t call,
+                                const struct gp_point *target)
+{
+    return cached->target == target && cached->call == call && cached->from == from &&
+           cached->generation == counter->generation;
+}
+
+/* ---- blocks.c: for the shadow stack's observer, and the last for the listener. ---- */
+
+void gp_counter_block(void *context, struct gp_block *block);
+/* Only while the counter is the one listener. */
+void gp_counter_quiet_block(void *context, struct gp_block *block, uint64_t sp);
+void gp_counter_cut_short(void *context, struct gp_block *block, unsigned executed);
 
 /* ---- paths.c. Each returns 0, or NULL, if memory is short. ---- */
 

@@ -50,7 +50,8 @@ struct gp_transfer {
     bool eventful; /* the next block has to look at this, wherever it starts */
     uint8_t kind;  /* enum gp_transfer_kind */
     bool conditional, direct;
-    bool is_plain;    /* it has none of the next two, nor a link */
+    bool is_plain;    /* it is routine, and does not replace sp */
+    bool is_routine;  /* it has no link, and does not await its slot */
     bool awaits_slot; /* the block was cut before the delay slot */
     bool replaces_sp; /* somewhere in the block, sp changes by other than a constant */
     uint16_t popped;  /* bytes of arguments that a return takes off the stack */
@@ -65,11 +66,17 @@ struct gp_transfer {
 /* gp_block.note */
 struct gp_note {
     struct gp_transfer transfer; /* first, so that a note can stand for it */
-    bool eventful;               /* it starts a function or lowers sp */
-    uint32_t unit;               /* for exact counting */
+    bool starts_function;
+    uint32_t unit, slot; /* for exact counting */
     struct gp_point *point;
     uint64_t dip, dip_at; /* how far below its first value sp gets, and at which instruction */
 };
+
+/* Whether the block needs looking at however control comes to it. */
+static inline bool gp_note_is_eventful(const struct gp_note *note)
+{
+    return note->starts_function || note->dip;
+}
 
 struct gp_atlas {
     gp_machine *machine;

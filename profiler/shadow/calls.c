@@ -1,22 +1,22 @@
 /* Calls, returns and tail calls. An opcode proves none of them: addresses and sp do. */
+#include "profiler/shadow/routine.h"
 #include "profiler/shadow/stacks.h"
 
 const struct gp_transfer gp_no_transfer = {.is_plain = true};
 
-static struct gp_activation *grow(struct gp_shadow *shadow)
+static bool make_room(struct gp_shadow *shadow)
 {
-    struct gp_stack *stack = shadow->stack;
-    if (gp_array_reserve(&stack->frames, stack->frames.count + 1))
-        return &stack->frames.items[stack->frames.count++];
+    if (gp_array_reserve(&shadow->stack->frames, shadow->stack->frames.count + 1))
+        return true;
     gp_shadow_out_of_memory(shadow);
-    return NULL;
+    return false;
 }
 
 void gp_shadow_push(struct gp_shadow *shadow, const struct gp_activation *activation,
                     gp_entry_kind how)
 {
-    struct gp_activation *top = grow(shadow);
-    if (top) {
+    if (make_room(shadow)) {
+        struct gp_activation *top = &shadow->stack->frames.items[shadow->stack->frames.count++];
         *top = *activation;
         GP_SHADOW_NOTIFY(shadow, entered, top, how, NULL);
     }
@@ -97,16 +97,11 @@ void gp_shadow_call(struct gp_shadow *shadow, const struct gp_transfer *transfer
     if (stays_in_function(transfer, target))
         return;
     trust_sp(shadow);
-    sp += shadow->push_size;
-    drop_stale(shadow, transfer->next, sp);
+    drop_stale(shadow, transfer->next, sp + shadow->push_size);
     target->is_entry = true;
-    struct gp_activation *top = grow(shadow);
-    if (!top)
+    if (!make_room(shadow))
         return;
-    *top = (struct gp_activation){.caller = {transfer->next, sp, GP_FRAME_CALLER},
-                                  .call = transfer->source,
-                                  .call_function = transfer->function,
-                                  .entry = target};
+    struct gp_activation *top = gp_shadow_take_call(shadow, transfer, target, sp);
     GP_SHADOW_NOTIFY(shadow, entered, top, GP_ENTERED_BY_CALL, NULL);
 }
 
@@ -115,10 +110,9 @@ void gp_shadow_return(struct gp_shadow *shadow, const struct gp_transfer *transf
 {
     struct gp_stack *stack = shadow->stack;
     struct gp_activation *top = gp_stack_top(stack);
-    if (top->caller.pc == target->pc && top->caller.sp + transfer->popped == sp &&
-        stack->frames.count > 1) {
+    if (gp_returns_to_caller(stack, transfer, target->pc, sp) && stack->frames.count > 1) {
         trust_sp(shadow);
-        target->frame_size = top[-1].caller.sp - sp;
+        gp_learn_frame_size(stack, target, sp);
         gp_shadow_unwind(shadow, stack->frames.count - 1, GP_LEFT_BY_RETURN);
     } else if (transfer->kind == GP_TRANSFER_RETURN || shadow->thread->sp_replaced ||
                top->is_rewritten || sp + shadow->push_size > top->caller.sp) {
@@ -127,7 +121,8 @@ void gp_shadow_return(struct gp_shadow *shadow, const struct gp_transfer *transf
     } else if (!gp_shadow_tail_call(shadow, target, sp) && transfer->is_plain && transfer->block &&
                transfer->function == target->function) {
         /* A jump table or a computed goto: within the function, it needs no looking at. */
-        transfer->block->next_key = ((const struct gp_note *)transfer->block->note)->unit;
+        transfer->block->next_base =
+            gp_shortcut_base(((const struct gp_note *)transfer->block->note)->unit);
     }
 }
 
@@ -249,22 +244,9 @@ __attribute__((noinline)) static void pass_slot(struct gp_shadow *shadow,
     }
 }
 
-/* Asking Unicorn is slow, and after a plain return the answer is known. */
-static uint64_t find_sp(const struct gp_shadow *shadow, uint64_t pc)
+__attribute__((flatten)) struct gp_note *
+gp_shadow_eventful_block(struct gp_shadow *shadow, struct gp_block *block, uint64_t sp)
 {
-    const struct gp_transfer *transfer = gp_shadow_transfer(shadow);
-    if (transfer->kind == GP_TRANSFER_RETURN && transfer->is_plain && !transfer->conditional &&
-        !shadow->thread->sp_replaced && !shadow->suspended.head &&
-        gp_stack_top(shadow->stack)->caller.pc == pc)
-        return gp_stack_top(shadow->stack)->caller.sp + transfer->popped;
-    return gp_shadow_read_sp(shadow);
-}
-
-/* This is where the time goes, so all of the above is inlined into it. */
-__attribute__((flatten)) struct gp_note *gp_shadow_eventful_block(struct gp_shadow *shadow,
-                                                                  struct gp_block *block)
-{
-    uint64_t sp = find_sp(shadow, block->pc);
     shadow->counted_ahead = block->count;
     if (!block->note && !(block->note = gp_atlas_note(&shadow->atlas, block))) {
         gp_shadow_out_of_memory(shadow);
@@ -281,8 +263,8 @@ __attribute__((flatten)) struct gp_note *gp_shadow_eventful_block(struct gp_shad
         gp_shadow_arrive(shadow, note->point, sp);
         gp_shadow_set_transfer(shadow, &note->transfer);
     }
-    if (!note->eventful && transfer->kind == GP_TRANSFER_CALL && note->point->is_entry) {
-        note->eventful = true;
+    if (transfer->kind == GP_TRANSFER_CALL && note->point->is_entry) {
+        note->starts_function = true;
         block->key = 0;
     }
     if (sp - note->dip < shadow->stack->lowest && note->dip && shadow->watches_sp)
@@ -293,5 +275,11 @@ __attribute__((flatten)) struct gp_note *gp_shadow_eventful_block(struct gp_shad
 void gp_shadow_block(void *context, struct gp_block *block)
 {
     if (!gp_shadow_ordinary_block(context, block->note))
-        gp_shadow_eventful_block(context, block);
+        gp_shadow_eventful_block(context, block, gp_shadow_find_sp(context, block->pc));
+}
+
+void gp_shadow_quiet_block(void *context, struct gp_block *block, uint64_t sp)
+{
+    if (!gp_shadow_ordinary_block(context, block->note))
+        gp_shadow_eventful_block(context, block, sp);
 }

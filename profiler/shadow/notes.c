@@ -156,8 +156,9 @@ struct gp_note *gp_atlas_note(struct gp_atlas *atlas, struct gp_block *block)
         transfer->kind = GP_TRANSFER_INDIRECT_JUMP;
     if (transfer->kind == GP_TRANSFER_CALL && note->dip_at == transfer->source)
         note->dip = 0; /* the callee's first block shows it */
-    transfer->is_plain = !transfer->awaits_slot && !transfer->replaces_sp && !transfer->link;
+    transfer->is_routine = !transfer->awaits_slot && !transfer->link;
+    transfer->is_plain = transfer->is_routine && !transfer->replaces_sp;
     transfer->eventful = transfer->kind > GP_TRANSFER_DIRECT_JUMP || !transfer->is_plain;
-    note->eventful = note->point->is_entry || note->dip;
+    note->starts_function = note->point->is_entry;
     return note;
 }

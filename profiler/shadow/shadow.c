@@ -161,8 +161,7 @@ struct gp_shadow *gp_machine_shadow(gp_machine *machine, gp_error *error)
                            .observer = {.context = shadow,
                                         .alarm_at = UINT64_MAX,
                                         .block = gp_shadow_block,
-                                        .block_is_quiet = true,
-                                        .shortcut.last_note = &unknown_thread,
+                                        .quiet_block = gp_shadow_quiet_block,
                                         .block_cut_short = block_cut_short,
                                         .block_dropped = block_dropped,
                                         .thread_switching = thread_switching,
@@ -174,6 +173,7 @@ struct gp_shadow *gp_machine_shadow(gp_machine *machine, gp_error *error)
                                         .resumed = gp_shadow_resumed,
                                         .reset = reset,
                                         .closing = closing}};
+    gp_shadow_set_transfer(shadow, &unknown_thread);
     gp_machine_observe(machine, &shadow->observer);
     return shadow;
 }
@@ -184,7 +184,7 @@ void gp_shadow_listen(struct gp_shadow *shadow, struct gp_shadow_listener *liste
     listener->previous = shadow->last_listener;
     *(listener->previous ? &listener->previous->next : &shadow->listeners) = listener;
     shadow->last_listener = listener;
-    shadow->observer.block_is_quiet = false; /* a listener may do anything */
+    shadow->observer.quiet_block = NULL; /* a listener may do anything */
     shadow->watches_sp |= listener->sp_lowered != NULL;
 }
 

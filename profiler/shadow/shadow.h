@@ -80,7 +80,9 @@ struct gp_shadow {
 
     /* Exact counting puts its own function in observer.block, and itself in `counter`. */
     struct gp_observer observer;
+    struct gp_block stand_in; /* the shortcut's last block, for a transfer that has none */
     struct gp_counter *counter;
+    uint64_t floor;     /* see routine.h */
     uint32_t last_unit; /* counters number their units on from each other's */
 
     uint64_t probe_bits; /* that are in use */
@@ -147,32 +149,52 @@ void gp_shadow_lower(struct gp_shadow *shadow, uint64_t pc, uint64_t sp);
 
 /* ---- Blocks -------------------------------------------------------------------------------- */
 
-/* A key that no block has. */
-#define GP_NO_SHORTCUT UINT32_MAX
+/* A base that no block's key is near. */
+#define GP_NO_SHORTCUT (UINT64_C(1) << 63)
+
+static inline uint64_t gp_shortcut_base(uint32_t unit)
+{
+    return (uint64_t)unit << 32;
+}
 
 /* How the current thread's last block ends. The engine's shortcut keeps it too. */
 static inline const struct gp_transfer *gp_shadow_transfer(const struct gp_shadow *shadow)
 {
-    return shadow->observer.shortcut.last_note;
+    return shadow->observer.shortcut.last->note;
 }
 
 static inline void gp_shadow_set_transfer(struct gp_shadow *shadow,
                                           const struct gp_transfer *transfer)
 {
-    shadow->observer.shortcut.last_note = transfer;
-    shadow->observer.shortcut.key = GP_NO_SHORTCUT;
+    shadow->floor = UINT64_MAX;
+    shadow->stand_in.note = (void *)transfer;
+    shadow->observer.shortcut.last = transfer->block ? transfer->block : &shadow->stand_in;
+    shadow->observer.shortcut.base = GP_NO_SHORTCUT;
 }
 
 /* Each block goes to the first of these, and if that is false, to the second. That one is NULL if
  * memory is short. */
 static inline bool gp_shadow_ordinary_block(struct gp_shadow *shadow, const struct gp_note *note)
 {
-    if (!note || (note->eventful | gp_shadow_transfer(shadow)->eventful))
+    if (!note || gp_note_is_eventful(note) || gp_shadow_transfer(shadow)->eventful)
         return false;
     gp_shadow_set_transfer(shadow, &note->transfer);
     return true;
 }
-struct gp_note *gp_shadow_eventful_block(struct gp_shadow *shadow, struct gp_block *block);
+struct gp_note *gp_shadow_eventful_block(struct gp_shadow *shadow, struct gp_block *block,
+                                         uint64_t sp);
 
-/* observer.block, as it is at first. */
+/* sp at the start of a block. Asking Unicorn is slow, and after a plain return it is known. */
+static inline uint64_t gp_shadow_find_sp(const struct gp_shadow *shadow, uint64_t pc)
+{
+    const struct gp_transfer *transfer = gp_shadow_transfer(shadow);
+    if (transfer->kind == GP_TRANSFER_RETURN && transfer->is_plain && !transfer->conditional &&
+        !shadow->thread->sp_replaced && !shadow->suspended.head &&
+        gp_stack_top(shadow->stack)->caller.pc == pc)
+        return gp_stack_top(shadow->stack)->caller.sp + transfer->popped;
+    return gp_engine_register(shadow->machine->engine, shadow->machine->arch->sp);
+}
+
+/* observer.block and observer.quiet_block, as they are at first. */
 void gp_shadow_block(void *context, struct gp_block *block);
+void gp_shadow_quiet_block(void *context, struct gp_block *block, uint64_t sp);
