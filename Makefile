@@ -94,7 +94,7 @@ $(BUILD)/profiler/report/pprof.o check-style: $(BUILD)/generated/pprof.pb-c.h
 $(BUILD)/profiler/exact/blocks.o: private ALL_CFLAGS += -fno-tree-slp-vectorize
 
 # The cache of translated code is keyed by the sources of all that shapes that code.
-TRANSLATOR_SOURCES := $(sort $(wildcard emu/aot/* emu/observer.h arch/*.[ch] arch/*/lift* arch/*/registers.h \
+TRANSLATOR_SOURCES := $(sort $(wildcard emu/aot/* emu/observer.h emu/shortcut.h arch/*.[ch] arch/*/lift* arch/*/registers.h \
     arch/*/arch.c arch/arm_shared/*))
 $(BUILD)/emu/aot/cache.o: $(TRANSLATOR_SOURCES)
 $(BUILD)/emu/aot/cache.o: private ALL_CPPFLAGS += \

@@ -11,6 +11,8 @@ enum gp_float_flag {
     GP_FLOAT_INEXACT = 8,
 };
 
+enum { GP_BUSIEST_REGISTERS = 7 };
+
 struct gp_lifter {
     /* Fills in an instruction whose pc, state and length are set, and whose bytes are all there. */
     void (*lift)(struct gp_decoder *decoder, const uint8_t *bytes, struct gp_instruction *ir);
@@ -19,6 +21,10 @@ struct gp_lifter {
     uint64_t flags;        /* a byte wide, often written and seldom read */
     uint64_t monitor;      /* the exclusive monitor, which engines cannot hand to each other */
     uint64_t float_status; /* the sticky flags; raise_float_flags comes before any use of them */
+
+    /* The general registers that compilers write most, busiest first. Not the link register, and
+     * sp not among the first two. */
+    uint8_t busiest[GP_BUSIEST_REGISTERS];
 
     /* The slot, if not 0, of an x87 control word, by which extended numbers are rounded. */
     unsigned extended_mode;

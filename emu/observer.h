@@ -5,6 +5,7 @@
 #include "emu/beginning.h"
 #include "emu/code_map.h"
 #include "emu/memory.h"
+#include "emu/shortcut.h"
 
 /* Instructions that run straight through, as the engine cut them: only the last may branch (or the
  * last but one, before its delay slot), but a cut can come anywhere, even before a delay slot. */
@@ -15,14 +16,6 @@ struct gp_block {
     const uint8_t *lengths;  /* of each instruction */
     void *note;              /* for the one observer that has `block`; NULL at first */
     uint64_t key, next_base; /* likewise, for its gp_shortcut; zeros at first */
-};
-
-/* Most blocks need only be counted, and an engine may do that itself instead of calling `block`.
- * Zeros let no block through. */
-struct gp_shortcut {
-    uint64_t base, size; /* of the keys that it lets through */
-    uint64_t *counts;
-    struct gp_block *last; /* the observer sets this for the blocks that it gets */
 };
 
 /* Only after a call, a return or an indirect jump may next_base be another base. */
@@ -64,9 +57,11 @@ struct gp_observer {
     /* A block is about to run, and has been counted. */
     void (*block)(void *context, struct gp_block *block);
     /* Takes the place of `block` for translated code, which runs only if there is one. It never
-     * stops the machine, reads no count or pc from it and does no floating-point arithmetic. */
+     * stops the machine, reads nothing from it but memory and the link register, and does no
+     * floating-point arithmetic. */
     void (*quiet_block)(void *context, struct gp_block *block, uint64_t sp);
-    struct gp_shortcut shortcut;
+    /* With `block`. While translated code runs, the engine points this at a copy. */
+    struct gp_shortcut *shortcut;
     /* The last block ran only this many instructions: it faulted or was stopped. */
     void (*block_cut_short)(void *context, struct gp_block *block, unsigned executed);
     /* A block with a note is being freed: its code has changed or gone. */

@@ -204,6 +204,7 @@ static void lift_for_m(struct gp_decoder *decoder, const uint8_t *bytes, struct 
 }
 
 #define EITHER_PROFILE                                                                             \
+    .busiest = {3, 0, 2, 1, 4, 5, 12},                                                             \
     .flags = UINT64_C(0xf) << GP_ARM_NZCV | UINT64_C(0xf) << GP_ARM_FLOAT_NZCV,                    \
     .monitor = UINT64_C(3) << GP_ARM_EXCLUSIVE_ADDRESS,                                            \
     .float_status = UINT64_C(1) << GP_ARM_FLOAT_STICKY, .raise_float_flags = raise_float_flags

@@ -44,6 +44,7 @@ static void raise_float_flags(struct gp_cpu *cpu, unsigned flags)
 
 const struct gp_lifter gp_arm64_lifter = {
     .lift = lift,
+    .busiest = {0, 1, 2, 3, 4, 5, 19},
     .flags = UINT64_C(0xf) << GP_ARM64_NZCV,
     .monitor = UINT64_C(7) << GP_ARM64_EXCLUSIVE_ADDRESS,
     .float_status = UINT64_C(1) << GP_ARM64_FLOAT_STICKY,

@@ -162,6 +162,7 @@ static void raise_float_flags(struct gp_cpu *cpu, unsigned flags)
 
 const struct gp_lifter gp_ia32_lifter = {
     .lift = lift,
+    .busiest = {0, 2, 4, 1, 6, 7, 3},
     .flags = 1 << GP_IA32_CF | 1 << GP_IA32_ZF | 1 << GP_IA32_SF | 1 << GP_IA32_LESS |
              1 << GP_IA32_PARITY | 1 << GP_IA32_ADJUST,
     .extended_mode = GP_IA32_X87_CONTROL,

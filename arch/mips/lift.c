@@ -51,6 +51,7 @@ static void lift(struct gp_decoder *decoder, const uint8_t *bytes, struct gp_ins
 
 const struct gp_lifter gp_mips_lifter = {
     .lift = lift,
+    .busiest = {2, 3, 4, 5, 6, 7, 16},
     .flags = ((UINT64_C(1) << GP_MIPS_FCC_COUNT) - 1) << GP_MIPS_FCC,
     .monitor = UINT64_C(1) << GP_MIPS_LINKED_ADDRESS | UINT64_C(1) << GP_MIPS_LINKED_VALUE,
     .float_status = UINT64_C(1) << GP_MIPS_FLOAT_STATUS,

@@ -2,13 +2,17 @@
  *
  * Generated code keeps four things in host registers: the gp_cpu (rbx, biased so that short
  * displacements reach 32 registers), the gp_aot_link (r13), guest memory (r14) and the number of
- * instructions that it may still run (r15). Traced code has the gp_shortcut in r12.
+ * instructions that it may still run (r15). The busiest guest registers are pinned to more of them.
  * Each function starts at one guest address and returns the next. */
 #pragma once
 
 #include "arch/cpu.h"
+#include "emu/shortcut.h"
 
 #define GP_AOT_CPU_BIAS 128
+/* Traced code calls C functions, so it has only the pins that those preserve. */
+#define GP_AOT_PINS "r12, rbp, r8, r9, r10, r11, rsi"
+enum { GP_AOT_PIN_COUNT = 7, GP_AOT_TRACED_PIN_COUNT = 2 };
 enum { GP_AOT_ENTRY_SLOTS = 1 << 17 };
 
 /* The host's x87 has the guest's control word, without traps or the reserved precision. */
@@ -44,12 +48,10 @@ struct gp_aot_entry {
     uint64_t (*function)(unsigned zero); /* NULL in an empty slot */
 };
 
-struct gp_block;
-struct gp_shortcut;
 struct gp_aot_tracer {
     void (*report)(void *context, struct gp_block *block, uint64_t sp);
     void *context;
-    struct gp_shortcut *shortcut;
+    struct gp_shortcut shortcut;
     struct gp_block *learnt;
 };
 

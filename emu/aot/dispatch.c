@@ -25,8 +25,10 @@ struct gp_aot_dispatcher {
     bool unwound, stopped, cleared;
     size_t entry_count;
     fpu_control_t host_x87_mode;
+    uint64_t unpinned;
 
     /* The assembly below finds these by their distance from the link. */
+    uint64_t *pins[GP_AOT_PIN_COUNT];
     void *stack_top, *biased_cpu, *memory;
     void *host_stack;
     int64_t budget;
@@ -48,20 +50,28 @@ _Static_assert(offsetof(struct gp_aot_dispatcher, link) -
 
 /* Calling out keeps every register, so that it costs generated code nothing while it does not. */
 __asm__(".pushsection .text\n"
+        ".macro load_pins; .set .Lpin, -96; .irp reg, " GP_AOT_PINS "\n"
+        "    mov .Lpin(%r13), %rcx; mov (%rcx), %\\reg; .set .Lpin, .Lpin + 8\n"
+        ".endr; .endm\n"
+        ".macro store_pins; .set .Lpin, -96; .irp reg, " GP_AOT_PINS "\n"
+        "    mov .Lpin(%r13), %rcx; mov %\\reg, (%rcx); .set .Lpin, .Lpin + 8\n"
+        ".endr; .endm\n"
         ".set .Lstack_top, -40; .set .Lcpu, -32; .set .Lmemory, -24; .set .Lhost_stack, -16\n"
-        ".set .Lbudget, -8; .set .Lreport, 24; .set .Lcontext, 32; .set .Lshortcut, 40\n"
+        ".set .Lbudget, -8; .set .Lreport, 24; .set .Lcontext, 32\n"
         ".irp name, enter, call_out, report; .globl gp_aot_\\name; .hidden gp_aot_\\name; .endr\n"
         "gp_aot_enter:\n"
         "    .irp reg, rbx, rbp, r12, r13, r14, r15, rax; push %\\reg; .endr\n"
         "    mov %rdi, %r13\n"
         "    mov .Lcpu(%r13), %rbx\n"
-        "    mov .Lshortcut(%r13), %r12\n"
+        "    mov %rsi, %rax\n"
+        "    load_pins\n"
         "    mov .Lmemory(%r13), %r14\n"
         "    mov .Lbudget(%r13), %r15\n"
         "    mov %rsp, .Lhost_stack(%r13)\n"
         "    mov .Lstack_top(%r13), %rsp\n"
         "    xor %edi, %edi\n"
-        "    call *%rsi\n"
+        "    call *%rax\n"
+        "    store_pins\n"
         "    mov %r15, .Lbudget(%r13)\n"
         "1:  mov .Lhost_stack(%r13), %rsp\n"
         "    .irp reg, rcx, r15, r14, r13, r12, rbp, rbx; pop %\\reg; .endr\n"
@@ -69,6 +79,7 @@ __asm__(".pushsection .text\n"
         "gp_aot_call_out:\n"
         "    .irp reg, rax, rcx, rdx, rsi, rdi, r8, r9, r10, r11; push %\\reg; .endr\n"
         "    mov %r15, .Lbudget(%r13)\n"
+        "    store_pins\n"
         "    mov %r13, %rdi\n"
         "    mov 72(%rsp), %rsi\n"
         "    addq $14, 72(%rsp)\n"
@@ -161,6 +172,16 @@ bool gp_aot_on_call_out(struct gp_aot_link *link, const struct gp_aot_site *site
     return !dispatcher->unwound;
 }
 
+_Static_assert((int)GP_AOT_PIN_COUNT == GP_BUSIEST_REGISTERS, "a pin for each");
+
+static void aim_pins(struct gp_aot_dispatcher *dispatcher)
+{
+    const uint8_t *busiest = dispatcher->arch->lifter->busiest;
+    unsigned count = dispatcher->link.tracer.report ? GP_AOT_TRACED_PIN_COUNT : GP_AOT_PIN_COUNT;
+    for (unsigned i = 0; i < GP_AOT_PIN_COUNT; i++)
+        dispatcher->pins[i] = i < count ? &dispatcher->cpu->reg[busiest[i]] : &dispatcher->unpinned;
+}
+
 struct gp_aot_stop gp_aot_dispatch(struct gp_aot_dispatcher *dispatcher, struct gp_cpu *cpu,
                                    int64_t *budget, gp_aot_admit *admit, void *context)
 {
@@ -171,6 +192,7 @@ struct gp_aot_stop gp_aot_dispatch(struct gp_aot_dispatcher *dispatcher, struct 
     dispatcher->admit = admit;
     dispatcher->context = context;
     dispatcher->stopped = false;
+    aim_pins(dispatcher);
     for (const struct gp_aot_entry *entry;
          !dispatcher->stopped && (entry = gp_aot_probe(&dispatcher->link, cpu->pc))->function;) {
         clear_float_flags();

@@ -18,6 +18,15 @@ static bool is_flag(const struct gp_aot_emitter *emitter, unsigned reg)
     return emitter->code->arch->lifter->flags >> reg & 1;
 }
 
+/* The pin that holds a register, or -1. */
+static int pin_of(const struct gp_aot_code *code, unsigned reg)
+{
+    int pin = gp_aot_pin_count(code) - 1;
+    while (pin >= 0 && code->arch->lifter->busiest[pin] != reg)
+        pin--;
+    return pin;
+}
+
 static struct gp_ir_op register_shape(const struct gp_aot_emitter *emitter, unsigned reg)
 {
     const struct gp_arch *arch = emitter->code->arch;
@@ -49,9 +58,14 @@ static gp_node get(struct gp_aot_emitter *emitter, unsigned reg)
     if (!*value) {
         struct gp_ir_op shape = register_shape(emitter, reg);
         const char *type = gp_emit_type(&shape);
-        *value = variable(emitter, &shape);
-        node_at(emitter, *value)->near_memory |= reg == emitter->code->arch->sp;
-        gp_emit(emitter, *value, GP_IR_NONE, "%s $a = REG(%s, %u);", type, type, reg);
+        gp_node read = variable(emitter, &shape);
+        int pin = pin_of(emitter->code, reg);
+        node_at(emitter, read)->near_memory |= reg == emitter->code->arch->sp;
+        if (pin < 0)
+            gp_emit(emitter, read, GP_IR_NONE, "%s $a = REG(%s, %u);", type, type, reg);
+        else
+            gp_emit(emitter, read, GP_IR_NONE, "u64 $a = pin%d;", pin);
+        *value = read;
     }
     return *value;
 }
@@ -74,10 +88,13 @@ static void set(struct gp_aot_emitter *emitter, unsigned reg, gp_node value)
 {
     if (emitter->registers.value[reg] == value)
         return;
+    int pin = pin_of(emitter->code, reg);
+    if (pin >= 0)
+        gp_emit(emitter, value, GP_IR_NONE, "pin%d = $a;", pin);
     emitter->registers.value[reg] = value;
     if (is_flag(emitter, reg))
         emitter->registers.unstored |= UINT64_C(1) << reg;
-    else
+    else if (pin < 0)
         store_register(emitter, reg);
 }
 

@@ -9,6 +9,7 @@
 #include <sys/param.h>
 
 GP_EMBED(cpu_header, "arch/cpu.h");
+GP_EMBED(shortcut_header, "emu/shortcut.h");
 GP_EMBED(abi_header, "emu/aot/abi.h");
 GP_EMBED(prelude, "emu/aot/prelude.h");
 
@@ -340,10 +341,10 @@ static const struct {
 } fields[] = {
     {"BLOCK_KEY", offsetof(struct gp_block, key), ""},
     {"BLOCK_NEXT_BASE", offsetof(struct gp_block, next_base), ""},
-    {"SHORTCUT_BASE", offsetof(struct gp_shortcut, base), "(%%r12)"},
-    {"SHORTCUT_SIZE", offsetof(struct gp_shortcut, size), "(%%r12)"},
-    {"SHORTCUT_COUNTS", offsetof(struct gp_shortcut, counts), "(%%r12)"},
-    {"SHORTCUT_LAST", offsetof(struct gp_shortcut, last), "(%%r12)"},
+    {"SHORTCUT_BASE", offsetof(struct gp_aot_link, tracer.shortcut.base), "(%%r13)"},
+    {"SHORTCUT_SIZE", offsetof(struct gp_aot_link, tracer.shortcut.size), "(%%r13)"},
+    {"SHORTCUT_COUNTS", offsetof(struct gp_aot_link, tracer.shortcut.counts), "(%%r13)"},
+    {"SHORTCUT_LAST", offsetof(struct gp_aot_link, tracer.shortcut.last), "(%%r13)"},
     {"LINK_REPORT", offsetof(struct gp_aot_link, report), "(%%r13)"},
     {"LINK_OUTSIDE_MEMORY", offsetof(struct gp_aot_link, outside_memory), "(%%r13)"},
     {"LINK_LEARNT", offsetof(struct gp_aot_link, tracer.learnt), "(%%r13)"},
@@ -367,7 +368,7 @@ void gp_aot_emit_prelude(const struct gp_aot_code *code, FILE *out)
                 bits, bits, bits);
     fprintf(out, "#define SITE_FLOAT_FLAGS %d\n#define SITE_DEFERRED %d\n#define SITE_FAULT %d\n",
             GP_SITE_FLOAT_FLAGS, GP_SITE_DEFERRED, GP_SITE_FAULT);
-    const char *const headers[] = {cpu_header, abi_header, prelude};
+    const char *const headers[] = {cpu_header, shortcut_header, abi_header, prelude};
     for (size_t i = 0; i < GP_COUNT(headers); i++) {
         for (const char *line = headers[i], *end; (end = strchr(line, '\n')); line = end + 1)
             if (strncmp(line, "#include", strlen("#include")) != 0)

@@ -148,11 +148,24 @@ static bool is_literal(const struct gp_aot_node *node)
     return node->op.code == GP_IR_CONSTANT || node->op.code == GP_IR_ADDRESS;
 }
 
+/* Naming the pin that a value is in, if any, spares the compiler a copy. */
+static int pin_with(const struct gp_aot_emitter *emitter, gp_node index)
+{
+    const uint8_t *busiest = emitter->code->arch->lifter->busiest;
+    int pin = gp_aot_pin_count(emitter->code) - 1;
+    while (pin >= 0 && emitter->registers.value[busiest[pin]] != index)
+        pin--;
+    return pin;
+}
+
 static void write_name(struct gp_aot_emitter *emitter, gp_node index)
 {
     const struct gp_aot_node *node = &emitter->nodes.items[index];
+    int pin = pin_with(emitter, index);
     if (!index)
         fputc('0', emitter->out);
+    else if (pin >= 0 && !is_literal(node))
+        fprintf(emitter->out, "pin%d", pin);
     else if (!is_literal(node))
         fprintf(emitter->out, "t%u", index);
     else if (node->kind == GP_VECTOR)

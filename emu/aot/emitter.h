@@ -1,6 +1,7 @@
 /* Writes a planned unit as C. Only numbers and our own words reach the text. */
 #pragma once
 
+#include "emu/aot/abi.h"
 #include "emu/aot/plan.h"
 
 #include <stdio.h>
@@ -44,6 +45,11 @@ struct gp_aot_emitter {
     char at[48]; /* the prelude's AT, for the instruction at hand */
     bool fixed_place;
 };
+
+static inline int gp_aot_pin_count(const struct gp_aot_code *code)
+{
+    return code->variant & GP_AOT_TRACED ? GP_AOT_TRACED_PIN_COUNT : GP_AOT_PIN_COUNT;
+}
 
 /* emit_condition.c */
 /* Returns an earlier node that equals a new one, if it knows of one; or may rewrite the new one. */

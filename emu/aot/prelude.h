@@ -1,9 +1,9 @@
 /* What generated code is written in. It is compiled by gcc with the flags in compiler.c, after
  * arch/cpu.h and abi.h, and is no part of the library.
  *
- * Guest registers live in the gp_cpu. Each statement that can leave takes the gp_cpu as an input,
- * so the compiler has stored them by then, yet may keep using the copies that it has in host
- * registers. AT is where the guest is: (offset, instructions charged and not yet run,
+ * Guest registers live in the pins and the gp_cpu. Each statement that can leave takes those as
+ * inputs, so the compiler has stored them by then, yet may keep using the copies that it has in
+ * host registers. AT is where the guest is: (offset, instructions charged and not yet run,
  * gp_cpu.state). */
 
 typedef uint8_t u8;
@@ -30,14 +30,19 @@ typedef u8v vector;
 
 register char *biased_cpu __asm__("rbx");
 register struct gp_aot_link *link __asm__("r13");
+register u64 pin0 __asm__("r12"), pin1 __asm__("rbp");
 #if TRACED
-register struct gp_shortcut *shortcut __asm__("r12");
+#define PINNED "r"(pin0), "r"(pin1)
+#else
+register u64 pin2 __asm__("r8"), pin3 __asm__("r9"), pin4 __asm__("r10"), pin5 __asm__("r11"),
+    pin6 __asm__("rsi");
+#define PINNED "r"(pin0), "r"(pin1), "r"(pin2), "r"(pin3), "r"(pin4), "r"(pin5), "r"(pin6)
 #endif
 extern const u64 bias __attribute__((visibility("hidden")));
 
 #define CPU (*(struct gp_cpu *)(biased_cpu - GP_AOT_CPU_BIAS))
-/* As an operand. The compiler cannot tell it from the gp_cpu, and has its address at hand. */
-#define ANY_STATE "m"(*(const char(*)[])link)
+/* As operands. The compiler cannot tell the link from the gp_cpu, and has its address at hand. */
+#define ANY_STATE "m"(*(const char(*)[])link), PINNED
 #define REG(type, number) (*(type *)&CPU.reg[number])
 #define BANK(type, offset)                                                                         \
     (((struct __attribute__((packed)) { type value; } *)(CPU.bank + (offset)))->value)
@@ -113,7 +118,7 @@ extern const u64 bias __attribute__((visibility("hidden")));
 #define DEFER(condition, at)                                                                       \
     if (RARELY(condition))                                                                         \
     LEAVE(SITE_DEFERRED, 0, at)
-#define RAISE_FLOAT_FLAGS(at) __asm__ volatile(OUT(SITE_FLOAT_FLAGS, 0, at) : "+m"(CPU))
+#define RAISE_FLOAT_FLAGS(at) __asm__ volatile(OUT(SITE_FLOAT_FLAGS, 0, at) : "+m"(CPU) : PINNED)
 
 /* ---- Control ---- */
 

@@ -241,7 +241,7 @@ static inline void enter(struct gp_engine *engine, struct gp_known_block *known,
     known->sources |= engine->source;
     engine->source = known->signature;
     engine->current = known;
-    if (engine->tracer && !gp_take_shortcut(&engine->tracer->shortcut, &known->block))
+    if (engine->tracer && !gp_take_shortcut(engine->tracer->shortcut, &known->block))
         trace(engine, known);
 }
 

@@ -175,7 +175,7 @@ static void leave_to_unicorn(struct gp_engine *engine, const struct gp_aot_stop 
         entry->credit =
             MIN(entry->credit + (int64_t)MIN(gained, MOST_CREDIT) - GP_TRIP_COST, MOST_CREDIT);
     if (engine->tracer && stop->kind >= GP_SITE_DEFERRED && !engine->machine->failure.code) {
-        struct gp_block *block = engine->tracer->shortcut.last;
+        struct gp_block *block = engine->tracer->shortcut->last;
         GP_NOTIFY(engine->machine, block_cut_short, block, block->count - stop->count);
     }
     translation->unicorn_first = true;
@@ -185,22 +185,35 @@ static void leave_to_unicorn(struct gp_engine *engine, const struct gp_aot_stop 
     note_trip(engine, causes[stop->kind]);
 }
 
+static struct gp_aot_stop dispatch(struct stint *stint, struct gp_cpu *cpu, int64_t *budget)
+{
+    struct gp_aot_dispatcher *dispatcher = stint->engine->translation.modules.dispatcher;
+    struct gp_aot_tracer *tracer = gp_aot_tracer(dispatcher);
+    struct gp_observer *observer = stint->engine->tracer;
+    tracer->report = NULL;
+    if (!observer)
+        return gp_aot_dispatch(dispatcher, cpu, budget, admit, stint);
+    struct gp_shortcut *home = observer->shortcut;
+    *tracer = (struct gp_aot_tracer){observer->quiet_block, observer->context, *home, NULL};
+    observer->shortcut = &tracer->shortcut;
+    struct gp_aot_stop stop = gp_aot_dispatch(dispatcher, cpu, budget, admit, stint);
+    *home = tracer->shortcut;
+    observer->shortcut = home;
+    return stop;
+}
+
 bool gp_translation_run(struct gp_engine *engine)
 {
     struct gp_translation *translation = &engine->translation;
     struct gp_cpu *cpu = gp_engine_edit_cpu(engine, GP_CPU_ALL);
     if (engine->port->derive)
         engine->port->derive(cpu);
-    if (engine->tracer)
-        *gp_aot_tracer(translation->modules.dispatcher) = (struct gp_aot_tracer){
-            engine->tracer->quiet_block, engine->tracer->context, &engine->tracer->shortcut, NULL};
     uint64_t first = gp_engine_executed(engine);
     struct stint stint = {.engine = engine};
     int64_t budget = grant(&stint);
     engine->halt = GP_HALT_NONE;
     engine->in_translated_code = true;
-    struct gp_aot_stop stop =
-        gp_aot_dispatch(translation->modules.dispatcher, cpu, &budget, admit, &stint);
+    struct gp_aot_stop stop = dispatch(&stint, cpu, &budget);
     engine->in_translated_code = false;
     settle(&stint, budget);
     translation->instructions += gp_engine_executed(engine) - first;

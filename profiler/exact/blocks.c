@@ -59,7 +59,7 @@ static inline bool has_slot(const struct gp_tally *tally, const struct gp_note *
 static inline void add_to_tally(struct gp_shadow *shadow, struct gp_tally *tally,
                                 struct gp_block *block, const struct gp_note *note)
 {
-    struct gp_shortcut *shortcut = &shadow->observer.shortcut;
+    struct gp_shortcut *shortcut = shadow->observer.shortcut;
     uint64_t *counts = tally->counts;
     counts[note->slot]++;
     shadow->counter->tally = tally;
@@ -90,7 +90,7 @@ static void count(struct gp_shadow *shadow, struct gp_block *block)
         return;
     if (!counter->region.name)
         shadow->floor = gp_routine_floor(shadow);
-    if (shadow->observer.shortcut.last == block)
+    if (shadow->observer.shortcut->last == block)
         add_to_tally(shadow, counter->tally, block, note);
     else /* it is a delay slot, and the branch is still to come */
         counter->tally->counts[note->slot]++;

@@ -126,7 +126,7 @@ static void switched(void *context)
     struct gp_stack *stack = counter->shadow->stack;
     const struct gp_counted_thread *thread = stack ? current_thread(counter) : NULL;
     counter->tally = &counter->nowhere;
-    counter->shadow->observer.shortcut.size = 0;
+    counter->shadow->observer.shortcut->size = 0;
     counter->shadow->floor = UINT64_MAX;
     if (!thread)
         return;
@@ -220,7 +220,7 @@ static void destroy(struct gp_counter *counter)
     shadow->observer.block = gp_shadow_block;
     if (shadow->observer.quiet_block)
         shadow->observer.quiet_block = gp_shadow_quiet_block;
-    shadow->observer.shortcut.size = 0;
+    shadow->observer.shortcut->size = 0;
     shadow->counter = NULL;
     gp_shadow_unlisten(shadow, &counter->listener);
     gp_machine_unobserve(shadow->machine, &counter->observer);

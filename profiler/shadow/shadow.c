@@ -162,6 +162,7 @@ struct gp_shadow *gp_machine_shadow(gp_machine *machine, gp_error *error)
                                         .alarm_at = UINT64_MAX,
                                         .block = gp_shadow_block,
                                         .quiet_block = gp_shadow_quiet_block,
+                                        .shortcut = &shadow->shortcut,
                                         .block_cut_short = block_cut_short,
                                         .block_dropped = block_dropped,
                                         .thread_switching = thread_switching,

@@ -80,7 +80,8 @@ struct gp_shadow {
 
     /* Exact counting puts its own function in observer.block, and itself in `counter`. */
     struct gp_observer observer;
-    struct gp_block stand_in; /* the shortcut's last block, for a transfer that has none */
+    struct gp_shortcut shortcut; /* reach it through the observer */
+    struct gp_block stand_in;    /* the shortcut's last block, for a transfer that has none */
     struct gp_counter *counter;
     uint64_t floor;     /* see routine.h */
     uint32_t last_unit; /* counters number their units on from each other's */
@@ -160,7 +161,7 @@ static inline uint64_t gp_shortcut_base(uint32_t unit)
 /* How the current thread's last block ends. The engine's shortcut keeps it too. */
 static inline const struct gp_transfer *gp_shadow_transfer(const struct gp_shadow *shadow)
 {
-    return shadow->observer.shortcut.last->note;
+    return shadow->observer.shortcut->last->note;
 }
 
 static inline void gp_shadow_set_transfer(struct gp_shadow *shadow,
@@ -168,8 +169,8 @@ static inline void gp_shadow_set_transfer(struct gp_shadow *shadow,
 {
     shadow->floor = UINT64_MAX;
     shadow->stand_in.note = (void *)transfer;
-    shadow->observer.shortcut.last = transfer->block ? transfer->block : &shadow->stand_in;
-    shadow->observer.shortcut.base = GP_NO_SHORTCUT;
+    shadow->observer.shortcut->last = transfer->block ? transfer->block : &shadow->stand_in;
+    shadow->observer.shortcut->base = GP_NO_SHORTCUT;
 }
 
 /* Each block goes to the first of these, and if that is false, to the second. That one is NULL if
