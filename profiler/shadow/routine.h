@@ -11,14 +11,14 @@ static inline uint64_t gp_routine_floor(const struct gp_shadow *shadow)
     const struct gp_shadow_thread *thread = shadow->thread;
     bool has_doubt = thread->sp_replaced || thread->low_sp || thread->thread->beginning.link ||
                      shadow->stack->frames.count == 1;
-    return has_doubt ? UINT64_MAX : shadow->stack->lowest;
+    return has_doubt ? UINT64_MAX : shadow->stack->lowest - 1;
 }
 
 /* In each of these, control has come to the note's block. */
 static inline bool gp_is_above_floor(uint64_t floor, const struct gp_note *note, uint64_t sp)
 {
     uint64_t low;
-    return !__builtin_sub_overflow(sp, note->dip, &low) && low >= floor;
+    return !__builtin_sub_overflow(sp, note->dip, &low) && low > floor;
 }
 
 /* Only for a call that has made an activation of this target before. */
