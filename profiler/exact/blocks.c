@@ -97,9 +97,9 @@ static void count(struct gp_shadow *shadow, struct gp_block *block)
 }
 
 #define HANDLER(name)                                                                              \
-    __attribute__((noipa)) static void name(struct gp_shadow *shadow, struct gp_block *block,      \
-                                            uint64_t sp, const struct gp_transfer *transfer,       \
-                                            const struct gp_note *note)
+    __attribute__((noinline)) static void name(struct gp_shadow *shadow, struct gp_block *block,   \
+                                               uint64_t sp, const struct gp_transfer *transfer,    \
+                                               const struct gp_note *note)
 
 __attribute__((noinline)) static void after_anything(struct gp_shadow *shadow,
                                                      struct gp_block *block, uint64_t sp)
