@@ -59,6 +59,26 @@ static bool is_in_named_entry(const struct inquiry *inquiry)
            inquiry->arch->lr == GP_NO_REGISTER;
 }
 
+/* Assembly often forgets to say that its frame is gone, as libgcc's __aeabi_uldivmod does. */
+static bool returns_with_frame(struct inquiry *inquiry)
+{
+    const struct gp_rule *rule = &inquiry->rule;
+    struct gp_steps *steps = &inquiry->walker->steps;
+    if (inquiry->after_call || rule->return_address.kind != GP_AS_VALUE ||
+        rule->cfa.base != inquiry->arch->sp || rule->cfa.offset == 0)
+        return false;
+    uint32_t number = gp_step_at(steps, inquiry->pc, 0);
+    const struct gp_step *step = number ? &steps->all.items[number] : NULL;
+    return step && step->flow == GP_FLOW_RETURN && !step->sets_sp && !step->delay_slot;
+}
+
+static bool from_trusted_cfi(struct inquiry *inquiry)
+{
+    bool is_enough_at_calls = inquiry->after_call || is_in_named_entry(inquiry);
+    return from_cfi(inquiry, is_enough_at_calls ? GP_CFI_AT_CALLS : GP_CFI_EXACT) &&
+           !returns_with_frame(inquiry);
+}
+
 static bool from_code(struct inquiry *inquiry, bool is_doubtful)
 {
     struct gp_code_answer answer;
@@ -163,8 +183,7 @@ static bool consult(struct inquiry *inquiry, enum source source)
     case CFI:
         return from_cfi(inquiry, GP_CFI_SUSPECT);
     case TRUSTED_CFI:
-        return from_cfi(inquiry, inquiry->after_call || is_in_named_entry(inquiry) ? GP_CFI_AT_CALLS
-                                                                                   : GP_CFI_EXACT);
+        return from_trusted_cfi(inquiry);
     case UNREFUTED_CFI:
         return from_cfi(inquiry, GP_CFI_SUSPECT) && !has_lost_link(inquiry);
     case CFI_BY_SP:

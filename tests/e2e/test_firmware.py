@@ -19,7 +19,7 @@ SEGV = 139
 def assert_verifies(*arguments: str | Path) -> None:
     guestprof("verify", "--json", "found.json", *arguments, status=None)
     found = json.loads(Path("found.json").read_text())
-    assert found["wrong"] == 0 and found["right"] >= 0.9999 * found["checked"] > 0, found
+    assert found["right"] == found["checked"] > 0, found
 
 
 @pytest.mark.parametrize("cpu, libc", [
