@@ -37,6 +37,8 @@ struct gp_plt_stub {
 
 typedef bool gp_start_found(void *context, uint64_t start);
 
+enum { GP_CONDITION_FLAGS = 4 };
+
 struct gp_frame_abi {
     uint32_t preserved;      /* the general registers that a call keeps, a bit for each, but sp */
     uint8_t return_column;   /* DWARF's number for the return address */
@@ -44,6 +46,7 @@ struct gp_frame_abi {
     uint8_t call_lengths[7]; /* with any delay slot; the commonest first, and 0 last */
     bool signs_returns;      /* a saved return address may have a signature in its high bits */
     bool callee_may_pop;     /* some functions pop their arguments */
+    uint8_t first_flag; /* of the slots in gp_cpu.reg that any instruction may depend on, or 0 */
     uint32_t resolver_relocation; /* the type of IRELATIVE, or 0 */
     uint32_t exception_index;     /* the segment type of ARM's index, or 0 */
 

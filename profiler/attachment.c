@@ -278,8 +278,8 @@ static bool attach(gp_machine *machine, uc_engine *uc, gp_error *error)
     machine->thread = &attachment->thread;
 
     attachment->decoder = gp_decoder_create(arch, false);
-    attachment->walker =
-        gp_walker_create(&(struct gp_guest_view){attachment, read_register, find_bytes, find_code});
+    attachment->walker = gp_walker_create(
+        &(struct gp_guest_view){attachment, read_register, find_bytes, find_code, NULL});
     if (!attachment->decoder || !attachment->walker)
         return gp_out_of_memory(error);
     /* Code that the engine has translated already would not call a new hook. */

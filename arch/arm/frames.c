@@ -116,6 +116,7 @@ const struct gp_frame_abi gp_arm_frame_abi = {
     .return_column = GP_ARM_LR,
     .alignment = HALF,
     .call_lengths = {WORD, HALF},
+    .first_flag = GP_ARM_NZCV,
     .exception_index = PT_ARM_EXIDX,
     /* gcc's record, then clang's. gcc's Thumb frames form no chain. */
     .record_count = 4,

@@ -17,6 +17,11 @@ static uint64_t read_register(void *context, unsigned reg)
     return gp_engine_register(((gp_machine *)context)->engine, reg);
 }
 
+static const struct gp_cpu *read_status(void *context)
+{
+    return gp_engine_cpu(((gp_machine *)context)->engine, GP_CPU_STATUS);
+}
+
 static bool find_bytes(void *context, uint64_t address, struct gp_span *span)
 {
     const gp_machine *machine = context;
@@ -90,8 +95,8 @@ struct gp_walker *gp_machine_walker(gp_machine *machine)
                                          .reset = reset,
                                          .closing = closing};
     own->machine = machine;
-    own->walker =
-        gp_walker_create(&(struct gp_guest_view){machine, read_register, find_bytes, find_code});
+    own->walker = gp_walker_create(
+        &(struct gp_guest_view){machine, read_register, find_bytes, find_code, read_status});
     if (!own->walker) {
         free(own);
         return NULL;

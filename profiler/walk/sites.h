@@ -13,6 +13,9 @@ enum {
     /* Above a frame that throws, whose saved frame pointer may already be the handler's. */
     GP_WALKER_AUTO_BY_SP,
     GP_ASK_FUNCTION,
+    /* For GP_SITE_CONDITIONAL: the members of gp_stretch. */
+    GP_ASK_TAKEN_WHEN,
+    GP_ASK_IF_TAKEN,
     /* For lost_link.c. */
     GP_ASK_LOST_LINK, /* a rule whose return address is to be inferred */
     GP_ASK_CALLEE,    /* of the call before a return address, if that is direct */
@@ -28,15 +31,16 @@ struct gp_question {
 };
 
 enum gp_site_flags {
-    GP_SITE_CODE = 1,         /* the pc is executable; nothing else is set if it is not */
-    GP_SITE_FOLLOWS_CALL = 2, /* asked only of return addresses */
-    GP_SITE_SIGNAL = 4,       /* it is in a signal trampoline */
-    GP_SITE_PLANTED = 8,      /* it follows no call and never returns: the end of a coroutine */
-    GP_SITE_ENTRY = 16,       /* its function is its file's entry point */
-    GP_SITE_LEAF_GUESS = 32,  /* the rule takes the link register on trust */
-    GP_SITE_START_UP = 64,    /* its function is a C library's start-up code */
-    GP_SITE_THROWS = 64,      /* see throw_frame.c */
-    GP_SITE_MAIN = 128,       /* its function is main() */
+    GP_SITE_CODE = 1,          /* the pc is executable; nothing else is set if it is not */
+    GP_SITE_FOLLOWS_CALL = 2,  /* asked only of return addresses */
+    GP_SITE_SIGNAL = 4,        /* it is in a signal trampoline */
+    GP_SITE_PLANTED = 8,       /* it follows no call and never returns: the end of a coroutine */
+    GP_SITE_ENTRY = 16,        /* its function is its file's entry point */
+    GP_SITE_LEAF_GUESS = 32,   /* the rule takes the link register on trust */
+    GP_SITE_START_UP = 64,     /* its function is a C library's start-up code */
+    GP_SITE_THROWS = 64,       /* see throw_frame.c */
+    GP_SITE_MAIN = 128,        /* its function is main() */
+    GP_SITE_CONDITIONAL = 128, /* the rule holds only if conditional instructions were skipped */
 };
 
 /* The flags for GP_ASK_CALLEE. */
@@ -46,6 +50,7 @@ struct gp_answer {
     union {
         const struct gp_rule *rule; /* or NULL, when no source is left */
         uint64_t function;          /* where it starts, or the address asked for; or 0 */
+        uint16_t taken_when;
     };
     uint8_t flags;
     uint8_t next_attempt;

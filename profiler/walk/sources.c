@@ -14,7 +14,7 @@ struct inquiry {
     struct gp_evidence *evidence; /* and then this is kept */
     uint64_t pc;                  /* as linked */
     uint64_t address;             /* inside the instruction or the call */
-    bool after_call, is_one_function;
+    bool after_call, is_one_function, is_conditional;
     enum gp_exit_found exit; /* of the last search */
     struct gp_rule rule;
 };
@@ -86,6 +86,7 @@ static bool from_code(struct inquiry *inquiry, bool is_doubtful)
         !answer.rule || answer.is_doubtful != is_doubtful)
         return false;
     gp_rule_copy(&inquiry->rule, answer.rule);
+    inquiry->is_conditional = answer.taken_when != 0;
     return true;
 }
 
@@ -323,6 +324,8 @@ static void find_rule(struct inquiry *inquiry, struct gp_question question,
         enum source source = choose(inquiry, question.choice, &answer->next_attempt);
         if (source == END)
             return;
+        if (inquiry->is_conditional)
+            answer->flags |= GP_SITE_CONDITIONAL;
         if (source == LINK_REGISTER || source == AS_ON_ENTRY ||
             (inquiry->is_one_function && inquiry->exit == GP_EXIT_GUESSED &&
              source == GUESSED_EXIT && inquiry->rule.return_address.kind == GP_AS_VALUE))
@@ -371,21 +374,23 @@ static void find_lost_link(struct inquiry *inquiry, struct gp_answer *answer)
     keep_rule(inquiry, answer);
 }
 
-static void answer_question(struct inquiry *inquiry, struct gp_question question,
-                            const struct gp_code_mapping *mapping, struct gp_answer *answer)
+static void find_in_module(struct inquiry *inquiry, unsigned what, uint64_t bias,
+                           struct gp_answer *answer)
 {
     struct gp_module *module = inquiry->module;
-    if (question.choice < GP_ASK_FUNCTION) {
-        find_rule(inquiry, question, answer);
-    } else if (question.choice == GP_ASK_FUNCTION) {
-        find_function(inquiry, mapping, answer);
-    } else if (module && question.choice == GP_ASK_LOST_LINK) {
+    struct gp_code_answer code;
+    if (what == GP_ASK_LOST_LINK) {
         find_lost_link(inquiry, answer);
-    } else if (module && question.choice == GP_ASK_CALLEE) {
-        gp_find_callee(module, inquiry->pc, mapping->bias, answer);
-    } else if (module) {
+    } else if (what == GP_ASK_CALLEE) {
+        gp_find_callee(module, inquiry->pc, bias, answer);
+    } else if (what == GP_ASK_NEXT_CALL) {
         uint64_t next = gp_functions_next_call(module, inquiry->address, inquiry->pc);
-        answer->function = next ? next + mapping->bias : 0;
+        answer->function = next ? next + bias : 0;
+    } else if (gp_functions_ask(module, inquiry->pc, false, &code)) {
+        if (what == GP_ASK_IF_TAKEN)
+            answer->rule = code.if_taken;
+        else
+            answer->taken_when = code.taken_when;
     }
 }
 
@@ -461,7 +466,12 @@ bool gp_consult_sources(struct gp_walker *walker, const struct gp_arch *arch,
     if (inquiry.module ? gp_module_ready(inquiry.module, &walker->steps, &walker->rules)
                        : gp_steps_restart(&walker->steps, arch, &generated)) {
         answer->flags = GP_SITE_CODE;
-        answer_question(&inquiry, question, mapping, answer);
+        if (question.choice < GP_ASK_FUNCTION)
+            find_rule(&inquiry, question, answer);
+        else if (question.choice == GP_ASK_FUNCTION)
+            find_function(&inquiry, mapping, answer);
+        else if (inquiry.module)
+            find_in_module(&inquiry, question.choice, bias, answer);
     }
     return !inquiry.module;
 }

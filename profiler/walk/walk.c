@@ -392,6 +392,26 @@ bool gp_walk_next(struct gp_walk *walk)
     return walk->end == GP_WALK_GOING;
 }
 
+/* Between conditional instructions that take a frame down, the flags say whether it is there. */
+static void heed_flags(struct gp_walk *walk)
+{
+    const struct gp_guest_view *view = &walk->walker->view;
+    const struct gp_arch *arch = walk->request.arch;
+    const struct gp_cpu *cpu = walk->request.saved;
+    if (!cpu && !(view->read_status && (cpu = view->read_status(view->context)))) {
+        walk->first_rule = NULL;
+        return;
+    }
+    unsigned flags = 0;
+    for (unsigned i = 0; i < GP_CONDITION_FLAGS; i++)
+        flags |= (cpu->reg[arch->frame_abi->first_flag + i] & 1) << i;
+    struct gp_question question = {walk->frame.pc, false, GP_ASK_TAKEN_WHEN, 0};
+    if (gp_ask(walk->walker, arch, question).taken_when >> flags & 1) {
+        question.choice = GP_ASK_IF_TAKEN;
+        walk->first_rule = gp_ask(walk->walker, arch, question).rule;
+    }
+}
+
 void gp_walk_begin(struct gp_walk *walk, struct gp_walker *walker,
                    const struct gp_walk_request *request)
 {
@@ -405,4 +425,6 @@ void gp_walk_begin(struct gp_walk *walk, struct gp_walker *walker,
         memcpy(walk->registers, request->saved->reg, sizeof walk->registers);
     if (!(request->pc >> request->arch->address_bits))
         take_answer(walk, gp_ask(walker, request->arch, question_for(walk, &walk->frame)));
+    if (walk->site_flags & GP_SITE_CONDITIONAL)
+        heed_flags(walk);
 }

@@ -40,6 +40,8 @@ struct gp_guest_view {
     bool (*find_bytes)(void *context, uint64_t address, struct gp_span *span);
     /* False if the address is not executable. */
     bool (*find_code)(void *context, uint64_t address, struct gp_code_mapping *mapping);
+    /* Optional: the registers of GP_CPU_STATUS, which hold the flags. */
+    const struct gp_cpu *(*read_status)(void *context);
 };
 
 struct gp_walker;

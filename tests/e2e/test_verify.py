@@ -79,6 +79,12 @@ def test_frame_pointers_miss_the_caller_of_frameless_code(target: Target) -> Non
     assert int(after_call[1], 16) in {site["address"] for site in verdict.sites}
 
 
+@pytest.mark.targets("arm", "thumb")
+def test_flags_decide_between_conditional_instructions(target: Target) -> None:
+    guest = build_guest(target, "stacks/arm_conditions.S")
+    verify("--only", "leaves_early", "--min-right", 100, guest, status=0)
+
+
 def test_every_and_module() -> None:
     guest = subject(ARM64)
     whole = verify("--deterministic", guest).json["checked"]

@@ -175,8 +175,8 @@ static void walk_all(struct fuzz_input input, const char *table_name, gp_walker_
     for (unsigned reg = 0; reg < GP_WALK_REGISTERS; reg++)
         guest.registers[reg] = likely_word(&guest);
 
-    struct gp_walker *walker =
-        gp_walker_create(&(struct gp_guest_view){&guest, read_register, find_bytes, find_code});
+    struct gp_walker *walker = gp_walker_create(
+        &(struct gp_guest_view){&guest, read_register, find_bytes, find_code, NULL});
     for (unsigned count = 0; count < WALKS; count++)
         walk(&guest, walker, choice);
     gp_walker_release(walker);

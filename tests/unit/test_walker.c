@@ -61,7 +61,8 @@ static bool find_code(void *context, uint64_t address, struct gp_code_mapping *m
 
 static struct gp_walker *make_walker(struct guest *guest)
 {
-    return gp_walker_create(&(struct gp_guest_view){guest, read_register, find_bytes, find_code});
+    return gp_walker_create(
+        &(struct gp_guest_view){guest, read_register, find_bytes, find_code, NULL});
 }
 
 static struct gp_file *make_file(const uint8_t *bytes, size_t size)

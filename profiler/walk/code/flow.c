@@ -237,10 +237,15 @@ static void write_down(struct gp_analysis *flow, const struct gp_step *step,
         .mode = step->pc - start,
         .has_other_sp = !gp_is_from(facts->registers[flow->arch->sp], flow->arch->sp),
     };
+    if (flow->tracer.if_taken) {
+        stretch.if_taken = gp_flow_rule(flow, flow->tracer.if_taken);
+        stretch.taken_when = flow->tracer.taken_when;
+    }
     flow->tracer.evaluator.moved_frame = false;
     result->is_garbled |= step->undecoded;
     if (count && last->end == start && last->rule == stretch.rule && last->cover == stretch.cover &&
-        last->mode == stretch.mode && last->has_other_sp == stretch.has_other_sp)
+        last->mode == stretch.mode && last->has_other_sp == stretch.has_other_sp &&
+        !last->taken_when && !stretch.taken_when)
         last->end = stretch.end;
     else
         push(flow, &result->stretches, stretch);

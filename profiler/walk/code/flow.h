@@ -15,6 +15,9 @@ enum gp_cover { GP_COVER_NOTHING, GP_COVER_FRAMELESS, GP_COVER_FRAMED, GP_COVER_
 struct gp_stretch {
     uint64_t start, end;
     const struct gp_rule *rule; /* or NULL */
+    /* The rule instead, for the settings of the flags that have a bit in taken_when. */
+    const struct gp_rule *if_taken;
+    uint16_t taken_when;
     uint8_t cover, mode;
     bool has_other_sp; /* sp is no longer known from the one at entry */
 };

@@ -70,6 +70,8 @@ static bool ask_part(const struct gp_part *part, const struct question *question
     if (!stretch || question->address >= stretch->end)
         return false;
     give_rule(answer, stretch->rule);
+    answer->if_taken = gp_has_link(stretch->if_taken) ? stretch->if_taken : NULL;
+    answer->taken_when = stretch->taken_when;
     answer->has_other_sp = stretch->has_other_sp;
     return question->any_mode ||
            (stretch->cover != GP_COVER_DATA && stretch->mode == question->pc - question->address);

@@ -35,8 +35,10 @@ struct gp_functions {
 };
 
 struct gp_code_answer {
-    const struct gp_rule *rule;  /* or NULL */
-    const struct gp_rule *frame; /* the same, or one that lacks only its return address */
+    const struct gp_rule *rule;     /* or NULL */
+    const struct gp_rule *frame;    /* the same, or one that lacks only its return address */
+    const struct gp_rule *if_taken; /* see gp_stretch */
+    uint16_t taken_when;
     bool is_doubtful, is_stray, has_other_sp;
     uint64_t function;
 };

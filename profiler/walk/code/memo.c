@@ -67,6 +67,9 @@ static void put_result(struct gp_buffer *out, const struct gp_flow_result *resul
         gp_buffer_add_varint(out, stretch->start - base);
         gp_buffer_add_varint(out, stretch->end - stretch->start);
         put_rule(out, &seen, stretch->rule);
+        gp_buffer_add_varint(out, stretch->taken_when);
+        if (stretch->taken_when)
+            put_rule(out, &seen, stretch->if_taken);
         gp_buffer_add(out, traits, sizeof traits);
     }
     gp_buffer_add_varint(out, result->calls.count);
@@ -156,6 +159,8 @@ static void take_result(struct reader *reader, struct gp_flow_result *result, ui
         stretch->start = base + take_number(reader);
         stretch->end = stretch->start + take_number(reader);
         stretch->rule = take_rule(reader);
+        stretch->taken_when = take_number(reader);
+        stretch->if_taken = stretch->taken_when ? take_rule(reader) : NULL;
         stretch->cover = gp_cursor_byte(cursor);
         stretch->mode = gp_cursor_byte(cursor);
         stretch->has_other_sp = gp_cursor_byte(cursor);

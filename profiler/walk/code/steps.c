@@ -53,6 +53,31 @@ static uint64_t hash_value(const struct gp_instruction *ir, gp_value value)
     return gp_random(&seed);
 }
 
+/* A guard's value, given a bit for each flag. */
+static uint64_t value_under(const struct gp_arch *arch, const struct gp_instruction *ir,
+                            gp_value value, unsigned flags)
+{
+    const struct gp_ir_op *op = &ir->ops[value];
+    uint64_t flag = op->number - arch->frame_abi->first_flag, result = 0;
+    if (value == GP_IR_NONE || op->code == GP_IR_CONSTANT)
+        return value ? op->number : 0;
+    if (op->code == GP_IR_GET)
+        return flag < GP_CONDITION_FLAGS && flags >> flag & 1;
+    gp_ir_evaluate(op, value_under(arch, ir, op->a, flags), value_under(arch, ir, op->b, flags),
+                   value_under(arch, ir, op->c, flags), &result);
+    return result;
+}
+
+static void note_guard(const struct gp_arch *arch, const struct gp_instruction *ir, gp_value guard,
+                       struct gp_step *step)
+{
+    step->guarded = true;
+    step->condition = hash_value(ir, guard) | 1;
+    for (unsigned flags = 0; arch->frame_abi->first_flag && flags < 1 << GP_CONDITION_FLAGS;
+         flags++)
+        step->runs_when |= (value_under(arch, ir, guard, flags) != 0) << flags;
+}
+
 static bool is_constant(const struct gp_instruction *ir, gp_value value)
 {
     return ir->ops[value].code == GP_IR_CONSTANT;
@@ -108,8 +133,7 @@ static gp_value survey(const struct gp_arch *arch, const struct gp_instruction *
             note_jump(arch, ir, op, step, &target);
             kept[target] = true;
         } else if (op->code == GP_IR_GUARD) {
-            step->guarded = true;
-            step->condition = hash_value(ir, op->a) | 1;
+            note_guard(arch, ir, op->a, step);
         } else if ((op->code == GP_IR_LTU || op->code == GP_IR_LEU) && !op->vector) {
             note_comparison(ir, op, step);
         }

@@ -27,6 +27,7 @@ struct gp_step {
     uint32_t first_op;
     uint32_t condition; /* the same for instructions on one condition; 0 if it always runs */
     uint32_t bound;     /* if it compares: how many numbers pass its unsigned test, or 0 */
+    uint16_t runs_when; /* if guarded: a bit for each setting of the flags under which it runs */
     uint8_t op_count;
     uint8_t target;      /* the value that it jumps to, or GP_IR_NONE */
     uint8_t forced_mode; /* mode bits that it then adds */

@@ -130,6 +130,7 @@ static void run_plain(struct trace *trace, const struct gp_step *step)
             gp_copy_facts(&trace->taken, trace->facts);
         bool starts_run = trace->condition || step->sets_sp;
         trace->condition = step->condition;
+        trace->tracer->taken_when = step->runs_when;
         evaluate(trace, step, &trace->taken);
         if (!starts_run)
             end_conditional_run(trace);
@@ -154,6 +155,7 @@ void gp_trace(struct gp_tracer *tracer, uint64_t pc, struct gp_facts *facts)
         bool jumps = step.target != GP_IR_NONE, has_slot = jumps && step.delay_slot;
         if (step.condition ? step.condition != trace.condition : jumps || step.compares)
             end_conditional_run(&trace);
+        tracer->if_taken = trace.condition ? &trace.taken : NULL;
         if (!tracer->arrive(tracer->context, number, false, facts) ||
             (step.flow == GP_FLOW_TRAP && !step.guarded))
             return;

@@ -20,6 +20,11 @@ struct gp_tracer {
      * gp_callee_return() says. The trace does not go on past it. */
     void (*call)(void *context, const struct gp_step *step, uint64_t return_address, int popped,
                  struct gp_facts *facts);
+
+    /* For `arrive`, after a conditional instruction that has moved sp: the facts if that ran, and
+     * its gp_step.runs_when. The others are for if it did not. NULL elsewhere. */
+    const struct gp_facts *if_taken;
+    uint16_t taken_when;
 };
 
 /* Changes the facts as it goes. */
