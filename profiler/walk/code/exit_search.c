@@ -163,8 +163,12 @@ enum gp_exit_found gp_search_for_exit(struct gp_steps *steps, uint64_t pc, unsig
                                       struct gp_rule *rule)
 {
     struct search search = {
-        .tracer =
-            {{.steps = steps, .loads_from_frame = true}, &search, arrive, evaluated, jump, call},
+        .tracer = {.evaluator = {.steps = steps, .loads_from_frame = true},
+                   .context = &search,
+                   .arrive = arrive,
+                   .evaluated = evaluated,
+                   .jump = jump,
+                   .call = call},
         .steps = steps,
         .arch = steps->arch,
         .options = options,

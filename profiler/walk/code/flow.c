@@ -356,7 +356,12 @@ bool gp_follow_flow(struct gp_steps *steps, struct gp_table *rules,
                     const struct gp_flow_request *request, struct gp_flow_result *result)
 {
     struct gp_analysis flow = {
-        .tracer = {{.steps = steps}, &flow, arrive, evaluated, gp_flow_jump, gp_flow_call},
+        .tracer = {.evaluator.steps = steps,
+                   .context = &flow,
+                   .arrive = arrive,
+                   .evaluated = evaluated,
+                   .jump = gp_flow_jump,
+                   .call = gp_flow_call},
         .steps = steps,
         .arch = steps->arch,
         .rules = rules,
