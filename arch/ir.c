@@ -143,6 +143,17 @@ gp_value gp_ir_convert(struct gp_instruction *ir, enum gp_ir_code code, unsigned
     return transfer(ir, code, size, a, GP_IR_NONE, number);
 }
 
+gp_value gp_ir_to_int32(struct gp_instruction *ir, unsigned size, gp_value a,
+                        enum gp_ir_rounding rounding)
+{
+    gp_value whole =
+        rounding == GP_ROUND_ZERO ? a : gp_ir_convert(ir, GP_IR_FROUND, size, a, rounding);
+    gp_value result = gp_ir_convert(ir, GP_IR_TO_INT, size, whole, GP_INT32);
+    /* This raises the flag. It comes last, since what is out of range is not inexact. */
+    gp_ir_convert(ir, GP_IR_TO_INT, size, a, GP_INT32);
+    return result;
+}
+
 gp_value gp_ir_select(struct gp_instruction *ir, unsigned size, gp_value condition, gp_value yes,
                       gp_value no)
 {

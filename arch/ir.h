@@ -189,6 +189,9 @@ gp_value gp_ir_sign_extend(struct gp_instruction *ir, unsigned size, gp_value a,
 /* For GP_IR_FCONVERT, GP_IR_FROUND and GP_IR_TO_INT, which take a `number`. */
 gp_value gp_ir_convert(struct gp_instruction *ir, enum gp_ir_code code, unsigned size, gp_value a,
                        unsigned number);
+/* Rounds a float as it says, and raises the inexact flag if that changes it. */
+gp_value gp_ir_to_int32(struct gp_instruction *ir, unsigned size, gp_value a,
+                        enum gp_ir_rounding rounding);
 gp_value gp_ir_select(struct gp_instruction *ir, unsigned size, gp_value condition, gp_value yes,
                       gp_value no);
 gp_value gp_ir_lanes(struct gp_instruction *ir, enum gp_ir_code code, unsigned lane_size,

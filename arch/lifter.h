@@ -26,10 +26,18 @@ struct gp_lifter {
      * sp not among the first two. */
     uint8_t busiest[GP_BUSIEST_REGISTERS];
 
+    /* If not 0, the slot and the end of the bank in which instructions note, for raise_float_flags,
+     * what the last of them did. */
+    unsigned note, note_in_bank;
+
     /* The slot, if not 0, of an x87 control word, by which extended numbers are rounded. */
     unsigned extended_mode;
+    /* And that of its status word. The flags that they raise stay in the host's x87 until
+     * translated code ends, so an instruction that reads or clears them must do so there too. */
+    unsigned extended_status;
 
-    /* Adds gp_float_flag bits to the guest's sticky flags, as Unicorn would have. */
+    /* Adds gp_float_flag bits to the guest's sticky flags, as Unicorn would have. It is called
+     * with none too, and may disturb the host's. */
     void (*raise_float_flags)(struct gp_cpu *cpu, unsigned flags);
 };
 

@@ -18,6 +18,8 @@ struct gp_unicorn {
     uint64_t page_address;
     uc_context *scratch;
     size_t context_offsets[2]; /* of fields that Unicorn has no register number for */
+    bool owes_sync;            /* for GP_SYNC_AFTER; gp_unicorn_port.sync clears it */
+    bool wants_hook; /* on every instruction from now on: find_trap could not tell which trapped */
 };
 
 /* The instructions of a block in which the CPU raised an exception. */
@@ -32,6 +34,18 @@ struct gp_block_start {
     unsigned mode;  /* the pc's mode bits */
     unsigned bound; /* how many instructions are bound to earlier ones */
     uint8_t state;  /* as in gp_cpu */
+};
+
+/* An instruction needs gp_unicorn_port.sync before it if it uses what that deals with, and after it
+ * if it writes that. */
+enum gp_sync { GP_SYNC_BEFORE = 1, GP_SYNC_AFTER = 2, GP_SYNC_AROUND = 3 };
+
+/* What Unicorn gets wrong about an instruction. */
+struct gp_unicorn_flaw {
+    bool is_wrong;         /* so it is run from its IR */
+    uint64_t spoilt_flags; /* slots of gp_cpu.reg; it is run from its IR where they may be read */
+    bool port_stands_in;   /* gp_unicorn_port.stand_in runs it */
+    uint8_t syncs;         /* gp_sync bits */
 };
 
 struct gp_unicorn_port {
@@ -66,9 +80,15 @@ struct gp_unicorn_port {
     /* Whether Unicorn would run an instruction that must trap instead. */
     bool (*refuses)(const struct gp_arch *arch, const uint8_t *bytes, unsigned length);
     uint8_t required_mode; /* code without these mode bits is refused too */
-    /* Whether a refused instruction is one that we run in Unicorn's stead. If so, and there is a
-     * cpu, this runs it; it may touch only GP_CPU_FLOAT. */
-    bool (*stand_in)(struct gp_cpu *cpu, const uint8_t *bytes, unsigned length);
+    struct gp_unicorn_flaw (*flaw)(const struct gp_arch *arch, const uint8_t *bytes,
+                                   unsigned length);
+    /* It may touch only GP_CPU_FLOAT, and leaves pc as it is. */
+    void (*stand_in)(struct gp_cpu *cpu, const uint8_t *bytes, unsigned length);
+    /* Brings what Unicorn keeps to itself and the guest's registers into agreement. */
+    void (*sync)(struct gp_unicorn *unicorn);
+    /* Undoes what an instruction of a block did to the registers before it faulted. */
+    void (*after_fault)(struct gp_unicorn *unicorn, const uint8_t *bytes, const uint8_t *lengths,
+                        unsigned index, bool was_hooked);
     /* Whether an instruction repeats while a general register counts down. Unicorn enters it once
      * more to find that at 0, which must not count. */
     bool (*repeats)(const uint8_t *bytes, unsigned length);
@@ -92,6 +112,13 @@ static inline uint64_t gp_unicorn_get(const struct gp_unicorn *unicorn, int id)
 static inline bool gp_unicorn_set(const struct gp_unicorn *unicorn, int id, uint64_t value)
 {
     return uc_reg_write(unicorn->uc, id, &value) == UC_ERR_OK;
+}
+
+/* Saves the CPU in `scratch`, and returns the field at one of its context_offsets. */
+static inline void *gp_unicorn_saved_field(struct gp_unicorn *unicorn, unsigned field)
+{
+    uc_context_save(unicorn->uc, unicorn->scratch);
+    return (uint8_t *)unicorn->scratch + unicorn->context_offsets[field];
 }
 
 /* For gp_unicorn_port.store: sets a register from a slot, unless Unicorn has that value already. */

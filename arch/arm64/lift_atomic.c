@@ -72,9 +72,6 @@ static gp_value combine(struct gp_instruction *ir, unsigned opcode, unsigned siz
                                             GP_IR_LTS, GP_IR_LTS, GP_IR_LTU, GP_IR_LTU};
     if (opcode == SWP)
         return operand;
-    /* Unicorn compares these in 64 bits, wrongly extended, and both engines must agree. */
-    if (opcode >= SMAX && size < DOUBLE)
-        return gp_ir_unknown(ir);
     gp_value value = gp_ir_binary(ir, codes[opcode], size, old,
                                   opcode == CLR ? invert(ir, size, operand) : operand);
     if (opcode == SMAX || opcode == UMAX)

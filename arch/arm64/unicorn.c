@@ -1,5 +1,6 @@
 #include "arch/arm64/registers.h"
 #include "arch/unicorn_port.h"
+#include "base/bytes.h"
 
 #include <string.h>
 
@@ -82,6 +83,16 @@ static enum gp_trap_kind classify(uint32_t exception)
     }
 }
 
+/* Unicorn compares in 64 bits, wrongly extended, for ldsmax, ldsmin, ldumax and ldumin. */
+static struct gp_unicorn_flaw flaw(const struct gp_arch *arch, const uint8_t *bytes,
+                                   unsigned length)
+{
+    enum { EXTREME_MASK = 0x3f20cc00, EXTREME = 0x38204000, OF_DOUBLEWORDS = 3 };
+    uint32_t word = gp_get_integer(bytes, length, arch->big_endian);
+    return (struct gp_unicorn_flaw){.is_wrong = (word & EXTREME_MASK) == EXTREME &&
+                                                gp_bits(word, 30, 2) != OF_DOUBLEWORDS};
+}
+
 #define X(n) (UC_ARM64_REG_X0 + (n))
 const struct gp_unicorn_port gp_arm64_unicorn = {
     .arch = UC_ARCH_ARM64,
@@ -127,4 +138,5 @@ const struct gp_unicorn_port gp_arm64_unicorn = {
     .load = load,
     .store = store,
     .classify = classify,
+    .flaw = flaw,
 };

@@ -154,10 +154,10 @@ static void lift(struct gp_decoder *decoder, const uint8_t *bytes, struct gp_ins
             gp_ir_set(ir, DWORD, reg, in.written[reg]);
 }
 
-/* Unicorn's SSE and x87 arithmetic keeps no sticky flags, but for an x87 division by zero. */
 static void raise_float_flags(struct gp_cpu *cpu, unsigned flags)
 {
-    (void)cpu, (void)flags;
+    enum { DIVIDE_BY_ZERO_BIT = 2 }; /* the others follow, in the same order */
+    cpu->reg[GP_IA32_SSE_STICKY] |= flags << DIVIDE_BY_ZERO_BIT;
 }
 
 const struct gp_lifter gp_ia32_lifter = {
@@ -165,6 +165,8 @@ const struct gp_lifter gp_ia32_lifter = {
     .busiest = {0, 2, 4, 1, 6, 7, 3},
     .flags = 1 << GP_IA32_CF | 1 << GP_IA32_ZF | 1 << GP_IA32_SF | 1 << GP_IA32_LESS |
              1 << GP_IA32_PARITY | 1 << GP_IA32_ADJUST,
+    .float_status = UINT64_C(1) << GP_IA32_SSE_STICKY,
     .extended_mode = GP_IA32_X87_CONTROL,
+    .extended_status = GP_IA32_X87_STATUS,
     .raise_float_flags = raise_float_flags,
 };

@@ -55,8 +55,7 @@ static void return_to_caller(struct gp_ia32_lifting *in, const struct gp_ia32_fo
 {
     unsigned arguments = in->operand_count ? (uint16_t)in->operands[0].imm : 0;
     gp_value address = gp_ia32_pop(in, form->variant * in->word_size + arguments);
-    /* Unicorn takes the count of bytes to be signed. */
-    if (form->variant || in->word_size != DWORD || arguments > INT16_MAX)
+    if (form->variant || in->word_size != DWORD)
         gp_ir_unknown(in->ir);
     gp_ir_jump(in->ir, GP_FLOW_RETURN, address, GP_IR_NONE);
 }

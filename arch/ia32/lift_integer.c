@@ -72,8 +72,6 @@ static void step(struct gp_ia32_lifting *in, const struct gp_ia32_form *form)
 static void negate(struct gp_ia32_lifting *in, const struct gp_ia32_form *form)
 {
     gp_value value = gp_ia32_read(in, 0), zero = gp_ir_constant(in->ir, 0);
-    if (in->locked) /* Unicorn then sets the flags by the old value */
-        gp_ir_unknown(in->ir);
     gp_ia32_write(in, 0, gp_ir_binary(in->ir, form->variant, in->size, zero, value));
     gp_ia32_set_flags(in, gp_ia32_sum_flags(in, form->variant, in->size, zero, value));
 }

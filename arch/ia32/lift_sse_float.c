@@ -129,6 +129,8 @@ static gp_value round_lane(struct gp_ia32_lifting *in, unsigned size, unsigned m
                            gp_value right)
 {
     (void)left;
+    /* For the inexact flag, which Unicorn raises whatever the immediate says. */
+    gp_ir_convert(in->ir, GP_IR_TO_INT, size, right, GP_INT64);
     return gp_ir_convert(in->ir, GP_IR_FROUND, size, right, mode);
 }
 
@@ -151,9 +153,8 @@ static gp_value convert_one(struct gp_instruction *ir, unsigned from, unsigned t
                            gp_ir_sign_extend(ir, QWORD, value, DWORD));
     if (!(to & INTEGER))
         return gp_ir_convert(ir, GP_IR_FCONVERT, to & SIZE, value, from & SIZE);
-    if ((to & TRUNCATED) != TRUNCATED)
-        value = gp_ir_convert(ir, GP_IR_FROUND, from & SIZE, value, GP_ROUND_NEAREST);
-    return gp_ir_convert(ir, GP_IR_TO_INT, from & SIZE, value, GP_INT32);
+    return gp_ir_to_int32(ir, from & SIZE, value,
+                          (to & TRUNCATED) == TRUNCATED ? GP_ROUND_ZERO : GP_ROUND_NEAREST);
 }
 
 static void convert(struct gp_ia32_lifting *in, const struct gp_ia32_form *form)

@@ -12,11 +12,19 @@ static void hint(struct gp_ia32_lifting *in, const struct gp_ia32_form *form)
 
 static void move_mxcsr(struct gp_ia32_lifting *in, const struct gp_ia32_form *form)
 {
+    struct gp_instruction *ir = in->ir;
     gp_value address = gp_ia32_address(in, &in->operands[0]);
-    if (form->variant == GP_IR_LOAD)
-        gp_ir_set(in->ir, DWORD, GP_IA32_MXCSR, gp_ir_load(in->ir, DWORD, address));
-    else
-        gp_ir_store(in->ir, DWORD, address, gp_ir_get(in->ir, GP_IA32_MXCSR));
+    if (form->variant == GP_IR_STORE) {
+        gp_ir_store(ir, DWORD, address,
+                    gp_ir_binary(ir, GP_IR_OR, DWORD, gp_ir_get(ir, GP_IA32_MXCSR),
+                                 gp_ir_get(ir, GP_IA32_SSE_STICKY)));
+        return;
+    }
+    gp_value mxcsr = gp_ir_load(ir, DWORD, address);
+    gp_ir_set(ir, DWORD, GP_IA32_MXCSR,
+              gp_ir_with(ir, GP_IR_AND, DWORD, mxcsr, ~GP_IA32_STICKY_FLAGS));
+    gp_ir_set(ir, DWORD, GP_IA32_SSE_STICKY,
+              gp_ir_with(ir, GP_IR_AND, DWORD, mxcsr, GP_IA32_STICKY_FLAGS));
 }
 
 static void writes_registers(struct gp_ia32_lifting *in, const struct gp_ia32_form *form)

@@ -151,10 +151,30 @@ static void store_control(const struct gp_x87 *x, unsigned size)
     gp_ir_store(x->ir, size, x->address, gp_ir_get(x->ir, GP_IA32_X87_CONTROL));
 }
 
+/* See gp_lifter.extended_status. */
+static gp_value on_hosts_flags(const struct gp_x87 *x, const char *assembly)
+{
+    gp_value unused = gp_ir_unary(x->ir, GP_IR_FROM_INT, EXTENDED, gp_ir_constant(x->ir, 0));
+    return gp_ir_add(
+        x->ir, (struct gp_ir_op){
+                   .code = GP_IR_HOST_X87, .size = 2, .a = unused, .b = unused, .text = assembly});
+}
+
+static void clear_hosts_flags(const struct gp_x87 *x)
+{
+    on_hosts_flags(x, "fnclex; fstp %%st(1)");
+}
+
 static gp_value status_word(const struct gp_x87 *x)
 {
-    gp_value top = gp_ir_with(x->ir, GP_IR_SHL, DWORD, physical(x, 0), TOP_SHIFT);
-    return gp_ir_binary(x->ir, GP_IR_OR, DWORD, gp_ir_get(x->ir, GP_IA32_X87_STATUS), top);
+    enum { DIVIDE_BY_ZERO_TO_INEXACT = 0x3c };
+    struct gp_instruction *ir = x->ir;
+    gp_value raised =
+        gp_ir_with(ir, GP_IR_AND, DWORD, on_hosts_flags(x, "fnstsw %%ax; fstp %%st(1)"),
+                   DIVIDE_BY_ZERO_TO_INEXACT);
+    gp_value top = gp_ir_with(ir, GP_IR_SHL, DWORD, physical(x, 0), TOP_SHIFT);
+    return gp_ir_binary(ir, GP_IR_OR, DWORD, gp_ir_get(ir, GP_IA32_X87_STATUS),
+                        gp_ir_binary(ir, GP_IR_OR, DWORD, raised, top));
 }
 
 static void store_status(const struct gp_x87 *x, unsigned size)
@@ -168,6 +188,7 @@ static void store_status(const struct gp_x87 *x, unsigned size)
 
 static void keep_status_bits(const struct gp_x87 *x, unsigned kept)
 {
+    clear_hosts_flags(x);
     gp_x87_set_condition_codes(x, ~kept, gp_ir_constant(x->ir, 0));
 }
 
@@ -235,16 +256,16 @@ static gp_value even_bits(struct gp_instruction *ir, gp_value word)
 
 static void load_environment(const struct gp_x87 *x, unsigned size)
 {
-    enum { ERROR_SUMMARY = 0x0080, BUSY = 0x8000 };
     struct gp_instruction *ir = x->ir;
     if (x->in->word_size != DWORD)
         gp_ir_unknown(ir);
     gp_value status = gp_ir_load(ir, size, field(x, STATUS_FIELD));
     gp_value tags = gp_ir_load(ir, size, field(x, TAG_FIELD));
-    gp_ir_defer(ir, gp_ir_with(ir, GP_IR_AND, size, status, ERROR_SUMMARY | BUSY));
     load_control(x, size);
-    gp_ir_set(ir, size, GP_IA32_X87_STATUS,
-              gp_ir_with(ir, GP_IR_AND, size, status, ~(STACK_MASK << TOP_SHIFT)));
+    clear_hosts_flags(x);
+    gp_ir_set(
+        ir, size, GP_IA32_X87_STATUS,
+        gp_ir_with(ir, GP_IR_AND, size, status, ~(STACK_MASK << TOP_SHIFT | GP_X87_TRAP_PENDING)));
     gp_ir_set(ir, size, GP_IA32_X87_TOP,
               gp_ir_with(ir, GP_IR_AND, size, gp_ir_with(ir, GP_IR_SHR, size, status, TOP_SHIFT),
                          STACK_MASK));

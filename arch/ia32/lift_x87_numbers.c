@@ -9,19 +9,6 @@ static gp_value whole_number(const struct gp_x87 *x, unsigned number)
     return gp_ir_unary(x->ir, GP_IR_FROM_INT, EXTENDED, gp_ir_constant(x->ir, number));
 }
 
-/* Unicorn applies the MXCSR's flush to zero to the x87, so what is below the least normal number of
- * the size, and not zero, is left to it. */
-static void mind_flush_to_zero(const struct gp_x87 *x, unsigned size)
-{
-    enum { MXCSR_FLUSH = 0x8000, SINGLE_SUBNORMAL = 0x3f80, DOUBLE_SUBNORMAL = 0x3c00 };
-    struct gp_instruction *ir = x->ir;
-    gp_value exponent = gp_ir_with(ir, GP_IR_AND, 2, gp_x87_sign_and_exponent(x, 0), EXPONENT_MASK);
-    gp_value is_tiny = gp_ir_with(ir, GP_IR_LTU, 2, gp_ir_with(ir, GP_IR_SUB, 2, exponent, 1),
-                                  size == DWORD ? SINGLE_SUBNORMAL : DOUBLE_SUBNORMAL);
-    gp_value flushes = gp_ir_with(ir, GP_IR_AND, DWORD, gp_ir_get(ir, GP_IA32_MXCSR), MXCSR_FLUSH);
-    gp_ir_defer(ir, gp_ir_select(ir, 1, flushes, is_tiny, gp_ir_constant(ir, 0)));
-}
-
 /* What is in memory, or else st(i). */
 static gp_value source(const struct gp_x87 *x, unsigned variant)
 {
@@ -51,6 +38,10 @@ static gp_value to_integer(const struct gp_x87 *x, unsigned variant)
 {
     struct gp_instruction *ir = x->ir;
     unsigned size = variant & NUMBER;
+    /* Before the host, which converts to 64 bits, can call it inexact. */
+    if (size < QWORD)
+        gp_ir_defer(ir, gp_ir_binary(ir, GP_IR_FLT, EXTENDED, whole_number(x, INT32_MAX),
+                                     gp_ir_unary(ir, GP_IR_FABS, EXTENDED, gp_x87_get(x, 0))));
     gp_value value = variant & TRUNCATE ? truncated(x) : gp_x87_get(x, 0);
     value =
         gp_ir_convert(x->ir, GP_IR_TO_INT, EXTENDED, value, size == QWORD ? GP_INT64 : GP_INT32);
@@ -74,7 +65,6 @@ static void store(const struct gp_x87 *x, unsigned variant)
     if (variant & INTEGER) {
         value = to_integer(x, variant);
     } else if (x->address && size != EXTENDED) {
-        mind_flush_to_zero(x, size);
         value = gp_ir_convert(x->ir, GP_IR_FCONVERT, size, value, EXTENDED);
     }
     if (x->address)

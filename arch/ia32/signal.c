@@ -44,7 +44,7 @@ static void save_float(struct gp_cpu *cpu, uint8_t *state)
     put(state + STATUS_COPY, status);
     put(state + FX_CONTROL, reg[GP_IA32_X87_CONTROL] | status << 16);
     put(state + FX_IN_USE, reg[GP_IA32_X87_IN_USE]);
-    put(state + MXCSR, reg[GP_IA32_MXCSR]);
+    put(state + MXCSR, gp_ia32_mxcsr(cpu));
     put(state + MXCSR_MASK, MXCSR_BITS);
     memcpy(state + XMM, cpu->bank + GP_IA32_BANK_XMM, XMM_SIZE);
 }
@@ -60,7 +60,7 @@ static void restore_float(struct gp_cpu *cpu, const uint8_t *state)
         reg[GP_IA32_X87_IN_USE] |= (gp_bits(get_half(state + TAGS), 2 * i, 2) != TAG_EMPTY) << i;
         memcpy(x87_register(cpu, i), state + STACK + i * X87_SIZE, X87_SIZE);
     }
-    reg[GP_IA32_MXCSR] = get_half(state + MXCSR);
+    gp_ia32_set_mxcsr(cpu, get_half(state + MXCSR));
     memcpy(cpu->bank + GP_IA32_BANK_XMM, state + XMM, XMM_SIZE);
 }
 
@@ -106,7 +106,7 @@ static void enter_handler(const struct gp_signal_entry *entry, struct gp_cpu *cp
     }
     reg[GP_IA32_DF] = reg[GP_IA32_X87_STATUS] = reg[GP_IA32_X87_TOP] = reg[GP_IA32_X87_IN_USE] = 0;
     reg[GP_IA32_X87_CONTROL] = DEFAULT_CONTROL;
-    reg[GP_IA32_MXCSR] = DEFAULT_MXCSR;
+    gp_ia32_set_mxcsr(cpu, DEFAULT_MXCSR);
     cpu->pc = entry->handler;
 }
 

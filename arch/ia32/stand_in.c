@@ -45,12 +45,15 @@ static void run(struct gp_cpu *cpu, const struct hosted *instruction)
     memcpy(&next, stack_register(cpu, 1), EXTENDED_SIZE);
 
     fpu_control_t ours, guests = reg[GP_IA32_X87_CONTROL] | ALL_TRAPS_MASKED;
-    uint16_t status;
+    uint16_t status, raised;
     _FPU_GETCW(ours);
     _FPU_SETCW(guests);
+    __asm__ volatile("fnclex");
     long double result = instruction->function(top, next, &status);
+    __asm__ volatile("fnstsw %0; fnclex" : "=m"(raised));
     _FPU_SETCW(ours);
 
+    reg[GP_IA32_X87_STATUS] |= raised & GP_IA32_RAISED_FLAGS;
     if (__builtin_isnan(result))
         status = 0; /* the codes would be whatever the host had before */
     memcpy(stack_register(cpu, instruction->pops), &result, EXTENDED_SIZE);
@@ -110,7 +113,18 @@ static bool stand_in_horizontal(struct gp_cpu *cpu, const uint8_t *bytes, unsign
     return true;
 }
 
-bool gp_ia32_stand_in(struct gp_cpu *cpu, const uint8_t *bytes, unsigned length)
+/* Without a cpu, it only tells whether it would. */
+static bool stand_in(struct gp_cpu *cpu, const uint8_t *bytes, unsigned length)
 {
     return stand_in_x87(cpu, bytes, length) || stand_in_horizontal(cpu, bytes, length);
+}
+
+bool gp_ia32_stands_in(const uint8_t *bytes, unsigned length)
+{
+    return stand_in(NULL, bytes, length);
+}
+
+void gp_ia32_stand_in(struct gp_cpu *cpu, const uint8_t *bytes, unsigned length)
+{
+    stand_in(cpu, bytes, length);
 }

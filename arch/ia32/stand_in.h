@@ -1,10 +1,10 @@
-/* Instructions that we carry out in Unicorn's stead, since it gets them wrong. */
+/* Instructions that Unicorn gets wrong, and whose IR takes the host's own instructions to run. */
 #pragma once
 
 #include "arch/cpu.h"
 
 #include <stdbool.h>
 
-/* Whether these bytes are such an instruction. If so, and there is a cpu, runs it; pc stays as it
- * is. */
-bool gp_ia32_stand_in(struct gp_cpu *cpu, const uint8_t *bytes, unsigned length);
+bool gp_ia32_stands_in(const uint8_t *bytes, unsigned length);
+/* Runs such an instruction; pc stays as it is. */
+void gp_ia32_stand_in(struct gp_cpu *cpu, const uint8_t *bytes, unsigned length);

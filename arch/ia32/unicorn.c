@@ -1,7 +1,12 @@
+#include "arch/ia32/hidden_state.h"
+#include "arch/ia32/prefixes.h"
 #include "arch/ia32/registers.h"
 #include "arch/ia32/stand_in.h"
 #include "arch/unicorn_port.h"
+#include "base/array.h"
 #include "base/bytes.h"
+
+#include <sys/param.h>
 
 /* The page holds the GDT, then the code and the stack that take the CPU to ring 3. */
 enum { GDT_ENTRIES = 16, DESCRIPTOR_SIZE = 8, BOOT_CODE = 0x100, BOOT_STACK = 0x200 };
@@ -48,7 +53,7 @@ static bool set_up(struct gp_unicorn *unicorn)
            gp_unicorn_set(unicorn, UC_X86_REG_FPCW, INITIAL_X87_CONTROL) &&
            gp_unicorn_set(unicorn, UC_X86_REG_FPTAG, ALL_TAGS_EMPTY) &&
            gp_unicorn_set(unicorn, UC_X86_REG_MXCSR, INITIAL_MXCSR) &&
-           gp_unicorn_boot(unicorn, BOOT_CODE);
+           gp_ia32_find_hidden_state(unicorn) && gp_unicorn_boot(unicorn, BOOT_CODE);
 }
 
 static void find_segment_bases(struct gp_cpu *cpu)
@@ -74,12 +79,13 @@ static void load(struct gp_unicorn *unicorn, struct gp_cpu *cpu, unsigned parts)
         find_segment_bases(cpu);
     }
     if (parts & GP_CPU_FLOAT) {
+        gp_ia32_sync_float(unicorn);
         uint64_t status = gp_unicorn_get(unicorn, UC_X86_REG_FPSW);
         uint64_t tags = gp_unicorn_get(unicorn, UC_X86_REG_FPTAG);
         cpu->reg[GP_IA32_X87_CONTROL] = gp_unicorn_get(unicorn, UC_X86_REG_FPCW);
         cpu->reg[GP_IA32_X87_TOP] = gp_bits(status, X87_TOP_SHIFT, 3);
         cpu->reg[GP_IA32_X87_STATUS] = status & ~(7 << X87_TOP_SHIFT);
-        cpu->reg[GP_IA32_MXCSR] = gp_unicorn_get(unicorn, UC_X86_REG_MXCSR);
+        gp_ia32_set_mxcsr(cpu, gp_unicorn_get(unicorn, UC_X86_REG_MXCSR));
         cpu->reg[GP_IA32_X87_IN_USE] = 0;
         for (unsigned i = 0; i < X87_REGISTERS; i++) {
             cpu->reg[GP_IA32_X87_IN_USE] |= (gp_bits(tags, 2 * i, 2) != X87_TAG_EMPTY) << i;
@@ -117,7 +123,12 @@ static void store_float(struct gp_unicorn *unicorn, const struct gp_cpu *cpu,
     gp_unicorn_set(unicorn, UC_X86_REG_FPSW,
                    cpu->reg[GP_IA32_X87_STATUS] | cpu->reg[GP_IA32_X87_TOP] << X87_TOP_SHIFT);
     gp_unicorn_update(unicorn, UC_X86_REG_FPCW, cpu, old, GP_IA32_X87_CONTROL);
-    gp_unicorn_update(unicorn, UC_X86_REG_MXCSR, cpu, old, GP_IA32_MXCSR);
+    if (!old || gp_ia32_mxcsr(old) != gp_ia32_mxcsr(cpu) ||
+        (old->reg[GP_IA32_X87_STATUS] ^ cpu->reg[GP_IA32_X87_STATUS]) & GP_IA32_STICKY_FLAGS) {
+        gp_unicorn_set(unicorn, UC_X86_REG_MXCSR, gp_ia32_mxcsr(cpu));
+        unicorn->owes_sync = true;
+        gp_ia32_sync_float(unicorn);
+    }
 }
 
 static void store(struct gp_unicorn *unicorn, struct gp_cpu *cpu, const struct gp_cpu *old,
@@ -161,20 +172,10 @@ static enum gp_trap_kind classify(uint32_t exception)
     }
 }
 
-static unsigned prefix_length(const uint8_t *bytes, unsigned length)
-{
-    static const uint8_t prefixes[] = {0x26, 0x2e, 0x36, 0x3e, 0x64, 0x65,
-                                       0x66, 0x67, 0xf0, 0xf2, 0xf3};
-    unsigned count = 0;
-    while (count + 1 < length && memchr(prefixes, bytes[count], sizeof prefixes))
-        count++;
-    return count;
-}
-
 static bool repeats(const uint8_t *bytes, unsigned length)
 {
     enum { REPNE = 0xf2, REP = 0xf3, FIRST_STRING = 0xa4, TEST = 0xa8, LAST_STRING = 0xaf };
-    unsigned prefixes = prefix_length(bytes, length), opcode = bytes[prefixes];
+    unsigned prefixes = gp_ia32_prefix_length(bytes, length), opcode = bytes[prefixes];
     return opcode >= FIRST_STRING && opcode <= LAST_STRING && (opcode & ~1U) != TEST &&
            (memchr(bytes, REP, prefixes) || memchr(bytes, REPNE, prefixes));
 }
@@ -195,9 +196,7 @@ static bool refuses(const struct gp_arch *arch, const uint8_t *bytes, unsigned l
                                            0xe6, 0xe7, 0xec, 0xed, 0xee, 0xef};
     enum { MOVE_BYTE = 0xc6, MOVE_WORD = 0xc7 };
     (void)arch;
-    if (gp_ia32_stand_in(NULL, bytes, length))
-        return true;
-    unsigned prefixes = prefix_length(bytes, length);
+    unsigned prefixes = gp_ia32_prefix_length(bytes, length);
     bytes += prefixes;
     length -= prefixes;
     if (memchr(port_opcodes, bytes[0], sizeof port_opcodes))
@@ -207,6 +206,46 @@ static bool refuses(const struct gp_arch *arch, const uint8_t *bytes, unsigned l
     if (bytes[0] == VEX3 || bytes[0] == VEX2)
         return length == 1 || bytes[1] >= REGISTER_FORM;
     return length > 1 && bytes[0] == ESCAPE && (bytes[1] == SYSCALL || bytes[1] == SYSENTER);
+}
+
+/* The flags that each of these keeps depend on how Unicorn's block set them. */
+enum { BIT_TEST_FLAGS = 1 << GP_IA32_LESS | 1 << GP_IA32_ADJUST };
+enum { CMPXCHG8B_FLAGS = BIT_TEST_FLAGS | 1 << GP_IA32_CF | 1 << GP_IA32_SF | 1 << GP_IA32_PARITY };
+
+/* By the first three bytes after the prefixes, the lowest first. */
+static const struct {
+    uint32_t mask, match;
+    struct gp_unicorn_flaw flaw;
+} flaws[] = {
+    {0x00e7ff, 0x00a30f, {.spoilt_flags = BIT_TEST_FLAGS}},  /* bt, bts, btr, btc */
+    {0x20ffff, 0x20ba0f, {.spoilt_flags = BIT_TEST_FLAGS}},  /* with a constant */
+    {0x38ffff, 0x08c70f, {.spoilt_flags = CMPXCHG8B_FLAGS}}, /* cmpxchg8b */
+    {0x8000ff, 0x8000c2, {.is_wrong = true}},                /* ret, of over 32,767 */
+    {0x00f8fb, 0x00e0d9, {0}}, /* on registers, unlike the next three */
+    {0x00f0fb, 0x00f0d9, {0}},
+    {0x0038ff, 0x0030d9, {.syncs = GP_SYNC_BEFORE}}, /* fnstenv */
+    {0x0038ff, 0x0038dd, {.syncs = GP_SYNC_BEFORE}}, /* fnstsw */
+    {0x0028fb, 0x0020d9, {.syncs = GP_SYNC_AROUND}}, /* fldenv, frstor, fnsave */
+    {0x00ffff, 0x00e0df, {.syncs = GP_SYNC_BEFORE}}, /* fnstsw to ax */
+    {0x00feff, 0x00e2db, {.syncs = GP_SYNC_AROUND}}, /* fnclex, fninit */
+    {0x20ffff, 0x00ae0f, {.syncs = GP_SYNC_AROUND}}, /* fxsave, fxrstor, ldmxcsr, stmxcsr */
+};
+
+static struct gp_unicorn_flaw flaw(const struct gp_arch *arch, const uint8_t *bytes,
+                                   unsigned length)
+{
+    enum { LOCK = 0xf0, NEG_MASK = 0x38fe, NEG = 0x18f6, TELLING_BYTES = 3 };
+    (void)arch;
+    if (gp_ia32_stands_in(bytes, length))
+        return (struct gp_unicorn_flaw){.port_stands_in = true};
+    unsigned prefixes = gp_ia32_prefix_length(bytes, length);
+    uint32_t head = gp_get_integer(bytes + prefixes, MIN(length - prefixes, TELLING_BYTES), false);
+    for (size_t i = 0; i < GP_COUNT(flaws); i++)
+        if ((head & flaws[i].mask) == flaws[i].match)
+            return flaws[i].flaw;
+    /* Unicorn sets its flags by the old value. */
+    return (struct gp_unicorn_flaw){.is_wrong =
+                                        (head & NEG_MASK) == NEG && memchr(bytes, LOCK, prefixes)};
 }
 
 const struct gp_unicorn_port gp_ia32_unicorn = {
@@ -227,5 +266,8 @@ const struct gp_unicorn_port gp_ia32_unicorn = {
     .refuses = refuses,
     .repeats = repeats,
     .repeat_counter = GP_IA32_ECX,
+    .flaw = flaw,
     .stand_in = gp_ia32_stand_in,
+    .sync = gp_ia32_sync_float,
+    .after_fault = gp_ia32_restore_flags,
 };

@@ -55,5 +55,7 @@ const struct gp_lifter gp_mips_lifter = {
     .flags = ((UINT64_C(1) << GP_MIPS_FCC_COUNT) - 1) << GP_MIPS_FCC,
     .monitor = UINT64_C(1) << GP_MIPS_LINKED_ADDRESS | UINT64_C(1) << GP_MIPS_LINKED_VALUE,
     .float_status = UINT64_C(1) << GP_MIPS_FLOAT_STATUS,
+    .note = GP_MIPS_LAST_OPERATION,
+    .note_in_bank = GP_MIPS_BANK_OPERANDS,
     .raise_float_flags = gp_mips_raise_float_flags,
 };

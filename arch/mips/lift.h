@@ -50,4 +50,8 @@ gp_value gp_mips_displaced(const struct gp_mips_fields *in);
 /* Whether the condition code that the rt field names has the value that it asks for. */
 gp_value gp_mips_float_condition(const struct gp_mips_fields *in);
 
+/* Call for each instruction that sets the FCSR's cause field. `first` takes the first two operands,
+ * which may be GP_IR_NONE. `second` adds or subtracts the third, or takes the reciprocal. */
+void gp_mips_note_operation(struct gp_instruction *ir, unsigned size, enum gp_ir_code first,
+                            enum gp_ir_code second, const gp_value operands[3]);
 void gp_mips_raise_float_flags(struct gp_cpu *cpu, unsigned flags);

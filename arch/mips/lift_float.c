@@ -1,22 +1,9 @@
-/* The FPU, with 32-bit registers that pair up for doubles (FR=0).
- *
- * The FCSR's cause field tells of the last instruction that Unicorn ran: translated arithmetic
- * raises the sticky flags only. */
+/* The FPU, with 32-bit registers that pair up for doubles (FR=0). */
 #include "arch/mips/lift.h"
 
 enum { FORMAT_SINGLE = 16, FORMAT_DOUBLE = 17, FORMAT_WORD = 20 };
 enum { FCSR = 31, FCSR_WRITABLE = 0xff83ffff };
 enum { ENABLES_SHIFT = 7, CAUSE_SHIFT = 12, CAUSE_UNIMPLEMENTED = 0x20 };
-
-void gp_mips_raise_float_flags(struct gp_cpu *cpu, unsigned flags)
-{
-    enum { INEXACT = 0x04, UNDERFLOW = 0x08, OVERFLOW = 0x10, DIVIDE_BY_ZERO = 0x20 };
-    cpu->reg[GP_MIPS_FLOAT_STATUS] &= ~GP_MIPS_FCSR_CAUSE; /* it is out of date */
-    cpu->reg[GP_MIPS_FLOAT_STATUS] |= (flags & GP_FLOAT_INEXACT ? INEXACT : 0) |
-                                      (flags & GP_FLOAT_UNDERFLOW ? UNDERFLOW : 0) |
-                                      (flags & GP_FLOAT_OVERFLOW ? OVERFLOW : 0) |
-                                      (flags & GP_FLOAT_DIVIDE_BY_ZERO ? DIVIDE_BY_ZERO : 0);
-}
 
 gp_value gp_mips_float_condition(const struct gp_mips_fields *in)
 {
@@ -149,6 +136,7 @@ static void write_control(const struct gp_mips_fields *in, unsigned modelled)
     gp_value fixed = field(ir, gp_ir_get(ir, GP_MIPS_FLOAT_STATUS), 0, ~FCSR_WRITABLE);
     gp_value written = field(ir, fcsr, 0, GP_MIPS_FCSR_STATUS & FCSR_WRITABLE);
     gp_mips_set(in, GP_MIPS_FLOAT_STATUS, gp_ir_binary(ir, GP_IR_OR, WORD, fixed, written));
+    gp_mips_set(in, GP_MIPS_LAST_OPERATION, gp_ir_constant(ir, 0));
     gp_mips_set(in, GP_MIPS_FLOAT_CONTROL, field(ir, fcsr, 0, GP_MIPS_FCSR_CONTROL));
     for (unsigned code = 0; code < GP_MIPS_FCC_COUNT; code++)
         gp_ir_set(ir, 1, GP_MIPS_FCC + code, field(ir, fcsr, gp_mips_fcc_bit(code), 1));
@@ -159,14 +147,17 @@ static void write_control(const struct gp_mips_fields *in, unsigned modelled)
 static void binary(const struct gp_mips_fields *in, unsigned code)
 {
     unsigned size = format_size(in);
-    gp_value left = operand(in, size);
-    set(in, size, in->sa, gp_ir_binary(in->ir, code, size, left, get(in, size, in->rt)));
+    gp_value left = operand(in, size), right = get(in, size, in->rt);
+    set(in, size, in->sa, gp_ir_binary(in->ir, code, size, left, right));
+    gp_mips_note_operation(in->ir, size, code, GP_IR_NOTHING, (gp_value[]){left, right, 0});
 }
 
 static void unary(const struct gp_mips_fields *in, unsigned code)
 {
     unsigned size = format_size(in);
-    set(in, size, in->sa, gp_ir_unary(in->ir, code, size, operand(in, size)));
+    gp_value value = operand(in, size);
+    set(in, size, in->sa, gp_ir_unary(in->ir, code, size, value));
+    gp_mips_note_operation(in->ir, size, code, GP_IR_NOTHING, (gp_value[]){value, 0, 0});
 }
 
 static void reciprocal(const struct gp_mips_fields *in, unsigned of_root)
@@ -174,6 +165,8 @@ static void reciprocal(const struct gp_mips_fields *in, unsigned of_root)
     unsigned size = format_size(in);
     gp_value one = gp_ir_constant(in->ir, size == WORD ? 0x3f800000 : 0x3ff0000000000000);
     gp_value divisor = operand(in, size);
+    gp_mips_note_operation(in->ir, size, of_root ? GP_IR_FSQRT : GP_IR_NOTHING, GP_IR_FDIV,
+                           (gp_value[]){divisor, 0, 0});
     if (of_root)
         divisor = gp_ir_unary(in->ir, GP_IR_FSQRT, size, divisor);
     set(in, size, in->sa, gp_ir_binary(in->ir, GP_IR_FDIV, size, one, divisor));
@@ -184,9 +177,10 @@ static void multiply_add(const struct gp_mips_fields *in, unsigned code)
 {
     enum { DOUBLE = 0x01, NEGATED = 0x10 };
     unsigned size = in->word & DOUBLE ? DOUBLEWORD : WORD;
-    gp_value left = operand(in, size);
-    gp_value product = gp_ir_binary(in->ir, GP_IR_FMUL, size, left, get(in, size, in->rt));
-    gp_value sum = gp_ir_binary(in->ir, code, size, product, get(in, size, in->rs));
+    gp_value operands[] = {operand(in, size), get(in, size, in->rt), get(in, size, in->rs)};
+    gp_value product = gp_ir_binary(in->ir, GP_IR_FMUL, size, operands[0], operands[1]);
+    gp_value sum = gp_ir_binary(in->ir, code, size, product, operands[2]);
+    gp_mips_note_operation(in->ir, size, GP_IR_FMUL, code, operands);
     set(in, size, in->sa, in->word & NEGATED ? gp_ir_unary(in->ir, GP_IR_FNEG, size, sum) : sum);
 }
 
@@ -201,13 +195,18 @@ static void compare(const struct gp_mips_fields *in, unsigned unused)
     gp_value left = operand(in, size), right = get(in, size, in->rt);
     gp_value holds = gp_ir_binary(ir, relation ? relation : GP_IR_FEQ, size, left, right);
     gp_ir_set(ir, 1, GP_MIPS_FCC + (in->sa >> 2), relation ? holds : gp_ir_constant(ir, 0));
+    gp_mips_note_operation(ir, size, GP_IR_NOTHING, GP_IR_NOTHING, (gp_value[]){0, 0, 0});
 }
 
 static void to_float(const struct gp_mips_fields *in, unsigned size)
 {
     struct gp_instruction *ir = in->ir;
     gp_value value = operand(in, format_size(in));
-    if (in->rs == FORMAT_WORD)
+    enum gp_ir_code code = in->rs == FORMAT_WORD ? GP_IR_FROM_INT : GP_IR_FCONVERT;
+    bool is_exact = size == DOUBLEWORD;
+    gp_mips_note_operation(ir, format_size(in), is_exact ? GP_IR_NOTHING : code, GP_IR_NOTHING,
+                           (gp_value[]){is_exact ? 0 : value, 0, 0});
+    if (code == GP_IR_FROM_INT)
         value =
             gp_ir_unary(ir, GP_IR_FROM_INT, size, gp_ir_sign_extend(ir, DOUBLEWORD, value, WORD));
     else
@@ -219,12 +218,9 @@ static void to_word(const struct gp_mips_fields *in, unsigned rounding)
 {
     unsigned size = format_size(in);
     gp_value value = operand(in, size);
-    /* Whatever the rounding, it is this that raises the inexact flag. */
-    gp_value word = gp_ir_convert(in->ir, GP_IR_TO_INT, size, value, GP_INT32);
-    if (rounding != GP_ROUND_ZERO)
-        word = gp_ir_convert(in->ir, GP_IR_TO_INT, size,
-                             gp_ir_convert(in->ir, GP_IR_FROUND, size, value, rounding), GP_INT32);
+    gp_value word = gp_ir_to_int32(in->ir, size, value, rounding);
     set(in, WORD, in->sa, word);
+    gp_mips_note_operation(in->ir, size, GP_IR_TO_INT, GP_IR_NOTHING, (gp_value[]){value, 0, 0});
 }
 
 static void unmodelled(const struct gp_mips_fields *in, unsigned unused)

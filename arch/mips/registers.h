@@ -30,11 +30,14 @@ enum gp_mips_register {
     /* What ll left for sc in translated code. The address is 0 when there is nothing. */
     GP_MIPS_LINKED_ADDRESS = GP_MIPS_FCC + 8,
     GP_MIPS_LINKED_VALUE,
+
+    GP_MIPS_LAST_OPERATION, /* in translated code since the FCSR was set: see lift_float_cause.c */
 };
 
 /* The bank holds f0-f31 at 4 bytes each, a double in an even register and the next (FR=0). With
  * this bit in gp_cpu.state they are 8 bytes each (FR=1), as programs built with -mfp64 need. */
 enum { GP_MIPS_WIDE_FPRS = 1 };
+enum { GP_MIPS_BANK_OPERANDS = 256 }; /* of GP_MIPS_LAST_OPERATION */
 
 enum { GP_MIPS_FCC_COUNT = 8, GP_MIPS_FCSR_CONTROL = 0x01000f83, GP_MIPS_FCSR_STATUS = 0x007ff07c };
 enum { GP_MIPS_FCSR_CAUSE = 0x0003f000 };
@@ -55,6 +58,7 @@ static inline uint32_t gp_mips_fcsr(const struct gp_cpu *cpu)
 
 static inline void gp_mips_set_fcsr(struct gp_cpu *cpu, uint32_t fcsr)
 {
+    cpu->reg[GP_MIPS_LAST_OPERATION] = 0;
     cpu->reg[GP_MIPS_FLOAT_CONTROL] = fcsr & GP_MIPS_FCSR_CONTROL;
     cpu->reg[GP_MIPS_FLOAT_STATUS] = fcsr & GP_MIPS_FCSR_STATUS;
     for (unsigned code = 0; code < GP_MIPS_FCC_COUNT; code++)

@@ -19,16 +19,10 @@ struct saved_fpu {
 enum { FPU_OFFSET, BRANCH_FLAGS_OFFSET };
 enum { MIPS16_FLAG = 0x400, PENDING_BRANCH_FLAGS = 0x87f800 };
 
-static void *saved_field(struct gp_unicorn *unicorn, unsigned field)
-{
-    uc_context_save(unicorn->uc, unicorn->scratch);
-    return (uint8_t *)unicorn->scratch + unicorn->context_offsets[field];
-}
-
 static bool find_fpu(struct gp_unicorn *unicorn)
 {
     static const uint32_t marks_of_24kf[] = {0x739300, 0xff83ffff};
-    const uint8_t *context = saved_field(unicorn, FPU_OFFSET);
+    const uint8_t *context = gp_unicorn_saved_field(unicorn, FPU_OFFSET);
     const uint8_t *found =
         memmem(context, uc_context_size(unicorn->uc), marks_of_24kf, sizeof marks_of_24kf);
     if (found)
@@ -42,7 +36,7 @@ static void find_branch_flags(struct gp_unicorn *unicorn)
 {
     size_t size = uc_context_size(unicorn->uc);
     uint32_t even[size / sizeof(uint32_t)];
-    memcpy(even, saved_field(unicorn, BRANCH_FLAGS_OFFSET), sizeof even);
+    memcpy(even, gp_unicorn_saved_field(unicorn, BRANCH_FLAGS_OFFSET), sizeof even);
     uint32_t pc = 1;
     uc_context_reg_write(unicorn->scratch, UC_MIPS_REG_PC, &pc);
     const uint32_t *odd = (const uint32_t *)unicorn->scratch;
@@ -70,7 +64,7 @@ static void load(struct gp_unicorn *unicorn, struct gp_cpu *cpu, unsigned parts)
         cpu->reg[GP_MIPS_LO] = gp_unicorn_get(unicorn, UC_MIPS_REG_LO);
     }
     if (parts & GP_CPU_FLOAT) {
-        const struct saved_fpu *fpu = saved_field(unicorn, FPU_OFFSET);
+        const struct saved_fpu *fpu = gp_unicorn_saved_field(unicorn, FPU_OFFSET);
         unsigned size = float_register_size(cpu);
         for (unsigned i = 0; i < FLOAT_REGISTERS; i++)
             memcpy(cpu->bank + i * size, &fpu->registers[i].value, size);
@@ -78,15 +72,38 @@ static void load(struct gp_unicorn *unicorn, struct gp_cpu *cpu, unsigned parts)
     }
 }
 
+/* Any of a block's floating-point instructions may have been the one to trap. */
+static void mind_enabled_traps(struct gp_unicorn *unicorn, uint32_t fcsr)
+{
+    enum { ENABLES = 0xf80 };
+    unicorn->wants_hook |= (fcsr & ENABLES) != 0;
+    unicorn->owes_sync = false;
+}
+
+static void sync_fcsr(struct gp_unicorn *unicorn)
+{
+    const struct saved_fpu *fpu = gp_unicorn_saved_field(unicorn, FPU_OFFSET);
+    mind_enabled_traps(unicorn, fpu->fcsr);
+}
+
+static struct gp_unicorn_flaw flaw(const struct gp_arch *arch, const uint8_t *bytes,
+                                   unsigned length)
+{
+    enum { CTC1 = 0x226 };
+    uint32_t word = gp_get_integer(bytes, length, arch->big_endian);
+    return (struct gp_unicorn_flaw){.syncs = gp_bits(word, 21, 11) == CTC1 ? GP_SYNC_AFTER : 0};
+}
+
 static void store_float(struct gp_unicorn *unicorn, const struct gp_cpu *cpu)
 {
     enum { NEAREST, DOWN, UP, TO_ZERO, FLUSH_BIT = 24 };
     static const uint8_t roundings[] = {NEAREST, TO_ZERO, UP, DOWN};
-    struct saved_fpu *fpu = saved_field(unicorn, FPU_OFFSET);
+    struct saved_fpu *fpu = gp_unicorn_saved_field(unicorn, FPU_OFFSET);
     unsigned size = float_register_size(cpu);
     for (unsigned i = 0; i < FLOAT_REGISTERS; i++)
         memcpy(&fpu->registers[i].value, cpu->bank + i * size, size);
     fpu->fcsr = gp_mips_fcsr(cpu) & fpu->writable_bits;
+    mind_enabled_traps(unicorn, fpu->fcsr);
     fpu->rounding = roundings[gp_bits(fpu->fcsr, 0, 2)];
     fpu->flush_to_zero = gp_bits(fpu->fcsr, FLUSH_BIT, 1);
     uc_context_restore(unicorn->uc, unicorn->scratch);
@@ -147,7 +164,7 @@ static void after_tlb_fill(struct gp_unicorn *unicorn, const uint8_t *memory)
     uint64_t pc = gp_unicorn_get(unicorn, UC_MIPS_REG_PC);
     if (pc % PAGE >= 4 && !unicorn->arch->has_delay_slot(unicorn->arch, memory + pc - 4))
         return;
-    *(uint32_t *)saved_field(unicorn, BRANCH_FLAGS_OFFSET) &= ~PENDING_BRANCH_FLAGS;
+    *(uint32_t *)gp_unicorn_saved_field(unicorn, BRANCH_FLAGS_OFFSET) &= ~PENDING_BRANCH_FLAGS;
     uc_context_restore(unicorn->uc, unicorn->scratch);
 }
 
@@ -164,6 +181,8 @@ const struct gp_unicorn_port gp_mips_unicorn = {
     .store = store,
     .classify = classify,
     .refuses = refuses,
+    .flaw = flaw,
+    .sync = sync_fcsr,
     .after_tlb_fill = after_tlb_fill,
     .find_trap = gp_mips_find_trap,
 };

@@ -117,7 +117,7 @@ static void hand_over_float_flags(struct gp_aot_dispatcher *dispatcher)
 {
     const struct gp_lifter *lifter = dispatcher->arch->lifter;
     unsigned raised = gp_bits(_mm_getcsr(), MXCSR_FIRST_MERGED, MXCSR_MERGED);
-    if (raised && lifter->raise_float_flags)
+    if (lifter->raise_float_flags)
         lifter->raise_float_flags(dispatcher->cpu, raised);
 }
 
@@ -125,6 +125,17 @@ static void clear_float_flags(void)
 {
     if (_mm_getcsr() != MXCSR_PLAIN)
         _mm_setcsr(MXCSR_PLAIN);
+}
+
+/* Clears the x87's flags, and returns those that generated code can be trusted to raise. */
+static unsigned take_x87_flags(void)
+{
+    enum { ALL_FLAGS = 0x3f, DIVIDE_BY_ZERO_TO_INEXACT = 0x3c };
+    uint16_t status;
+    __asm__ volatile("fnstsw %0" : "=a"(status));
+    if (status & ALL_FLAGS)
+        __asm__ volatile("fnclex");
+    return status & DIVIDE_BY_ZERO_TO_INEXACT;
 }
 
 /* Gives the host's x87 the guest's mode, or its own again. */
@@ -193,6 +204,9 @@ struct gp_aot_stop gp_aot_dispatch(struct gp_aot_dispatcher *dispatcher, struct 
     dispatcher->context = context;
     dispatcher->stopped = false;
     aim_pins(dispatcher);
+    unsigned x87_status = dispatcher->arch->lifter->extended_status;
+    if (x87_status)
+        take_x87_flags();
     for (const struct gp_aot_entry *entry;
          !dispatcher->stopped && (entry = gp_aot_probe(&dispatcher->link, cpu->pc))->function;) {
         clear_float_flags();
@@ -205,6 +219,8 @@ struct gp_aot_stop gp_aot_dispatch(struct gp_aot_dispatcher *dispatcher, struct 
             hand_over_float_flags(dispatcher);
         }
     }
+    if (x87_status)
+        cpu->reg[x87_status] |= take_x87_flags();
     if (_mm_getcsr() != host_mode)
         _mm_setcsr(host_mode);
     *budget = dispatcher->budget;

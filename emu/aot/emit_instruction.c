@@ -251,12 +251,33 @@ static void check_sp(struct gp_aot_emitter *emitter, const struct gp_instruction
     node_at(emitter, sp)->accessed = emitter->scope;
 }
 
-static void commit(struct gp_aot_emitter *emitter, const struct gp_instruction *ir,
-                   const gp_node *nodes)
+/* Whether the instruction leaves a gp_lifter.note that another replaces before anybody can look. */
+static bool note_is_replaced(struct gp_aot_code *code, const struct gp_instruction *ir)
 {
+    enum { FARTHEST = 32 };
+    const struct gp_lifter *lifter = code->arch->lifter;
+    uint64_t note = UINT64_C(1) << lifter->note;
+    if (!lifter->note || code->variant & GP_AOT_PRECISE || !(registers_in(ir, GP_IR_SET) & note))
+        return false;
+    for (unsigned i = 0; i < FARTHEST && (ir = gp_aot_lift_next(code, ir)); i++) {
+        if (ir->opaque || ir->flow != GP_FLOW_NEXT ||
+            registers_in(ir, GP_IR_GET) & lifter->float_status)
+            break;
+        if (registers_in(ir, GP_IR_SET) & note)
+            return true;
+    }
+    return false;
+}
+
+static void commit(struct gp_aot_emitter *emitter, const struct gp_instruction *ir,
+                   const gp_node *nodes, bool without_note)
+{
+    const struct gp_lifter *lifter = emitter->code->arch->lifter;
     for (const struct gp_ir_op *op = ir->ops; op < ir->ops + ir->op_count; op++) {
-        if (op->code == GP_IR_SET && op->number &&
-            op->number == emitter->code->arch->lifter->extended_mode)
+        if (without_note && (op->code == GP_IR_SET ? op->number == lifter->note
+                                                   : op->number >= lifter->note_in_bank))
+            continue;
+        if (op->code == GP_IR_SET && op->number && op->number == lifter->extended_mode)
             gp_emit(emitter, nodes[op->a], GP_IR_NONE, "set_x87_mode($a);");
         if (op->code == GP_IR_SET)
             set(emitter, op->number, narrowed(emitter, nodes[op->a], op->size));
@@ -331,6 +352,6 @@ struct gp_aot_jump gp_emit_instruction(struct gp_aot_emitter *emitter,
     for (const struct gp_ir_op *op = ir->ops; op < ir->ops + ir->op_count; op++)
         if (is_wild_sp(emitter, op, nodes[op->a]))
             check_sp(emitter, restart, nodes[op->a]);
-    commit(emitter, ir, nodes);
+    commit(emitter, ir, nodes, ir == restart && note_is_replaced(emitter->code, ir));
     return jump;
 }

@@ -17,7 +17,9 @@ bool gp_blocks_create(struct gp_engine *engine)
     struct gp_blocks *blocks = &engine->blocks;
     blocks->slots = calloc(GP_BLOCK_SLOTS, sizeof *blocks->slots);
     blocks->decoder = gp_decoder_create(engine->machine->arch, false);
-    return blocks->slots && blocks->decoder;
+    if (engine->port->flaw)
+        blocks->lifting_decoder = gp_decoder_create(engine->machine->arch, true);
+    return blocks->slots && blocks->decoder && (blocks->lifting_decoder || !engine->port->flaw);
 }
 
 void gp_blocks_destroy(struct gp_engine *engine)
@@ -29,6 +31,7 @@ void gp_blocks_destroy(struct gp_engine *engine)
     }
     gp_table_clear(&blocks->all, free);
     gp_decoder_destroy(blocks->decoder);
+    gp_decoder_destroy(blocks->lifting_decoder);
     free(blocks->slots);
 }
 
@@ -61,9 +64,10 @@ static bool may_change(const struct gp_memory *memory, uint64_t address)
 
 struct outline {
     unsigned count, refused;
-    bool ends_in_branch;
+    bool ends_in_branch, stood_in, wants_sync;
     uint8_t lengths[LONGEST_BLOCK];
     bool bound[LONGEST_BLOCK];
+    uint8_t syncs[LONGEST_BLOCK];
 };
 
 static bool is_refused(const struct gp_engine *engine, uint64_t pc, const uint8_t *bytes,
@@ -75,6 +79,18 @@ static bool is_refused(const struct gp_engine *engine, uint64_t pc, const uint8_
            ~pc & port->required_mode || (port->refuses && port->refuses(arch, bytes, length));
 }
 
+static void note_flaw(struct gp_engine *engine, const struct gp_block *block, unsigned offset,
+                      unsigned length, struct outline *outline)
+{
+    struct gp_unicorn_flaw flaw =
+        engine->port->flaw(engine->unicorn.arch, block->bytes + offset, length);
+    outline->wants_sync |= flaw.syncs != 0;
+    outline->syncs[outline->count] = flaw.syncs;
+    outline->stood_in = gp_flaws_stand_in_for(engine, flaw, block, offset, length);
+    if (outline->stood_in)
+        outline->refused = outline->count;
+}
+
 static void outline_block(struct gp_engine *engine, const struct gp_block *block, unsigned bound,
                           struct outline *outline)
 {
@@ -82,13 +98,14 @@ static void outline_block(struct gp_engine *engine, const struct gp_block *block
     const struct gp_unicorn_port *port = engine->port;
     outline->count = 0;
     outline->refused = GP_NOT_REFUSED;
-    outline->ends_in_branch = false;
+    outline->ends_in_branch = outline->stood_in = outline->wants_sync = false;
     for (unsigned offset = 0, length; offset < block->size; offset += length, outline->count++) {
         const uint8_t *bytes = block->bytes + offset;
         unsigned left = block->size - offset;
         length = arch->length(engine->blocks.decoder, block->pc + offset, bytes, left);
         outline->lengths[outline->count] = MIN(length, left);
         outline->bound[outline->count] = bound || outline->ends_in_branch;
+        outline->syncs[outline->count] = 0;
         bound -= bound > 0;
         if (length > left)
             continue;
@@ -97,6 +114,8 @@ static void outline_block(struct gp_engine *engine, const struct gp_block *block
         if (outline->refused == GP_NOT_REFUSED && can_stop &&
             is_refused(engine, block->pc + offset, bytes, length))
             outline->refused = outline->count;
+        if (outline->refused == GP_NOT_REFUSED && port->flaw)
+            note_flaw(engine, block, offset, length, outline);
         if (port->binds && !bound)
             bound = port->binds(block->pc + offset, bytes);
         outline->ends_in_branch = /* but one in another's delay slot has none of its own */
@@ -117,7 +136,8 @@ static struct gp_known_block *describe(struct gp_engine *engine, uint64_t addres
     struct outline outline;
     outline_block(engine, &block, start.bound, &outline);
 
-    struct gp_known_block *known = malloc(sizeof *known + block.size + 2 * outline.count);
+    struct gp_known_block *known =
+        malloc(sizeof *known + block.size + (2 + outline.wants_sync) * outline.count);
     if (!known)
         return NULL;
     *known = (struct gp_known_block){.key = gp_block_key(address, size),
@@ -125,6 +145,7 @@ static struct gp_known_block *describe(struct gp_engine *engine, uint64_t addres
                                      .block = block,
                                      .refused = outline.refused,
                                      .first_state = start.state,
+                                     .stood_in = outline.stood_in,
                                      .repeats = outline.count == 1 && engine->port->repeats &&
                                                 engine->port->repeats(block.bytes, block.size),
                                      .ends_in_branch = outline.ends_in_branch,
@@ -135,6 +156,9 @@ static struct gp_known_block *describe(struct gp_engine *engine, uint64_t addres
     known->block.lengths = memcpy(known->storage + block.size, outline.lengths, outline.count);
     known->bound =
         memcpy(known->storage + block.size + outline.count, outline.bound, outline.count);
+    if (outline.wants_sync)
+        known->syncs =
+            memcpy(known->storage + block.size + 2 * outline.count, outline.syncs, outline.count);
     return known;
 }
 

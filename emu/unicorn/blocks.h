@@ -13,12 +13,14 @@ struct gp_known_block {
     uint64_t signature, sources; /* see gp_aot_seed */
     struct gp_block block;
     struct gp_known_block *next_in_page;
-    const bool *bound;   /* for each instruction: Unicorn cannot stop before it */
-    uint16_t refused;    /* the index of the first instruction that must trap */
-    uint8_t first_state; /* gp_cpu.state, if the first instruction is bound */
-    bool repeats;        /* it is one instruction: see gp_unicorn_port.repeats */
-    bool may_change;     /* it lies in memory that can be written */
-    bool ends_in_branch; /* whose delay slot is in the next block */
+    const bool *bound;    /* for each instruction: Unicorn cannot stop before it */
+    const uint8_t *syncs; /* for each instruction: gp_sync bits. NULL if none has any */
+    uint16_t refused;     /* the index of the first instruction that Unicorn must not run */
+    bool stood_in;        /* we run that one, rather than trap */
+    uint8_t first_state;  /* gp_cpu.state, if the first instruction is bound */
+    bool repeats;         /* it is one instruction: see gp_unicorn_port.repeats */
+    bool may_change;      /* it lies in memory that can be written */
+    bool ends_in_branch;  /* whose delay slot is in the next block */
     /* Translation. */
     bool has_entry;
 
@@ -37,6 +39,7 @@ struct gp_blocks {
     struct gp_ranges
         pages; /* those that code was fetched from, each with the blocks that start in it */
     struct gp_decoder *decoder;
+    struct gp_decoder *lifting_decoder; /* with detail; only if the port knows of flaws */
     unsigned drops; /* so that a caller can tell if a block may have been freed */
 };
 

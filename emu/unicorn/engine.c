@@ -129,10 +129,10 @@ static bool run_unicorn(struct gp_engine *engine)
         gp_engine_forget_code(engine, engine->stale.start, engine->stale.end);
     engine->stale = (struct gp_watch){0};
     engine->exit = GP_EXIT_FAILED;
+    gp_registers_store(engine);
     if (!gp_hooks_rewatch(engine))
         return gp_out_of_memory(&engine->machine->failure);
     gp_view_refresh(engine);
-    gp_registers_store(engine);
     gp_hooks_set_attention(engine);
     uc_err result = gp_instance_run(engine);
     if (engine->halt == GP_HALT_EXIT || engine->halt == GP_HALT_RESTART)

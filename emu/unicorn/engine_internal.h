@@ -19,6 +19,18 @@ enum gp_halt {
     GP_HALT_MEMORY,    /* gp_engine.trap has its address, access and kind */
 };
 
+enum { GP_MOST_WATCHES = 32 };
+
+struct gp_watch {
+    uint64_t start, end;
+};
+
+struct gp_watches {
+    unsigned count;
+    bool is_one_span; /* there have been too many to keep apart */
+    struct gp_watch ranges[GP_MOST_WATCHES];
+};
+
 struct gp_engine {
     /* First, what the block hook touches. */
     gp_machine *machine;
@@ -53,12 +65,11 @@ struct gp_engine {
     struct gp_trap trap;
     _Atomic uint64_t lost_page; /* of a file that was cut short under us; with its lowest bit set */
 
-    /* The instruction hook covers one range of addresses, which is empty until needed. */
-    struct gp_watch {
-        uint64_t start, end;
-    } watched, always_watched;
-    struct gp_watch stale; /* code to forget before a restart */
-    uc_hook instruction_hook;
+    /* The instruction hook covers no addresses until it is needed. */
+    struct gp_watches watched;
+    struct gp_watches always_watched; /* from the next run of Unicorn on */
+    uc_hook instruction_hooks[GP_MOST_WATCHES];
+    struct gp_watch stale;            /* code to forget before a restart */
     bool stepping;                    /* some observer has `step` */
     bool step_repeats;                /* the next instruction was reported, and then not run */
     unsigned step_index, step_offset; /* the next instruction of the block that the hook expects */
@@ -92,7 +103,7 @@ bool gp_instance_survive_abort(struct gp_engine *engine, const siginfo_t *signal
 
 /* hooks.c */
 bool gp_hooks_install(struct gp_engine *engine);
-/* Brings the instruction hook's range up to date. Not while Unicorn runs. */
+/* Brings the instruction hook's ranges up to date. Not while Unicorn runs. */
 bool gp_hooks_rewatch(struct gp_engine *engine);
 void gp_hooks_halt(struct gp_engine *engine, enum gp_halt halt);
 /* Takes back the count of the current block's instructions from this one on. */
@@ -105,12 +116,31 @@ void gp_hooks_step_to(struct gp_engine *engine, unsigned end);
 bool gp_hooks_admit(struct gp_engine *engine, uint32_t size, unsigned count, bool exclusive);
 /* Counts a block that the operating system runs in the guest's stead. */
 void gp_hooks_retire(struct gp_engine *engine, uint64_t address, uint32_t size);
-/* Widens the instruction hook's range for good, from the next run of Unicorn on. */
-void gp_hooks_watch_always(struct gp_engine *engine, uint64_t start, uint64_t end);
 /* The count past which a block needs more than counting. */
 uint64_t gp_hooks_next_event(const struct gp_engine *engine);
 /* Sets the machine's attention_at to that, or lower if somebody is waiting. */
 void gp_hooks_set_attention(struct gp_engine *engine);
+
+/* watches.c */
+void gp_watches_add(struct gp_watches *watches, uint64_t start, uint64_t end);
+/* Whether all of a range is watched, and whether any of it is. */
+bool gp_watches_cover(const struct gp_watches *watches, uint64_t start, uint64_t end);
+bool gp_watches_touch(const struct gp_watches *watches, uint64_t start, uint64_t end);
+bool gp_watches_update(struct gp_engine *engine, uc_cb_hookcode_t hook);
+
+static inline bool gp_watches_want_all(const struct gp_engine *engine)
+{
+    return engine->stepping || engine->unicorn.wants_hook;
+}
+
+/* flaws.c: see gp_unicorn_port.flaw. */
+/* Whether we run this instruction of a block in Unicorn's stead. */
+bool gp_flaws_stand_in_for(struct gp_engine *engine, struct gp_unicorn_flaw flaw,
+                           const struct gp_block *block, unsigned offset, unsigned length);
+/* Runs that instruction of the current block. False if it traps, with gp_engine.trap filled in. */
+bool gp_flaws_stand_in(struct gp_engine *engine, unsigned offset, unsigned length);
+/* Call before each instruction of a block that has syncs. */
+void gp_flaws_sync(struct gp_engine *engine, unsigned syncs);
 
 /* registers.c */
 void gp_registers_store(struct gp_engine *engine);

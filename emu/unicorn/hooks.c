@@ -56,19 +56,12 @@ void gp_hooks_cut_short(struct gp_engine *engine, unsigned executed)
     engine->current = NULL;
 }
 
-void gp_hooks_watch_always(struct gp_engine *engine, uint64_t start, uint64_t end)
-{
-    struct gp_watch *always = &engine->always_watched;
-    always->start = always->start < always->end ? MIN(always->start, start) : start;
-    always->end = MAX(always->end, end);
-}
-
 /* Whether the instruction hook covers an address already. If not, it will after a restart. */
 static bool watch(struct gp_engine *engine, uint64_t start, uint64_t end)
 {
-    if (engine->watched.start <= start && end <= engine->watched.end)
+    if (gp_watches_cover(&engine->watched, start, end))
         return true;
-    gp_hooks_watch_always(engine, start, end);
+    gp_watches_add(&engine->always_watched, start, end);
     gp_hooks_halt(engine, GP_HALT_RESTART);
     return false;
 }
@@ -143,27 +136,14 @@ static void on_instruction(uc_engine *uc, uint64_t address, uint32_t size, void 
         leave(engine, GP_EXIT_POKED);
         return;
     }
+    if (known->syncs)
+        gp_flaws_sync(engine, known->syncs[index]);
     pass_instruction(engine);
 }
 
 bool gp_hooks_rewatch(struct gp_engine *engine)
 {
-    struct gp_watch wanted =
-        engine->stepping ? (struct gp_watch){0, UINT64_MAX} : engine->always_watched;
-    struct gp_watch old = engine->watched;
-    if (wanted.start == old.start && wanted.end == old.end)
-        return true;
-    uc_engine *uc = engine->unicorn.uc;
-    gp_blocks_retranslate(engine, old.start, old.end);
-    gp_blocks_retranslate(engine, wanted.start, wanted.end);
-    if (engine->instruction_hook)
-        gp_view_remove_hook(engine, engine->instruction_hook);
-    engine->instruction_hook = 0;
-    engine->watched = wanted;
-    gp_blocks_clear_slots(&engine->blocks);
-    return wanted.start == wanted.end ||
-           !uc_hook_add(uc, &engine->instruction_hook, UC_HOOK_CODE, on_instruction, engine,
-                        wanted.start, wanted.end - 1);
+    return gp_watches_update(engine, on_instruction);
 }
 
 static void ring_alarms(struct gp_engine *engine, const struct gp_block *block, unsigned count,
@@ -211,7 +191,8 @@ static bool must_leave(struct gp_engine *engine, uint64_t address, bool heeds_po
         leave(engine, GP_EXIT_SLICE);
     else if (heeds_pokes && machine->poked && atomic_exchange(&machine->poked, false))
         leave(engine, GP_EXIT_POKED);
-    else if (engine->stepping && engine->watched.end != UINT64_MAX)
+    else if (!engine->in_translated_code && gp_watches_want_all(engine) &&
+             !gp_watches_cover(&engine->watched, 0, UINT64_MAX))
         gp_hooks_halt(engine, GP_HALT_RESTART);
     return engine->halt;
 }
@@ -290,6 +271,8 @@ __attribute__((noinline)) static void attend(struct gp_engine *engine, uint64_t 
         uc_emu_stop(engine->unicorn.uc);
     if (engine->halt || engine->unobserved)
         return;
+    if (engine->unicorn.owes_sync)
+        engine->port->sync(&engine->unicorn);
 
     struct gp_known_block *known = gp_blocks_learn(engine, address, size);
     if (known && known->repeats && is_spent(engine, known))
@@ -323,12 +306,14 @@ __attribute__((noinline)) static void attend(struct gp_engine *engine, uint64_t 
         engine->tend_view_at = UINT64_MAX;
         gp_view_tend(engine);
     }
-    bool needs_watch = known->refused != GP_NOT_REFUSED || first + block->count > engine->limit;
+    bool needs_watch =
+        known->refused != GP_NOT_REFUSED || known->syncs || first + block->count > engine->limit;
     if (needs_watch && !engine->slot_follows && !watch(engine, address, address + size))
         return;
-    ring_alarms(engine, block, MIN(block->count, known->refused), first);
+    ring_alarms(engine, block, MIN(block->count, known->refused + (unsigned)known->stood_in),
+                first);
 
-    bool is_watched = address < engine->watched.end && engine->watched.start < address + size;
+    bool is_watched = gp_watches_touch(&engine->watched, address, address + size);
 
     bool is_split = known->ends_in_branch || engine->slot_follows;
     bool is_plain = !known->has_entry && !known->may_change && !is_watched && !is_split &&

@@ -75,8 +75,7 @@ void gp_instance_close(struct gp_engine *engine)
     free(engine->unicorn.page);
     engine->view = NULL;
     engine->pristine = NULL;
-    engine->instruction_hook = 0;
-    engine->watched = (struct gp_watch){0};
+    engine->watched.count = 0;
 }
 
 static void give_up(struct gp_engine *engine)

@@ -75,28 +75,44 @@ static unsigned find_exception(struct gp_engine *engine)
     if (!engine->port->find_trap)
         return index_at(engine, unicorn_pc(engine));
     uint64_t start = gp_block_address(known);
-    if (engine->watched.start <= start && start + known->block.size <= engine->watched.end)
+    if (gp_watches_cover(&engine->watched, start, start + known->block.size))
         return engine->step_index - (engine->step_index > 0);
     /* The hook will know for certain if this block traps again. */
-    gp_hooks_watch_always(engine, start, start + known->block.size);
+    gp_watches_add(&engine->always_watched, start, start + known->block.size);
     struct gp_trap_site site = {known->block.bytes, known->block.count,
                                 gp_engine_cpu(engine, GP_CPU_GENERAL)};
     return engine->port->find_trap(engine->unicorn.arch, engine->trap.kind, &site);
 }
 
-/* Lets the port carry out the refused instruction, if it is one that Unicorn would get wrong. */
-static bool stand_in(struct gp_engine *engine)
+/* Carries out the refused instruction, if it is one that Unicorn would get wrong. False if it
+ * traps.
+ */
+static bool settle_refusal(struct gp_engine *engine)
 {
-    const struct gp_block *block = &engine->current->block;
-    unsigned index = engine->current->refused, offset = gp_block_offset(block, index);
-    const uint8_t *bytes = block->bytes + offset;
-    if (!engine->port->stand_in || !engine->port->stand_in(NULL, bytes, block->lengths[index]))
+    const struct gp_known_block *known = engine->current;
+    unsigned index = known->refused, offset = gp_block_offset(&known->block, index);
+    engine->trap = (struct gp_trap){.kind = GP_TRAP_ILLEGAL};
+    if (gp_block_address(known) + offset != gp_memory_fence(engine->machine->memory))
+        gp_hooks_step_to(engine, index + 1);
+    if (!known->stood_in || !gp_flaws_stand_in(engine, offset, known->block.lengths[index])) {
+        fail_at(engine, index);
         return false;
-    gp_hooks_step_to(engine, index + 1);
-    engine->port->stand_in(gp_engine_edit_cpu(engine, GP_CPU_FLOAT), bytes, block->lengths[index]);
-    engine->cpu.pc = block->pc + offset + block->lengths[index];
+    }
     gp_hooks_cut_short(engine, index + 1);
     return true;
+}
+
+/* Unicorn gave up part of the way through the instruction with this index. */
+static void fail_within(struct gp_engine *engine, unsigned index)
+{
+    const struct gp_block *block = &engine->current->block;
+    uint64_t address = gp_block_address(engine->current) + gp_block_offset(block, index);
+    bool was_hooked = gp_watches_touch(&engine->watched, address, address + 1);
+    if (engine->port->after_fault &&
+        ((was_hooked && !GP_UNICORN_IS_2_0) || engine->halt == GP_HALT_MEMORY))
+        engine->port->after_fault(&engine->unicorn, block->bytes, block->lengths, index,
+                                  was_hooked);
+    fail_at(engine, index);
 }
 
 static bool touches_device(const struct gp_engine *engine)
@@ -130,15 +146,10 @@ bool gp_traps_settle(struct gp_engine *engine, uc_err result)
         if (!in_slot)
             return true;
     } else if (engine->halt == GP_HALT_REFUSED) {
-        if (stand_in(engine))
+        if (settle_refusal(engine))
             return false;
-        *trap = (struct gp_trap){.kind = GP_TRAP_ILLEGAL};
-        uint64_t address = gp_block_address(known) + gp_block_offset(&known->block, known->refused);
-        if (address != gp_memory_fence(engine->machine->memory))
-            gp_hooks_step_to(engine, known->refused + 1);
-        fail_at(engine, known->refused);
     } else if (engine->halt == GP_HALT_MEMORY) {
-        fail_at(engine, index_at(engine, gp_view_fault_site(engine)));
+        fail_within(engine, index_at(engine, gp_view_fault_site(engine)));
     } else if (trap->kind == GP_TRAP_WAIT) {
         finish_at_end(engine);
     } else if (result == UC_ERR_INSN_INVALID &&
@@ -146,7 +157,7 @@ bool gp_traps_settle(struct gp_engine *engine, uc_err result)
         finish_at_end(engine); /* ARM's yield hint stops Unicorn as an invalid instruction does */
         return false;
     } else {
-        fail_at(engine, find_exception(engine));
+        fail_within(engine, find_exception(engine));
     }
     gp_registers_scrub(engine);
     engine->touched_device = engine->halt == GP_HALT_MEMORY && touches_device(engine);

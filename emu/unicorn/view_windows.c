@@ -92,7 +92,7 @@ bool gp_view_create(struct gp_engine *engine)
     struct gp_unicorn *unicorn = &engine->unicorn;
     uc_hook hook;
     /* Only the instruction hook tells where a fault is. */
-    engine->always_watched = (struct gp_watch){0, UINT64_MAX};
+    gp_watches_add(&engine->always_watched, 0, UINT64_MAX);
     return (engine->view = calloc(1, sizeof *engine->view)) &&
            !uc_context_alloc(unicorn->uc, &engine->view->at_fault) &&
            !uc_hook_add(unicorn->uc, &hook, UC_HOOK_MEM_INVALID, on_invalid_access, engine, 1, 0) &&

@@ -75,6 +75,29 @@ def test_a_handler_sees_the_same_registers_at_each_fault(target: Target) -> None
     assert_engines_agree(engines_guest(target), "faults", least_percent=70, modes=([],))
 
 
+def assert_both_engines_print(expected: str, guest: Path, least_percent: float) -> None:
+    assert observe("--engine", "unicorn", guest)[0] == expected
+    assert_engines_agree(guest, least_percent=least_percent, modes=([],))
+
+
+def test_floating_point_flags_are_qemus(target: Target) -> None:
+    guest = build_guest(target, "float_flags.c", "-lm")
+    assert_both_engines_print(qemu(target, guest).stdout, guest, least_percent=50)
+
+
+@pytest.mark.targets("ia32")
+def test_sse_flags_are_qemus(target: Target) -> None:
+    guest = build_guest(target, "float_flags.c", "-lm", "-msse2", "-mfpmath=sse")
+    assert_both_engines_print(qemu(target, guest).stdout, guest, least_percent=50)
+
+
+@pytest.mark.core
+@pytest.mark.targets("ia32", "arm64")
+def test_what_unicorn_gets_wrong_is_right_on_both_engines(target: Target) -> None:
+    guest = build_guest(target, f"flaws/{target.isa}.c")
+    assert_both_engines_print("done\n", guest, least_percent=50)
+
+
 @pytest.mark.slow
 @pytest.mark.targets(*DEBIAN_TARGETS)
 @pytest.mark.parametrize("command", [

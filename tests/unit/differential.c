@@ -108,11 +108,7 @@ static struct outcome run(gp_machine *machine, const struct gp_cpu *cpu, const u
     gp_engine_switch(machine->engine, cpu);
     machine->options.max_instructions = first + MOST_INSTRUCTIONS;
     machine->engine->left_at = 0;
-    struct gp_watch watched = machine->engine->always_watched;
     outcome.exit = rig_run(machine, cpu->pc, UINT64_MAX, &outcome.trap);
-    /* A case that loops brings in the instruction hook, under which a fault spoils ia32's flags. */
-    if (outcome.exit == GP_EXIT_LIMIT)
-        machine->engine->always_watched = watched;
     outcome.count = gp_machine_instructions(machine) - first;
     outcome.cpu = canonical(machine);
     /* A wild jump may have run other cases in the wrong mode, and blocks are known by address. */
@@ -224,6 +220,18 @@ static void translate(gp_machine *machine, const struct differential *test, size
     rig_translate(machine, seeds, count);
 }
 
+/* Unicorn translates code in another way under the instruction hook. */
+static void choose_hook(gp_machine *unicorn, gp_machine *translated, uint64_t pc, bool hooked)
+{
+    uint64_t start = gp_code_location(unicorn->arch, pc);
+    if (hooked)
+        gp_watches_add(&unicorn->engine->always_watched, start, start + DIFFERENTIAL_STRIDE);
+    else if (GP_HAS_VIRTUAL_TLB)
+        unicorn->engine->always_watched = translated->engine->always_watched =
+            (struct gp_watches){0};
+    unicorn->engine->unicorn.wants_hook = translated->engine->unicorn.wants_hook = false;
+}
+
 static unsigned check_batch(const struct differential *test, size_t first, uint64_t *random,
                             struct differential_result *result)
 {
@@ -240,6 +248,8 @@ static unsigned check_batch(const struct differential *test, size_t first, uint6
     for (size_t i = 0; i < count && (!failures || getenv("GUESTPROF_KEEP_GOING")); i++) {
         size_t translated_before = result->translated_trials;
         for (unsigned trial = 0; trial < test->trials; trial++, result->trials++) {
+            if (trial == 0 || trial == test->trials * 2 / 3)
+                choose_hook(unicorn, translated, address_of(test, first, i), trial > 0);
             struct gp_cpu cpu = initial;
             cpu.pc = address_of(test, first, i);
             randomise(unicorn->arch, &cpu, data, random);

@@ -15,7 +15,7 @@ struct cases {
     uint64_t random;
     size_t count;
     struct differential_case items[MOST_CASES];
-    bool in_sequences[MOST_CASES];
+    bool in_sequences[MOST_CASES], ends_sequences[MOST_CASES];
 };
 
 /* Often small, or at the edge of a byte. */
@@ -48,19 +48,12 @@ static bool is_prefix_or_escape(uint8_t byte)
     return byte && strchr("\x0f\x26\x2e\x36\x3e\x64\x65\x66\x67\xf0\xf2\xf3", byte);
 }
 
-/* On Unicorn, the flags that a bit test or cmpxchg8b should leave alone depend on where the block
- * began, fnstenv stores the last instruction's address, and an instruction that reads the flags and
- * then faults can spoil them. */
-static bool suits_sequences(const struct gp_instruction *ir, unsigned id)
+/* On Unicorn these keep the other flags only for code that reads them, so a fault after one, in
+ * code that then sets the flags, could show a difference. */
+static bool ends_sequences(unsigned id)
 {
-    bool reads_flags = false, may_fault = false;
-    for (const struct gp_ir_op *op = ir->ops; op < ir->ops + ir->op_count; op++) {
-        reads_flags |= op->code == GP_IR_GET && op->number >= GP_IA32_CF && op->number < GP_IA32_DF;
-        may_fault |= op->code == GP_IR_LOAD || op->code == GP_IR_STORE;
-    }
-    return ir->flow == GP_FLOW_NEXT && !(reads_flags && may_fault) && id != X86_INS_BT &&
-           id != X86_INS_BTS && id != X86_INS_BTR && id != X86_INS_BTC && id != X86_INS_CMPXCHG8B &&
-           id != X86_INS_FNSTENV;
+    return id == X86_INS_BT || id == X86_INS_BTS || id == X86_INS_BTR || id == X86_INS_BTC ||
+           id == X86_INS_CMPXCHG8B;
 }
 
 /* Adds the instruction if it is modelled and is not the one named `last`. Returns its name. */
@@ -77,7 +70,8 @@ static unsigned add(struct cases *cases, struct differential_case which, unsigne
         gp_put_integer(which.bytes + ir.length - size, size, false, 8);
     }
     assert_true(cases->count < MOST_CASES);
-    cases->in_sequences[cases->count] = suits_sequences(&ir, decoded->id);
+    cases->in_sequences[cases->count] = ir.flow == GP_FLOW_NEXT;
+    cases->ends_sequences[cases->count] = ends_sequences(decoded->id);
     cases->items[cases->count++] = which;
     return decoded->id;
 }
@@ -137,7 +131,42 @@ static void add_sequences(struct cases *cases, unsigned count)
                 continue;
             memcpy(which->bytes + which->length, part->bytes, part->length);
             which->length += part->length;
+            if (cases->ends_sequences[index])
+                break;
         }
+    }
+}
+
+/* Unicorn works flags out lazily, by the last instruction that set them. So each kind of those
+ * comes before each instruction that keeps or reads flags, which often faults. */
+static void add_flag_pairs(struct cases *cases)
+{
+    static const char *const setters[] = {
+        "\x90" /* nop */,           "\x01\xc8" /* add */, "\x11\xc8" /* adc */,
+        "\x39\xc8" /* cmp */,       "\x18\xc8" /* sbb */, "\x85\xc8" /* test */,
+        "\x31\xc0" /* xor */,       "\x40" /* inc */,     "\xd1\xe0" /* shl */,
+        "\xd3\xf8" /* sar by cl */, "\xd1\xc0" /* rol */, "\xd3\xc8" /* ror by cl */,
+        "\xf7\xe1" /* mul */,       "\xf9" /* stc */,     "\x39\xc8\xd3\xe0" /* cmp, shl by cl */};
+    static const char *const users[] = {"\x0f\x90\x03",
+                                        "\x0f\x92\x03",
+                                        "\x0f\x94\x03",
+                                        "\x0f\x96\x03", /* setcc to (ebx) */
+                                        "\x0f\x98\x03",
+                                        "\x0f\x9a\x03",
+                                        "\x0f\x9c\x03",
+                                        "\x0f\x9e\x03",
+                                        "\x0f\x4a\x03" /* cmovp */,
+                                        "\x11\x03" /* adc */,
+                                        "\xff\x03" /* inc */,
+                                        "\xd1\x03" /* rol */,
+                                        "\x0f\xa3\xd1" /* bt */,
+                                        "\x0f\xab\x13" /* bts */,
+                                        "\xf0\x0f\xc7\x0b" /* cmpxchg8b */};
+    for (size_t i = 0; i < GP_COUNT(setters) * GP_COUNT(users); i++) {
+        struct differential_case *which = &cases->items[cases->count++];
+        *which = (struct differential_case){0};
+        which->length = snprintf((char *)which->bytes, sizeof which->bytes, "%s%s",
+                                 setters[i / GP_COUNT(users)], users[i % GP_COUNT(users)]);
     }
 }
 
@@ -164,7 +193,9 @@ static void prepare_float(struct gp_cpu *cpu, uint64_t *random)
     uint64_t bits = gp_random(random), choice = gp_random(random) % 16;
     cpu->reg[GP_IA32_X87_TOP] = bits % 8;
     cpu->reg[GP_IA32_X87_IN_USE] = (uint8_t)(bits >> 16);
-    cpu->reg[GP_IA32_X87_STATUS] = bits >> 24 & (GP_X87_CODES | 0x3f);
+    cpu->reg[GP_IA32_X87_STATUS] =
+        bits >> 24 & (choice % 4 ? GP_X87_CODES : GP_X87_CODES | GP_IA32_STICKY_FLAGS);
+    cpu->reg[GP_IA32_SSE_STICKY] = choice % 4 ? 0 : bits >> 56 & GP_IA32_STICKY_FLAGS;
     if (choice > 8)
         cpu->reg[GP_IA32_X87_CONTROL] ^= bits >> 40 & X87_MODES;
     if (choice == 4)
@@ -234,6 +265,16 @@ static void test_maps(void **state)
     gp_decoder_destroy(cases.decoder);
 }
 
+static void test_flag_pairs(void **state)
+{
+    (void)state;
+    static struct cases cases;
+    add_flag_pairs(&cases);
+    differential_check_most_translated(&(struct differential){"ia32", cases.items, cases.count,
+                                                              TRIALS * differential_rounds(), 0,
+                                                              prepare, clear_padding});
+}
+
 int main(void)
 {
     // clang-format off
@@ -251,6 +292,7 @@ int main(void)
     static struct map x87[] = {{"", 0xd8, 0xdf}, {"", 0xd8, 0xdf}, {0}};
     static struct map sse[] = {
         {"\x0f", 0x10, 0x17}, {"\x0f", 0x28, 0x2f}, {"\x0f", 0x50, 0x5f}, {"\x0f", 0xc2, 0xc6},
+        {"\x0f", 0xae, 0xae},
         {"\x66\x0f", 0x10, 0x2f}, {"\x66\x0f", 0x50, 0x7f}, {"\x66\x0f", 0xc2, 0xff},
         {"\xf2\x0f", 0x10, 0x2f}, {"\xf2\x0f", 0x50, 0x7f}, {"\xf2\x0f", 0xc2, 0xff},
         {"\xf3\x0f", 0x10, 0x2f}, {"\xf3\x0f", 0x50, 0x7f}, {"\xf3\x0f", 0xc2, 0xff},
@@ -260,6 +302,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         {"integer", test_maps, .initial_state = integer},
         {"prefixed", test_maps, .initial_state = prefixed},
+        cmocka_unit_test(test_flag_pairs),
         {"x87", test_maps, .initial_state = x87},
         {"sse", test_maps, .initial_state = sse},
     };

@@ -111,7 +111,7 @@ static void add_forms(struct cases *cases, const struct gp_mips_form *table)
 /* Results and sticky flags pass from one instruction to the next. */
 static void add_sequences(struct cases *cases, const struct gp_mips_form *table)
 {
-    enum { SEQUENCES = 30, LENGTH = 4, CFC1_V0 = 0x4442f800, CLEAR_V0 = 0x3042007f };
+    enum { SEQUENCES = 30, LENGTH = 4, CFC1_V0 = 0x4442f800 };
     for (unsigned i = 0; i < SEQUENCES; i++) {
         start_case(cases, instance(cases, any_form(cases, table)));
         for (unsigned more = 1; more < LENGTH; more++) {
@@ -120,7 +120,6 @@ static void add_sequences(struct cases *cases, const struct gp_mips_form *table)
                 append(cases, word);
         }
         append(cases, CFC1_V0);
-        append(cases, CLEAR_V0); /* of the cause field */
     }
 }
 
@@ -137,7 +136,7 @@ static void add_atomics(struct cases *cases)
 static void prepare(const struct differential_case *which, struct gp_cpu *cpu, uint8_t *data,
                     uint64_t *random)
 {
-    enum { CODES_AND_FLAGS = 0xfe80007c };
+    enum { CODES_AND_FLAGS = 0xfe81f07c };
     (void)data;
     /* Unicorn 2.0 takes the upper half of memory to be the kernel's segments. */
     if (GP_UNICORN_IS_2_0 && which->bytes[USES_ADDRESSES])
@@ -147,13 +146,15 @@ static void prepare(const struct differential_case *which, struct gp_cpu *cpu, u
     cpu->reg[GP_MIPS_LO] = (uint32_t)gp_random(random);
     cpu->reg[GP_MIPS_TLS] = (uint32_t)gp_random(random);
     uint32_t fcsr = gp_random(random), choice = gp_random(random) % 8;
-    fcsr &= choice ? CODES_AND_FLAGS : CODES_AND_FLAGS | GP_MIPS_FCSR_CONTROL;
+    fcsr &=
+        choice ? CODES_AND_FLAGS : (CODES_AND_FLAGS & ~GP_MIPS_FCSR_CAUSE) | GP_MIPS_FCSR_CONTROL;
     gp_mips_set_fcsr(cpu, choice % 2 ? fcsr & ~GP_MIPS_FCSR_STATUS : fcsr);
 }
 
+/* What translated code keeps for itself. */
 static void normalise(struct gp_cpu *cpu)
 {
-    cpu->reg[GP_MIPS_FLOAT_STATUS] &= ~GP_MIPS_FCSR_CAUSE;
+    memset(cpu->bank + GP_MIPS_BANK_OPERANDS, 0, GP_BANK_SIZE - GP_MIPS_BANK_OPERANDS);
     cpu->reg[GP_MIPS_LINKED_ADDRESS] = cpu->reg[GP_MIPS_LINKED_VALUE] = 0;
 }
 
