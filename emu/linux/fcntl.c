@@ -46,6 +46,15 @@ static int64_t serve_lock(struct gp_syscall *call, int command, const struct gp_
     return gp_unless_fault(gp_store_record(process, address, record, found), 0);
 }
 
+/* The host sends it to the whole process, so it must be one that is passed on to the guest. */
+static int64_t set_io_signal(struct gp_syscall *call, int host, int guest_signal)
+{
+    int signal = gp_to_host(call->process, GP_SIGNALS, guest_signal);
+    bool is_passed_on = !signal || signal == SIGIO || signal == SIGURG || signal == SIGUSR1 ||
+                        signal == SIGUSR2 || signal >= SIGRTMIN;
+    return is_passed_on ? gp_or_errno(fcntl(host, F_SETSIG, signal)) : -EINVAL;
+}
+
 static int64_t serve_fcntl(struct gp_syscall *call)
 {
     struct gp_process *process = call->process;
@@ -87,6 +96,13 @@ static int64_t serve_fcntl(struct gp_syscall *call)
         return gp_or_errno(fcntl(descriptor->host, command, gp_pid_to_host(process, value)));
     case F_GETOWN:
         return gp_pid_to_guest(process, fcntl(descriptor->host, command));
+    case F_SETSIG:
+        return set_io_signal(call, descriptor->host, value);
+    case F_GETSIG:
+        result = fcntl(descriptor->host, command);
+        return result < 0 ? -errno : gp_to_guest(process, GP_SIGNALS, result);
+    case F_NOTIFY:
+    case F_SETLEASE:
     case F_GETPIPE_SZ:
     case F_SETPIPE_SZ:
     case F_GET_SEALS:

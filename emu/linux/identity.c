@@ -53,6 +53,28 @@ static int64_t serve_set_ids(struct gp_syscall *call)
     return 0;
 }
 
+static int64_t serve_setgroups(struct gp_syscall *call)
+{
+    uint32_t count = call->argument[0];
+    if (count > NGROUPS_MAX)
+        return -EINVAL;
+    gid_t *groups = calloc(2 * count + 1, sizeof *groups);
+    if (!groups)
+        return -ENOMEM;
+    int64_t result = 0;
+    for (size_t i = 0; !result && i < count; i++)
+        if (!gp_copy_from_guest(call->process, call->argument[1] + i * sizeof *groups, "i",
+                                &groups[i], sizeof *groups))
+            result = -EFAULT;
+    if (!result && call->process->family.forked)
+        result = GP_HOST(call, SYS_setgroups, count, (intptr_t)groups);
+    else if (!result && (geteuid() != 0 || getgroups((int)count, groups + count) != (int)count ||
+                         memcmp(groups, groups + count, count * sizeof *groups) != 0))
+        result = -EPERM;
+    free(groups);
+    return result;
+}
+
 static int64_t serve_capget(struct gp_syscall *call)
 {
     struct __user_cap_header_struct header;
@@ -102,7 +124,7 @@ const struct gp_syscall_row gp_identity_calls[] = {
     {"setregid", "ii", serve_set_ids, SYS_setregid},
     {"setresuid", "iii", serve_set_ids, SYS_setresuid},
     {"setresgid", "iii", serve_set_ids, SYS_setresgid},
-    {"setgroups", "ix", gp_serve_constant, -EPERM},
+    {"setgroups", "ix", serve_setgroups, 0},
     {"capget", "xx", serve_capget, 0},
     {"uname", "x", serve_uname, 0},
     {"personality", "u", gp_serve_constant, 0},

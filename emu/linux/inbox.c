@@ -33,8 +33,21 @@ void gp_signals_clear_inbox(struct gp_process *process)
     signals->inbox_written = 0;
 }
 
+static int guest_descriptor(const struct gp_process *process, int host)
+{
+    GP_ARRAY_EACH (descriptor, &process->descriptors.table)
+        if (descriptor->host == host)
+            return (int)(descriptor - process->descriptors.table.items);
+    return -1;
+}
+
 gp_siginfo gp_signal_from_host(const struct gp_process *process, const siginfo_t *info)
 {
+    if (info->si_signo != SIGCHLD && info->si_code >= POLL_IN && info->si_code <= POLL_HUP)
+        return (gp_siginfo){.ssi_signo = info->si_signo,
+                            .ssi_code = info->si_code,
+                            .ssi_band = info->si_band,
+                            .ssi_fd = guest_descriptor(process, info->si_fd)};
     return (gp_siginfo){.ssi_signo = info->si_signo,
                         .ssi_code = info->si_code,
                         .ssi_pid = gp_pid_to_guest(process, info->si_pid),

@@ -13,6 +13,7 @@
 #include "emu/machine.h"
 
 #include <errno.h>
+#include <sched.h>
 #include <sys/resource.h>
 
 /* A thread. */
@@ -25,6 +26,7 @@ struct gp_task {
     struct gp_task_signals signals;
     uint64_t clear_tid, robust_list;
     uint64_t cpu_time; /* up to its last turn */
+    cpu_set_t barred_processors;
 };
 
 /* What exec replaces. */

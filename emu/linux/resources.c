@@ -1,4 +1,4 @@
-/* Limits, usage, processors and priorities. Limits are the guest's own, and never bind us. */
+/* Limits, usage and priorities. Limits are the guest's own, and never bind us. */
 #include "emu/linux/syscall.h"
 
 #include "base/bytes.h"
@@ -8,7 +8,6 @@
 #include <sys/sysinfo.h>
 #include <unistd.h>
 
-enum { VIRTUAL_PROCESSORS = 2 };
 #define VIRTUAL_MEMORY (UINT64_C(2) << 30)
 
 static int exchange_limit(struct gp_process *process, int64_t guest_resource, const char *format,
@@ -118,37 +117,9 @@ static int64_t serve_sysinfo(struct gp_syscall *call)
         0);
 }
 
-unsigned gp_processor_count(const struct gp_process *process)
+static int64_t serve_sched_getparam(struct gp_syscall *call)
 {
-    cpu_set_t set;
-    return process->deterministic || sched_getaffinity(0, sizeof set, &set) != 0
-               ? VIRTUAL_PROCESSORS
-               : CPU_COUNT(&set);
-}
-
-static int64_t serve_sched_getaffinity(struct gp_syscall *call)
-{
-    struct gp_process *process = call->process;
-    unsigned word = process->arch->word_size, count = gp_processor_count(process);
-    uint64_t room = call->argument[1], size = gp_align_up(count, 64) / 8;
-    if (room % word || room * 8 < count)
-        return -EINVAL;
-    size = MIN(size, room);
-    for (uint64_t offset = 0; offset < size; offset += word)
-        if (!gp_memory_put(process->memory, call->argument[2] + offset, word,
-                           gp_low_bits(count - MIN(count, 8 * offset))))
-            return -EFAULT;
-    return size;
-}
-
-/* For calls that answer with zeros, as ints, through each pointer that they are given. */
-static int64_t serve_zeros(struct gp_syscall *call)
-{
-    for (size_t i = 0; call->row->signature[i]; i++)
-        if (call->row->signature[i] == 'x' && call->argument[i] &&
-            !gp_memory_put(call->process->memory, call->argument[i], 4, 0))
-            return -EFAULT;
-    return 0;
+    return gp_unless_fault(gp_store_struct(call->process, call->argument[1], "i", GP_VALUES(0)), 0);
 }
 
 static int64_t serve_sched_setscheduler(struct gp_syscall *call)
@@ -177,10 +148,7 @@ const struct gp_syscall_row gp_resource_calls[] = {
     {"getrusage", "ix", serve_getrusage, 0},
     {"times", "x", serve_times, 0},
     {"sysinfo", "x", serve_sysinfo, 0},
-    {"getcpu", "xx", serve_zeros, 0},
-    {"sched_getaffinity", "izx", serve_sched_getaffinity, 0},
-    {"sched_setaffinity", "izx", gp_serve_constant, 0},
-    {"sched_getparam", "ix", serve_zeros, 0},
+    {"sched_getparam", "ix", serve_sched_getparam, 0},
     {"sched_setparam", "ix", gp_serve_constant, 0},
     {"sched_getscheduler", "i", gp_serve_constant, SCHED_OTHER},
     {"sched_setscheduler", "iix", serve_sched_setscheduler, 0},

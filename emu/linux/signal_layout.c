@@ -94,6 +94,8 @@ static bool store_union(struct gp_process *process, uint64_t address, const gp_s
         return gp_store_struct(process, address, "iii",
                                GP_VALUES(info->ssi_pid, info->ssi_uid, status));
     }
+    if (from_kernel && info->ssi_band)
+        return gp_store_struct(process, address, "wi", GP_VALUES(info->ssi_band, info->ssi_fd));
     if (from_kernel)
         return gp_store_struct(process, address, "w", &info->ssi_addr);
     return gp_store_struct(process, address, "iiw",

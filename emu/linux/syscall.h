@@ -48,9 +48,9 @@ extern const struct gp_syscall_row *const gp_syscall_families[];
 extern const struct gp_syscall_row gp_descriptor_calls[], gp_directory_calls[], gp_event_calls[],
     gp_exec_calls[], gp_fcntl_calls[], gp_file_calls[], gp_fork_calls[], gp_futex_calls[],
     gp_identity_calls[], gp_io_calls[], gp_ioctl_calls[], gp_ipc_calls[], gp_memory_calls[],
-    gp_message_calls[], gp_poll_calls[], gp_resource_calls[], gp_signal_calls[], gp_socket_calls[],
-    gp_socket_option_calls[], gp_stat_calls[], gp_thread_calls[], gp_time_calls[], gp_timer_calls[],
-    gp_wait_calls[];
+    gp_message_calls[], gp_poll_calls[], gp_processor_calls[], gp_resource_calls[],
+    gp_signal_calls[], gp_socket_calls[], gp_socket_option_calls[], gp_stat_calls[],
+    gp_thread_calls[], gp_time_calls[], gp_timer_calls[], gp_wait_calls[];
 
 /* Functions for rows: the host's call number `detail`, with the same arguments; or the result
  * `detail`, with no more ado. */

@@ -56,6 +56,7 @@ int64_t gp_clone_thread(struct gp_syscall *call)
     if (alone)
         process->scheduler.slice_end = gp_machine_instructions(process->machine) + GP_SLICE;
     task->signals.blocked = call->task->signals.blocked;
+    task->barred_processors = call->task->barred_processors;
     task->clear_tid =
         argument[GP_CLONE_FLAGS] & CLONE_CHILD_CLEARTID ? argument[GP_CLONE_CHILD_TID] : 0;
     if (argument[GP_CLONE_FLAGS] & CLONE_PARENT_SETTID)

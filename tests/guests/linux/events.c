@@ -158,10 +158,28 @@ static void descriptors_travel(void)
     CHECK(copy != ends[1] && write(copy, "x", 1) == 1 && read(ends[0], text, 2) == 1);
 }
 
+static void a_directory_signals_its_changes(void)
+{
+    sigset_t set = set_of(SIGUSR1);
+    siginfo_t info;
+    mask(SIG_BLOCK, SIGUSR1);
+    CHECK(mkdir("noticed", 0700) == 0);
+    int directory = open("noticed", O_RDONLY);
+    CHECK(fcntl(directory, F_SETSIG, SIGUSR1) == 0 && fcntl(directory, F_GETSIG) == SIGUSR1);
+    if (fcntl(directory, F_NOTIFY, DN_CREATE) != 0) {
+        puts("this kernel has no dnotify");
+        return;
+    }
+    write_file("noticed/new", "", 0600);
+    CHECK(sigwaitinfo(&set, &info) == SIGUSR1 && info.si_code == POLL_MSG &&
+          info.si_fd == directory);
+}
+
 int main(void)
 {
     RUN(select_poll_and_epoll_wait);
     RUN(timers_and_changes_are_readable);
+    RUN(a_directory_signals_its_changes);
     RUN(streams_connect);
     RUN(datagrams_keep_their_edges);
     RUN(descriptors_travel);

@@ -1,5 +1,6 @@
 #include "check.h"
 
+#include <grp.h>
 #include <semaphore.h>
 #include <spawn.h>
 #include <sys/msg.h>
@@ -122,6 +123,19 @@ static void failed_execs_are_reported(void)
 #endif
 }
 
+static void a_child_sets_its_groups(void)
+{
+    pid_t child = fork();
+    if (!child) {
+        gid_t groups[3] = {0};
+        int result = setgroups(2, (gid_t[]){1, 258});
+        dprintf(STDOUT_FILENO, "setgroups: %d\n", result); /* as the host allows */
+        CHECK(result || (getgroups(3, groups) == 2 && groups[0] == 1 && groups[1] == 258));
+        _exit(0);
+    }
+    CHECK(status_of(child) == 0);
+}
+
 static void expect_output(const char *path, char *const *arguments, const char *expected)
 {
     posix_spawn_file_actions_t actions;
@@ -182,6 +196,7 @@ int main(int argc, char **argv)
     RUN(only_shared_memory_is_shared);
     RUN(system_v_objects_are_shared);
     RUN(failed_execs_are_reported);
+    RUN(a_child_sets_its_groups);
     RUN(programs_and_scripts_are_run);
     finish(start(replace_process, NULL));
     return 1;

@@ -162,6 +162,30 @@ static void threads_are_named_and_cancelled(void)
     CHECK(pthread_cancel(thread) == 0 && finish(thread) == PTHREAD_CANCELED);
 }
 
+static void *count_processors(void *unused)
+{
+    (void)unused;
+    cpu_set_t set;
+    CHECK(sched_getaffinity(0, sizeof set, &set) == 0);
+    return (void *)(intptr_t)CPU_COUNT(&set);
+}
+
+static void affinity_is_kept_and_inherited(void)
+{
+    cpu_set_t all, one = {0};
+    FAILS(sched_setaffinity(0, sizeof one, &one), EINVAL);
+    FAILS(sched_getaffinity(INT32_MAX, sizeof all, &all), ESRCH);
+    CHECK(sched_getaffinity(0, sizeof all, &all) == 0);
+    int last = CPU_SETSIZE - 1;
+    while (!CPU_ISSET(last, &all))
+        last--;
+    CPU_SET(last, &one);
+    CHECK(sched_setaffinity(0, sizeof one, &one) == 0 && sched_getcpu() == last);
+    CHECK(finish(start(count_processors, NULL)) == (void *)1);
+    CHECK(sched_setaffinity(getpid(), sizeof all, &all) == 0);
+    CHECK(count_processors(NULL) == (void *)(intptr_t)CPU_COUNT(&all));
+}
+
 static void *outlive(void *main_thread)
 {
     finish((pthread_t)main_thread);
@@ -178,6 +202,7 @@ int main(void)
     RUN(waits_time_out);
     RUN(robust_and_inheriting_mutexes);
     RUN(threads_are_named_and_cancelled);
+    RUN(affinity_is_kept_and_inherited);
     start(outlive, (void *)pthread_self());
     pthread_exit(NULL);
 }
