@@ -184,6 +184,25 @@ def test_no_compiler_outlives_the_run(cache: Path, tmp_path: Path) -> None:
     assert not list(cache.iterdir())
 
 
+def test_a_kill_while_compiling_leaves_a_sound_cache(cache: Path, tmp_path: Path) -> None:
+    """The compiler has written half a unit when it kills guestprof."""
+    compiler, guest = tmp_path / "bin/gcc", workload()
+    compiler.parent.mkdir()
+    compiler.write_text("#!/bin/sh\necho half > unit\nkill -KILL $PPID\n")
+    compiler.chmod(0o755)
+    guestprof("translate", "--sampled-only", guest, 1, status=None,
+              env={"PATH": f"{compiler.parent}:{os.environ['PATH']}"})
+    abandoned = list(cache.glob("work-*"))
+    assert abandoned and not units(cache)
+    for folder in abandoned:
+        os.utime(folder, (0, 0))
+    guestprof("translate", "--sampled-only", guest, 1)
+    result = guestprof("run", "--engine-stats", guest, 1)
+    assert result.stdout == qemu(target_named("arm64"), guest, 1).stdout
+    assert percent_translated(result) > 99
+    assert not list(cache.glob("work-*"))
+
+
 def test_runs_side_by_side_share_the_cache(cache: Path) -> None:
     guest = workload()
     runs = [subprocess.Popen([GUESTPROF, "translate", "--sampled-only", guest, "1"],
