@@ -190,6 +190,16 @@ static bool starts_generated_function(const struct gp_shadow *shadow, uint64_t p
            point.offset == point.code->mode;
 }
 
+/* V8 names its code, but for the trampolines to its builtins that come from its snapshot. */
+static bool jumps_to_unnamed_stub(const struct gp_shadow *shadow, const struct landing *landing)
+{
+    const struct gp_code *from =
+        gp_machine_code_at(shadow->machine, landing->transfer->source).code;
+    const struct gp_code *to = gp_machine_code_at(shadow->machine, landing->target->pc).code;
+    return landing->transfer->kind != GP_TRANSFER_RETURN && from->origin == GP_ORIGIN_GENERATED &&
+           to && to->origin == GP_ORIGIN_MAPPING && !to->file;
+}
+
 /* A stub that goes on in the middle of other code has handed a caller's frame to it: on-stack
  * replacement, deoptimisation or a catch. */
 static bool replace_caller(struct gp_shadow *shadow, const struct landing *landing)
@@ -227,7 +237,8 @@ static bool follow_runtime(struct gp_shadow *shadow, const struct landing *landi
         gp_shadow_unwind(shadow, stack->frames.count - 1, GP_LEFT_BY_RETURN);
         return true;
     }
-    if (!starts_generated_function(shadow, landing->target->pc))
+    if (!starts_generated_function(shadow, landing->target->pc) &&
+        !(is_within_caller && jumps_to_unnamed_stub(shadow, landing)))
         return top->caller.pc != landing->target->pc && replace_caller(shadow, landing);
     if (!is_within_caller) {
         size_t kept = stack->frames.count - gp_stack_depth_of(stack, landing->sp);

@@ -68,6 +68,13 @@ def test_perf_files_name_code_from_the_moment_they_are_written(target: Target, n
         assert "script.js" in guestprof("annotate", "moving").stdout
 
 
+@pytest.mark.targets("ia32")
+def test_a_stub_that_pops_and_jumps_to_unnamed_code_keeps_its_callers(target: Target) -> None:
+    folded = record("--exact", build_guest(target, "stacks/ia32_stubs.c")).folded()
+    for name in ("first", "last", "after"):
+        assert folded.ending_in("main", "enter", name) == folded.ending_in(name) > 0
+
+
 @pytest.mark.core
 @pytest.mark.targets("arm64", "mips")
 def test_events_that_make_no_sense_do_no_harm(target: Target) -> None:
