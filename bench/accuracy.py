@@ -10,16 +10,28 @@ from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from functools import partial
+from pathlib import Path
 
-from harness import DEBIAN_TARGETS, TARGETS, Target
+from harness import DEBIAN_TARGETS, ROOT, TARGETS, Target, debian_root
 from harness.matrix import CELLS, WHOLE_RUN_GOAL, Cell, Verdict, verify
-from workloads import WORKLOADS, Workload
+from harness.process import Argument
+from workloads import WORKLOADS, Workload, prose
 
 WALKERS = ("auto", "cfi", "exidx", "code", "fp")
 PROGRAMS = ("lua5.4", "sqlite3", "python3")
 PROGRAM_SCALE = 1
 PROGRAM_EVERY = 101
 WORST_FUNCTIONS = 4
+
+# The walker was not developed against these. Once one has led to a fix, choose another.
+UNSEEN: dict[str, list[Argument]] = {
+    "gawk": ['{ for (i = 1; i <= NF; i++) seen[tolower($i)] += gsub(/[aeiou]+/, "&", $i) }'
+             'END { for (i = asorti(seen, words); i; i--) printf "%s %g\\n", words[i], sqrt(i) }'],
+    "git": ["diff", "--no-index", "--word-diff", "--patience", "--stat", "-p", ROOT / "Makefile"],
+    "perl": ["-ne", 'eval { die "$_\\n" if /^e/; $seen{ucfirst $_}++ } for /(\\w+)/g;'
+             'END { print map { sprintf "%s %x\\n", $_, $seen{$_} } sort keys %seen }'],
+}
+UNSEEN_EVERY = 7
 
 
 @dataclass(frozen=True)
@@ -53,8 +65,17 @@ def check_program(target: Target, workload: Workload) -> Outcome | None:
     guest = workload.prepare(target, PROGRAM_SCALE)
     if not guest or not guest.sysroot:
         return None
-    verdict = verify("--deterministic", "--every", PROGRAM_EVERY, "-L", guest.sysroot,
-                     *guest.command)
+    return check_debian(guest.sysroot, PROGRAM_EVERY, *guest.command)
+
+
+def check_unseen(target: Target, name: str) -> Outcome:
+    root = debian_root(target, *UNSEEN)
+    return check_debian(root, UNSEEN_EVERY, root / "usr/bin" / name, *UNSEEN[name],
+                        prose(PROGRAM_SCALE))
+
+
+def check_debian(root: Path, every: int, *command: Argument) -> Outcome:
+    verdict = verify("--deterministic", "--every", every, "-L", root, *command)
     short = verdict.percent_right < WHOLE_RUN_GOAL
     return Outcome(verdict, [f"{verdict.percent_right:.4f}%"] if short else [])
 
@@ -65,6 +86,9 @@ def all_jobs() -> list[Job]:
     jobs += [Job(f"debian-{target}-{workload.name}", f"`auto`, Debian's {workload.name}", target,
                  partial(check_program, target, workload))
              for workload in WORKLOADS if workload.name in PROGRAMS for target in DEBIAN_TARGETS]
+    jobs += [Job(f"debian-{target}-{name}", f"`auto`, worst of Debian's {', '.join(UNSEEN)}",
+                 target, partial(check_unseen, target, name))
+             for name in UNSEEN for target in DEBIAN_TARGETS]
     jobs += [Job(f"walker-{target}-{walker}", f"`{walker}`", target,
                  partial(check_walker, target, walker))
              for walker in WALKERS for target in TARGETS

@@ -166,5 +166,5 @@ def slice_of_the_matrix() -> list[Cell]:
 
 @pytest.mark.parametrize("cell", slice_of_the_matrix(), ids=str)
 def test_auto_meets_its_goals(cell: Cell) -> None:
-    verdict = verify("--deterministic", cell.build(), status=0)
+    verdict = verify("--deterministic", cell.build())
     assert not cell.shortfalls(verdict), verdict.text

@@ -67,6 +67,8 @@ class Cell:
         own = sum(site["count"] for site in verdict.sites
                   if site["module"] == "matrix" and site["file"])
         missed = [f"{own} not right in code with tables"] if own and self.tables else []
+        if verdict.json["wrong"]:
+            missed.append(f"{verdict.json['wrong']} wrong")
         if verdict.percent_right < WHOLE_RUN_GOAL:
             missed.append(f"{verdict.percent_right:.4f}% of the whole run")
         return missed
