@@ -15,7 +15,9 @@ enum { FPEXC_ENABLE = 1 << 30 };
 static bool set_up(struct gp_unicorn *unicorn)
 {
     enum { CPACR_FULL_FLOAT_ACCESS = 0xf << 20 };
-    return gp_unicorn_set(unicorn, UC_ARM_REG_C1_C0_2, CPACR_FULL_FLOAT_ACCESS) &&
+    /* Unicorn 2.1.1 refuses this register under its own number. */
+    uc_arm_cp_reg cpacr = {.cp = 15, .crn = 1, .opc2 = 2, .val = CPACR_FULL_FLOAT_ACCESS};
+    return uc_reg_write(unicorn->uc, UC_ARM_REG_CP_REG, &cpacr) == UC_ERR_OK &&
            gp_unicorn_set(unicorn, UC_ARM_REG_FPEXC, FPEXC_ENABLE) &&
            gp_unicorn_set(unicorn, UC_ARM_REG_CPSR, CPSR_USER_MODE);
 }
