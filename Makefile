@@ -56,7 +56,7 @@ UNIT_TESTS := $(basename $(filter $(BUILD)/tests/unit/test_%,$(UNIT_OBJECTS)))
 UNIT_HELPERS := $(filter-out $(UNIT_TESTS:=.o),$(UNIT_OBJECTS))
 
 .PHONY: all setup demo test test-slow check check-unit check-e2e bench bench-walk \
-    bench-reports accuracy fuzz lint clean FORCE
+    bench-reports bench-limits accuracy fuzz lint clean FORCE
 .DELETE_ON_ERROR:
 
 all: $(BUILD)/libguestprof.a $(BUILD)/libguestprof.so $(if $(CLI_OBJECTS),$(BUILD)/guestprof)
@@ -124,7 +124,7 @@ $(BUILD)/libguestprof.so: $(LIBRARY_OBJECTS) $(BUILD)/link-flags
 $(BUILD)/guestprof: $(CLI_OBJECTS) $(BUILD)/libguestprof.a
 	$(CC) $(ALL_CFLAGS) $(LDFLAGS) -o $@ $^ $(LIBRARIES)
 
-$(BUILD)/bench/walk: $(BUILD)/bench/walk.o $(BUILD)/libguestprof.a
+$(BUILD)/bench/walk $(BUILD)/bench/library: %: %.o $(BUILD)/libguestprof.a
 	$(CC) $(ALL_CFLAGS) $(LDFLAGS) -o $@ $^ $(LIBRARIES)
 
 # For tests/unit/allocations.c.
@@ -182,6 +182,9 @@ bench:
 
 bench-reports: all
 	@$(HARNESS) bench/reports.py
+
+bench-limits: all $(BUILD)/bench/library
+	@$(HARNESS) bench/limits.py $(ARGS)
 
 bench-walk:
 	@$(MAKE) $(AFRESH) $(BUILD)/bench/walk
