@@ -110,6 +110,25 @@ const struct gp_instruction *gp_aot_lift_next(struct gp_aot_code *code,
     return gp_aot_lift(code, instruction->pc + instruction->length, instruction->next_state);
 }
 
+/* Whether a call only loads its own return address, and so is sure to come straight back. */
+static bool only_gets_pc(struct gp_aot_code *code, const struct gp_instruction *call)
+{
+    if (call->flow != GP_FLOW_CALL || !call->direct || call->delay_slot)
+        return false;
+    const struct gp_arch *arch = code->arch;
+    const struct lifted *get = find(code, call->target, 0);
+    const struct gp_instruction *back = get ? gp_aot_lift_next(code, &get->instruction) : NULL;
+    if (!back || back->flow != GP_FLOW_RETURN || back->conditional || arch->lr != GP_NO_REGISTER ||
+        get->instruction.flow != GP_FLOW_NEXT || get->instruction.opaque ||
+        get->reads != UINT64_C(1) << arch->sp)
+        return false;
+    const struct gp_instruction *ir = &get->instruction;
+    for (const struct gp_ir_op *op = ir->ops; op < ir->ops + ir->op_count; op++)
+        if (op->code == GP_IR_STORE || (op->code == GP_IR_SET && op->number == arch->sp))
+            return false;
+    return true;
+}
+
 struct search {
     unsigned steps;
     uint64_t escaping; /* flags that reach an indirect branch */
@@ -143,7 +162,7 @@ static uint64_t search(struct gp_aot_code *code, uint64_t pc, unsigned state, ui
             live |= sought & slot->reads;
             pc += slot->instruction.length;
         }
-        if (ir->flow == GP_FLOW_NEXT)
+        if (ir->flow == GP_FLOW_NEXT || only_gets_pc(code, ir))
             continue;
         uint64_t at_target = ir->direct ? search(code, ir->target, 0, sought, progress) : 0;
         progress->escaping |= ir->direct ? 0 : sought & flags;

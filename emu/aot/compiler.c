@@ -20,14 +20,15 @@ static const char script[] = "SECTIONS { .image 0 : { KEEP(*(.header)) *(.text .
                              " end = .; /DISCARD/ : { *(*) } }\n";
 
 static const char *const command[] = {
-    "gcc", "unit.c", "-o", "unit", "-pipe", "-w", "-O2", "-march=x86-64-v3", "-fwrapv",
+    "gcc", "unit.c", "-o", "unit", "-pipe", "-w", "-O1", "-march=x86-64-v3", "-fwrapv",
     "-fno-strict-aliasing", "-fno-math-errno", "-ffp-contract=off",
-    /* These cost compile time and find nothing here. */
-    "-ftrack-macro-expansion=0", "-fno-tree-vectorize", "-fno-schedule-insns2", "-fno-ipa-icf",
-    "-fno-tree-pta", "-fno-reorder-blocks-and-partition", "-fno-crossjumping",
-    "-fno-tree-tail-merge",
-    /* The registers of abi.h. Functions keep nothing for their callers, and call out from assembly.
-     */
+    /* The parts of -O2 that pay. The rest only costs compile time. */
+    "-foptimize-sibling-calls", "-freorder-blocks-algorithm=stc", "-fexpensive-optimizations",
+    "-fpeephole2", "-falign-functions", "-falign-loops", "-falign-jumps",
+    /* These find nothing here, or only more values than the pins leave registers for. */
+    "-ftrack-macro-expansion=0", "-fno-tree-pta", "-fno-tree-loop-im", "-fno-move-loop-invariants",
+    "-fno-ivopts",
+    /* The registers of abi.h. Functions call out from assembly. */
     "-ffixed-r14", "-ffixed-r15", "-mno-red-zone",
     /* The stack that they run on has room for frames of this size. */
     "-Werror=frame-larger-than=2048",

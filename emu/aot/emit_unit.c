@@ -52,7 +52,10 @@ static void go_to(struct gp_aot_emitter *emitter, uint64_t pc)
     const struct gp_aot_run *run = gp_aot_known_run(emitter->plan, pc);
     bool is_local = run && run->root == emitter->root;
     char text[48];
-    if (is_local && gp_aot_is_continuation(run)) {
+    /* A copy of a switch's jump, say, can tell that nobody will read the flags. */
+    bool spares_flags = run && run->planned && gp_aot_is_stub(run) &&
+                        emitter->registers.unstored & gp_aot_live(emitter->code, pc, 0);
+    if (spares_flags || (is_local && gp_aot_is_continuation(run))) {
         emit_run(emitter, run, NULL);
         return;
     }

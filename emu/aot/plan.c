@@ -68,6 +68,13 @@ bool gp_aot_calls(const struct gp_aot_run *run)
            !(branch->direct && branch->target == run->end);
 }
 
+bool gp_aot_is_stub(const struct gp_aot_run *run)
+{
+    const struct gp_instruction *branch = run->branch;
+    return branch && !branch->direct && !branch->conditional && branch->flow != GP_FLOW_CALL &&
+           run->count <= LONGEST_INLINED;
+}
+
 struct gp_aot_run *gp_aot_inlined_callee(struct gp_aot_plan *plan, const struct gp_aot_run *run)
 {
     struct gp_aot_run *callee =
@@ -75,10 +82,7 @@ struct gp_aot_run *gp_aot_inlined_callee(struct gp_aot_plan *plan, const struct 
     if (!callee)
         return NULL;
     measure(plan->code, callee);
-    const struct gp_instruction *branch = callee->branch;
-    bool is_stub =
-        branch && !branch->direct && !branch->conditional && branch->flow != GP_FLOW_CALL;
-    return is_stub && callee->count <= LONGEST_INLINED ? callee : NULL;
+    return gp_aot_is_stub(callee) ? callee : NULL;
 }
 
 struct edge {

@@ -58,7 +58,10 @@ void gp_aot_plan_free(struct gp_aot_plan *plan);
 
 /* NULL if nothing is known of the address. */
 struct gp_aot_run *gp_aot_known_run(const struct gp_aot_plan *plan, uint64_t pc);
-/* What a run calls, if that is short enough to copy into it: a PLT stub, or a tiny function. */
+/* Whether it is short and leads nowhere known, so that it can be copied to wherever it is needed.
+ */
+bool gp_aot_is_stub(const struct gp_aot_run *run);
+/* What a run calls, if that is a stub: in the PLT, or a tiny function. */
 struct gp_aot_run *gp_aot_inlined_callee(struct gp_aot_plan *plan, const struct gp_aot_run *run);
 static inline bool gp_aot_is_side_entry(const struct gp_aot_run *run)
 {
