@@ -4,8 +4,10 @@
 #include "cli/progress.h"
 
 #include <inttypes.h>
+#include <malloc.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/mman.h>
 #include <sys/resource.h>
 #include <unistd.h>
 
@@ -62,9 +64,21 @@ static void start_up(struct guest *guest)
     guest->outcome = (gp_outcome){0};
 }
 
+/* Counters and tables are reached at random, so small pages cost many faults and TLB misses. */
+static void use_huge_pages_for_heap(void)
+{
+    enum { HEAP_SIZE = 30 << 20, PAGE_SIZE = 4096 };
+    mallopt(M_MMAP_THRESHOLD, HEAP_SIZE + 4 * PAGE_SIZE);
+    mallopt(M_TRIM_THRESHOLD, 2 * HEAP_SIZE);
+    void *heap = aligned_alloc(PAGE_SIZE, HEAP_SIZE);
+    madvise(heap, HEAP_SIZE, MADV_HUGEPAGE);
+    free(heap);
+}
+
 void load_guest(struct guest *guest)
 {
     gp_error error;
+    use_huge_pages_for_heap();
     catch_abort();
     guest->machine = gp_machine_create(&guest->options, &error);
     if (!guest->machine)
