@@ -22,8 +22,7 @@ struct gp_lifter {
     uint64_t monitor;      /* the exclusive monitor, which engines cannot hand to each other */
     uint64_t float_status; /* the sticky flags; raise_float_flags comes before any use of them */
 
-    /* The general registers that compilers write most, busiest first. Not the link register, and
-     * sp not among the first two. */
+    /* The general registers that compilers write most, other than the link register. */
     uint8_t busiest[GP_BUSIEST_REGISTERS];
 
     /* If not 0, the slot and the end of the bank in which instructions note, for raise_float_flags,

@@ -10,9 +10,8 @@
 #include "emu/shortcut.h"
 
 #define GP_AOT_CPU_BIAS 128
-/* Traced code calls C functions, so it has only the pins that those preserve. */
 #define GP_AOT_PINS "r12, rbp, r8, r9, r10, r11, rsi"
-enum { GP_AOT_PIN_COUNT = 7, GP_AOT_TRACED_PIN_COUNT = 2 };
+enum { GP_AOT_PIN_COUNT = 7 };
 enum { GP_AOT_ENTRY_SLOTS = 1 << 17 };
 
 /* The host's x87 has the guest's control word, without traps or the reserved precision. */

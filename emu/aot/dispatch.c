@@ -25,7 +25,6 @@ struct gp_aot_dispatcher {
     bool unwound, stopped, cleared;
     size_t entry_count;
     fpu_control_t host_x87_mode;
-    uint64_t unpinned;
 
     /* The assembly below finds these by their distance from the link. */
     uint64_t *pins[GP_AOT_PIN_COUNT];
@@ -185,14 +184,6 @@ bool gp_aot_on_call_out(struct gp_aot_link *link, const struct gp_aot_site *site
 
 _Static_assert((int)GP_AOT_PIN_COUNT == GP_BUSIEST_REGISTERS, "a pin for each");
 
-static void aim_pins(struct gp_aot_dispatcher *dispatcher)
-{
-    const uint8_t *busiest = dispatcher->arch->lifter->busiest;
-    unsigned count = dispatcher->link.tracer.report ? GP_AOT_TRACED_PIN_COUNT : GP_AOT_PIN_COUNT;
-    for (unsigned i = 0; i < GP_AOT_PIN_COUNT; i++)
-        dispatcher->pins[i] = i < count ? &dispatcher->cpu->reg[busiest[i]] : &dispatcher->unpinned;
-}
-
 struct gp_aot_stop gp_aot_dispatch(struct gp_aot_dispatcher *dispatcher, struct gp_cpu *cpu,
                                    int64_t *budget, gp_aot_admit *admit, void *context)
 {
@@ -203,7 +194,8 @@ struct gp_aot_stop gp_aot_dispatch(struct gp_aot_dispatcher *dispatcher, struct 
     dispatcher->admit = admit;
     dispatcher->context = context;
     dispatcher->stopped = false;
-    aim_pins(dispatcher);
+    for (unsigned i = 0; i < GP_AOT_PIN_COUNT; i++)
+        dispatcher->pins[i] = &cpu->reg[dispatcher->arch->lifter->busiest[i]];
     unsigned x87_status = dispatcher->arch->lifter->extended_status;
     if (x87_status)
         take_x87_flags();

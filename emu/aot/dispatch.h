@@ -19,7 +19,7 @@ struct gp_aot_dispatcher;
 struct gp_aot_dispatcher *gp_aot_dispatcher_create(const struct gp_arch *arch, uint8_t *memory);
 void gp_aot_dispatcher_destroy(struct gp_aot_dispatcher *dispatcher);
 
-/* `report` is set exactly when the code is GP_AOT_TRACED. It runs on our stack, and must do no
+/* For GP_AOT_TRACED code. `report` runs on our stack, and must do no
  * floating-point arithmetic. */
 struct gp_aot_tracer *gp_aot_tracer(struct gp_aot_dispatcher *dispatcher);
 

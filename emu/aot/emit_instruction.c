@@ -18,10 +18,9 @@ static bool is_flag(const struct gp_aot_emitter *emitter, unsigned reg)
     return emitter->code->arch->lifter->flags >> reg & 1;
 }
 
-/* The pin that holds a register, or -1. */
-static int pin_of(const struct gp_aot_code *code, unsigned reg)
+int gp_aot_pin_of(const struct gp_aot_code *code, unsigned reg)
 {
-    int pin = gp_aot_pin_count(code) - 1;
+    int pin = GP_AOT_PIN_COUNT - 1;
     while (pin >= 0 && code->arch->lifter->busiest[pin] != reg)
         pin--;
     return pin;
@@ -59,7 +58,7 @@ static gp_node get(struct gp_aot_emitter *emitter, unsigned reg)
         struct gp_ir_op shape = register_shape(emitter, reg);
         const char *type = gp_emit_type(&shape);
         gp_node read = variable(emitter, &shape);
-        int pin = pin_of(emitter->code, reg);
+        int pin = gp_aot_pin_of(emitter->code, reg);
         node_at(emitter, read)->near_memory |= reg == emitter->code->arch->sp;
         if (pin < 0)
             gp_emit(emitter, read, GP_IR_NONE, "%s $a = REG(%s, %u);", type, type, reg);
@@ -88,7 +87,7 @@ static void set(struct gp_aot_emitter *emitter, unsigned reg, gp_node value)
 {
     if (emitter->registers.value[reg] == value)
         return;
-    int pin = pin_of(emitter->code, reg);
+    int pin = gp_aot_pin_of(emitter->code, reg);
     if (pin >= 0)
         gp_emit(emitter, value, GP_IR_NONE, "pin%d = $a;", pin);
     emitter->registers.value[reg] = value;

@@ -356,14 +356,16 @@ static const struct {
 void gp_aot_emit_prelude(const struct gp_aot_code *code, FILE *out)
 {
     const struct gp_arch *arch = code->arch;
-    fprintf(out, "#define ADDRESS u%d\n#define SP %d\n#define TRACED %d\n", 8 * arch->word_size,
-            arch->sp, code->variant & GP_AOT_TRACED);
-    fprintf(out, "#define LOAD_SP \"mov %d(%%%%rbx), %%%%%ccx\"\n",
-            (int)offsetof(struct gp_cpu, reg[arch->sp]) - GP_AOT_CPU_BIAS,
-            arch->word_size == sizeof(uint64_t) ? 'r' : 'e');
+    int sp_pin = gp_aot_pin_of(code, arch->sp);
+    fprintf(out, "#define ADDRESS u%d\n", 8 * arch->word_size);
+    if (sp_pin < 0)
+        fprintf(out, "#define SP REG(ADDRESS, %d)\n", arch->sp);
+    else
+        fprintf(out, "#define SP pin%d\n", sp_pin);
+    fprintf(out, "#define LOAD_SP \"mov %s\"\n",
+            arch->word_size == sizeof(uint64_t) ? "%q[sp], %%rcx" : "%k[sp], %%ecx");
     for (size_t i = 0; i < GP_COUNT(fields); i++)
         fprintf(out, "#define %s \"%zu%s\"\n", fields[i].name, fields[i].offset, fields[i].base);
-    fprintf(out, "#define SITE_FIRST_TRACE %d\n", GP_SITE_FIRST_TRACE);
     /* Not even <stdint.h> may be there: a compiler can be installed without a C library's headers.
      */
     for (unsigned bits = 8; bits <= 64; bits *= 2)
@@ -371,6 +373,7 @@ void gp_aot_emit_prelude(const struct gp_aot_code *code, FILE *out)
                 bits, bits, bits);
     fprintf(out, "#define SITE_FLOAT_FLAGS %d\n#define SITE_DEFERRED %d\n#define SITE_FAULT %d\n",
             GP_SITE_FLOAT_FLAGS, GP_SITE_DEFERRED, GP_SITE_FAULT);
+    fprintf(out, "#define SITE_FIRST_TRACE %d\n", GP_SITE_FIRST_TRACE);
     const char *const headers[] = {cpu_header, shortcut_header, abi_header, prelude};
     for (size_t i = 0; i < GP_COUNT(headers); i++) {
         for (const char *line = headers[i], *end; (end = strchr(line, '\n')); line = end + 1)

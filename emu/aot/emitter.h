@@ -46,11 +46,6 @@ struct gp_aot_emitter {
     bool fixed_place;
 };
 
-static inline int gp_aot_pin_count(const struct gp_aot_code *code)
-{
-    return code->variant & GP_AOT_TRACED ? GP_AOT_TRACED_PIN_COUNT : GP_AOT_PIN_COUNT;
-}
-
 /* emit_condition.c */
 /* Returns an earlier node that equals a new one, if it knows of one; or may rewrite the new one. */
 gp_node gp_emit_simpler(const struct gp_aot_emitter *emitter, struct gp_aot_node *node);
@@ -68,6 +63,9 @@ void gp_emit_close(struct gp_aot_emitter *emitter);
 const char *gp_emit_type(const struct gp_ir_op *op);
 
 /* emit_instruction.c */
+
+/* The pin that holds a register, or -1. */
+int gp_aot_pin_of(const struct gp_aot_code *code, unsigned reg);
 
 /* Braces round what only runs if a condition holds. */
 struct gp_aot_guard {

@@ -30,14 +30,9 @@ typedef u8v vector;
 
 register char *biased_cpu __asm__("rbx");
 register struct gp_aot_link *link __asm__("r13");
-register u64 pin0 __asm__("r12"), pin1 __asm__("rbp");
-#if TRACED
-#define PINNED "r"(pin0), "r"(pin1)
-#else
-register u64 pin2 __asm__("r8"), pin3 __asm__("r9"), pin4 __asm__("r10"), pin5 __asm__("r11"),
-    pin6 __asm__("rsi");
+register u64 pin0 __asm__("r12"), pin1 __asm__("rbp"), pin2 __asm__("r8"), pin3 __asm__("r9"),
+    pin4 __asm__("r10"), pin5 __asm__("r11"), pin6 __asm__("rsi");
 #define PINNED "r"(pin0), "r"(pin1), "r"(pin2), "r"(pin3), "r"(pin4), "r"(pin5), "r"(pin6)
-#endif
 extern const u64 bias __attribute__((visibility("hidden")));
 
 #define CPU (*(struct gp_cpu *)(biased_cpu - GP_AOT_CPU_BIAS))
@@ -83,33 +78,42 @@ extern const u64 bias __attribute__((visibility("hidden")));
     })
 #define ASK(kind, size, at) __asm__ volatile(OUT(kind, size, at) : : ANY_STATE)
 
+// clang-format off
 /* Puts the run's gp_block in rax. Each site asks for it once. */
 #define FIND_BLOCK(size, at)                                                                       \
     ".pushsection .bss; .balign 8; 6: .zero 8; .popsection;"                                       \
-    "5: mov 6b(%%rip), %%rax; test %%rax, %%rax; jz 9f;" ASIDE(OUT(                                \
-        SITE_FIRST_TRACE, size, at) "mov " LINK_LEARNT ", %%rax; mov %%rax, 6b(%%rip); jmp 5b;")
-/* For a run that a call or a return leads to, where there is no shortcut. */
-#define REPORT(size, at)                                                                           \
-    do {                                                                                           \
-        struct gp_block *block;                                                                    \
-        __asm__ volatile(FIND_BLOCK(size, at) : "=a"(block) : ANY_STATE);                          \
-        link->tracer.report(link->tracer.context, block, REG(ADDRESS, SP));                        \
-    } while (0)
+    "5: mov 6b(%%rip), %%rax; test %%rax, %%rax; jz 9f;"                                           \
+    ASIDE(OUT(SITE_FIRST_TRACE, size, at)                                                          \
+          "mov " LINK_LEARNT ", %%rax; mov %%rax, 6b(%%rip); jmp 5b;")
+
 /* gp_take_shortcut(), in assembly so that the compiler keeps its registers and its view of the
  * gp_cpu. A run that goes on by a direct jump STAYS, and any other LEAVES. */
 #define STAYS ""
 #define LEAVES "mov " BLOCK_NEXT_BASE "(%%rax), %%rax; mov %%rax, " SHORTCUT_BASE ";"
 #define TRACE(end, size, at)                                                                       \
     __asm__ volatile(                                                                              \
-        FIND_BLOCK(size, at) "mov " BLOCK_KEY "(%%rax), %%rcx;"                                    \
-                             "sub " SHORTCUT_BASE ", %%rcx; cmp " SHORTCUT_SIZE ", %%rcx; jae 9f;" \
-                             "mov %%rax, " SHORTCUT_LAST ";" end "mov " SHORTCUT_COUNTS            \
-                             ", %%rax; incq (%%rax, %%rcx, 8); 8:" ASIDE(                          \
-                                 LOAD_SP "; call *" LINK_REPORT "; jmp 8b;")                       \
+        FIND_BLOCK(size, at)                                                                       \
+        "mov " BLOCK_KEY "(%%rax), %%rcx; sub " SHORTCUT_BASE ", %%rcx;"                           \
+        "cmp " SHORTCUT_SIZE ", %%rcx; jae 9f;"                                                    \
+        "mov %%rax, " SHORTCUT_LAST ";" end                                                        \
+        "mov " SHORTCUT_COUNTS ", %%rax; incq (%%rax, %%rcx, 8); 8:"                               \
+        ASIDE(LOAD_SP "; call *" LINK_REPORT "; jmp 8b;")                                          \
         :                                                                                          \
-        : ANY_STATE                                                                                \
+        : [sp] "rm"(SP), ANY_STATE                                                                 \
         : "rax", "rcx", "xmm0", "xmm1", "xmm2", "xmm3", "xmm4", "xmm5", "xmm6", "xmm7", "xmm8",    \
           "xmm9", "xmm10", "xmm11", "xmm12", "xmm13", "xmm14", "xmm15")
+// clang-format on
+
+/* For a run that a call or a return leads to, where there is no shortcut. */
+#define REPORT(size, at)                                                                           \
+    do {                                                                                           \
+        struct gp_block *block;                                                                    \
+        __asm__ volatile(FIND_BLOCK(size, at) : "=a"(block) : ANY_STATE);                          \
+        u64 kept2 = pin2, kept3 = pin3, kept4 = pin4, kept5 = pin5, kept6 = pin6;                  \
+        link->tracer.report(link->tracer.context, block, SP);                                      \
+        pin2 = kept2, pin3 = kept3, pin4 = kept4, pin5 = kept5, pin6 = kept6;                      \
+    } while (0)
+
 #define LEAVE(kind, size, at)                                                                      \
     do {                                                                                           \
         __asm__ volatile(OUT(kind, size, at) : : ANY_STATE);                                       \

@@ -190,7 +190,6 @@ static struct gp_aot_stop dispatch(struct stint *stint, struct gp_cpu *cpu, int6
     struct gp_aot_dispatcher *dispatcher = stint->engine->translation.modules.dispatcher;
     struct gp_aot_tracer *tracer = gp_aot_tracer(dispatcher);
     struct gp_observer *observer = stint->engine->tracer;
-    tracer->report = NULL;
     if (!observer)
         return gp_aot_dispatch(dispatcher, cpu, budget, admit, stint);
     struct gp_shortcut *home = observer->shortcut;
