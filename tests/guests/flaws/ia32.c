@@ -90,7 +90,7 @@ static void check(const char *name, bool (*is_right)(unsigned))
 int main(void)
 {
     page = mmap(NULL, PAGE, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
-    signal(SIGSEGV, unprotect);
+    sigaction(SIGSEGV, &(struct sigaction){.sa_handler = unprotect}, NULL);
     CHECK(locked_negation);
     CHECK(pair_exchange);
     CHECK(faulting_condition);
