@@ -30,6 +30,8 @@ static const char *const command[] = {
     "-fno-ivopts",
     /* The registers of abi.h. Functions call out from assembly. */
     "-ffixed-r14", "-ffixed-r15", "-mno-red-zone",
+    /* Declaring these is not enough: gcc takes them for itself on a path that never returns. */
+    "-ffixed-rbx", "-ffixed-r13",
     /* The stack that they run on has room for frames of this size. */
     "-Werror=frame-larger-than=2048",
     /* A flat image, with nothing from the C library or the distribution's defaults. */
