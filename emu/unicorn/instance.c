@@ -27,9 +27,10 @@ static bool open_unicorn(struct gp_engine *engine)
     if (uc_open(port->arch, port->mode | (unicorn->arch->big_endian ? UC_MODE_BIG_ENDIAN : 0),
                 &unicorn->uc))
         return false;
-    /* ARM's default is 1 KiB. Others refuse, having no choice, and 2.0 would double it. */
+    /* ARM's default is 1 KiB. Others refuse, having no choice. Before 2.1.2 it is doubled. */
+    enum { VERSION_2_1_2 = 0x02010200 };
     if (GP_HAS_VIRTUAL_TLB)
-        uc_ctl_set_page_size(unicorn->uc, GP_PAGE_SIZE);
+        uc_ctl_set_page_size(unicorn->uc, GP_PAGE_SIZE >> (uc_version(NULL, NULL) < VERSION_2_1_2));
     return !uc_ctl_set_cpu_model(unicorn->uc, port->cpu_model) &&
            !uc_ctl_exits_enable(unicorn->uc) && !uc_context_alloc(unicorn->uc, &unicorn->scratch) &&
            !uc_context_alloc(unicorn->uc, &engine->pristine);
