@@ -2,6 +2,7 @@
 #include "profiler/exact/counter.h"
 
 #include "base/error.h"
+#include "emu/code_events.h"
 #include "emu/guest_reports.h"
 
 #include <string.h>
@@ -166,7 +167,9 @@ static void sp_lowered(void *context, uint64_t pc, uint64_t bytes_used)
     if (thread && bytes_used > thread->peak) {
         thread->peak = bytes_used;
         thread->peak_path = top->path;
-        thread->peak_site = gp_counter_site(counter, pc);
+        gp_code_release(thread->peak_point.code);
+        thread->peak_point = gp_machine_code_at(counter->shadow->machine, pc);
+        gp_code_retain(thread->peak_point.code);
     }
 }
 
@@ -282,6 +285,9 @@ gp_profile *gp_counter_stop(gp_counter *counter, gp_error *error)
     struct gp_walker *walker = gp_machine_walker(machine);
     gp_profile *profile = NULL;
     empty_cache(counter);
+    GP_ARRAY_EACH (thread, &counter->threads)
+        if (thread->peak_path && counter->tree.profile)
+            thread->peak_site = gp_call_tree_site(&counter->tree, thread->peak_point);
     if (walker && counter->tree.profile && machine->arch)
         profile = gp_call_tree_finish(&counter->tree, walker, machine->arch, error);
     else

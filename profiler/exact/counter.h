@@ -72,6 +72,9 @@ struct gp_counted_thread {
     uint32_t open_regions; /* of the guest's own making */
     uint64_t peak;         /* its greatest use of a stack, in bytes */
     gp_id peak_path, peak_site;
+    /* Retained. It becomes a site only at the end, or the order of sites would depend on where the
+     * engine cut blocks. */
+    struct gp_code_point peak_point;
 };
 
 /* From a call to its entrance, with a copy of what is needed at once. */

@@ -264,6 +264,8 @@ void gp_counter_clear(struct gp_counter *counter)
     }
     GP_ARRAY_EACH (unit, &counter->units)
         gp_array_free(&unit->slots);
+    GP_ARRAY_EACH (thread, &counter->threads)
+        gp_code_release(thread->peak_point.code);
     gp_table_clear(&counter->slots, free);
     gp_set_free(&counter->units);
     gp_set_free(&counter->paths);

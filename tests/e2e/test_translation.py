@@ -75,6 +75,11 @@ def test_a_handler_sees_the_same_registers_at_each_fault(target: Target) -> None
     assert_engines_agree(engines_guest(target), "faults", least_percent=70, modes=([],))
 
 
+@pytest.mark.targets("arm64")
+def test_a_prologue_across_pages_looks_alike(target: Target) -> None:
+    assert_engines_agree(build_guest(target, "arm64_split_prologue.c"), least_percent=90)
+
+
 def assert_both_engines_print(expected: str, guest: Path, least_percent: float) -> None:
     assert observe("--engine", "unicorn", guest)[0] == expected
     assert_engines_agree(guest, least_percent=least_percent, modes=([],))
