@@ -32,8 +32,9 @@ def cost(folder: Path, *arguments: Argument) -> str:
 
 
 def print_growth(folder: Path, label: str, guest: Sequence[Argument], sizes: Sequence[int]) -> None:
-    print(f"{label:32}", *(cost(folder, "record", *mode, *guest, size)
-                           for mode in ([], ["--exact"]) for size in sizes), flush=True)
+    print(f"{label:32}", *(cost(folder, *command.split(), *guest, size)
+                           for command in ("record", "record --exact") for size in sizes),
+          flush=True)
 
 
 def growth(folder: Path) -> None:
