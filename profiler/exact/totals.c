@@ -43,8 +43,9 @@ static void link_families(struct builder *builder)
         const struct gp_placed_tally *placed = &counter->tallies.items[id];
         builder->next_tally[id] = families[placed->path].first_tally;
         families[placed->path].first_tally = id;
-        for (uint32_t i = 0; placed->tally && i < placed->tally->size; i++)
-            families[placed->path].has_cost |= placed->tally->counts[i] != 0;
+        bool *has_cost = &families[placed->path].has_cost;
+        for (uint32_t i = 0; !*has_cost && placed->tally && i < placed->tally->size; i++)
+            *has_cost = placed->tally->counts[i] != 0;
     }
     for (size_t id = counter->entrances.count; id-- > 1;) {
         const struct gp_entrance *entrance = &counter->entrances.items[id];
@@ -96,7 +97,11 @@ static bool is_in_same_functions(const gp_profile *profile, gp_id left, gp_id ri
 static void add_tally(struct builder *builder, const struct gp_placed_tally *placed)
 {
     struct gp_slot *const *slots = builder->counter->units.items[placed->unit].slots.items;
-    for (uint32_t number = 0; placed->tally && number < placed->tally->size; number++) {
+    uint32_t size = placed->tally ? placed->tally->size : 0;
+    for (uint32_t number = 0; number < size; number++) /* slots lie all over the heap */
+        if (placed->tally->counts[number])
+            __builtin_prefetch(&slots[number]->count);
+    for (uint32_t number = 0; number < size; number++) {
         uint64_t runs = placed->tally->counts[number];
         if (!runs)
             continue;
