@@ -8,6 +8,7 @@
 #include <unicorn/unicorn.h>
 
 #define GP_UNICORN_IS_2_0 (UC_API_MAJOR == 2 && UC_API_MINOR == 0)
+#define GP_UNICORN_IS_BEFORE_2_1_2 (UC_API_MAJOR == 2 && UC_API_MINOR * 100 + UC_API_PATCH < 102)
 
 /* One Unicorn CPU, and what a port keeps beside it. */
 struct gp_unicorn {

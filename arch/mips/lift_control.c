@@ -69,7 +69,7 @@ static void jump_to_register(const struct gp_mips_fields *in, unsigned links)
 {
     unsigned link = links ? in->rd : 0;
     /* An odd address means MIPS16, which that Unicorn can enter only by a jump of its own. */
-    if (GP_UNICORN_IS_2_0)
+    if (GP_UNICORN_IS_BEFORE_2_1_2)
         gp_ir_defer(in->ir, gp_ir_with(in->ir, GP_IR_AND, WORD, gp_mips_get(in, in->rs), 1));
     transfer(in, link, gp_mips_get(in, in->rs), GP_IR_NONE);
     if (!link && in->rs == GP_MIPS_RA)

@@ -17,7 +17,7 @@ struct saved_fpu {
     uint32_t implementation, writable_bits, fcsr;
 };
 enum { FPU_OFFSET, BRANCH_FLAGS_OFFSET };
-enum { MIPS16_FLAG = 0x400, PENDING_BRANCH_FLAGS = 0x87f800 };
+enum { FPU_FLAG = 0x20, PENDING_BRANCH_FLAGS = 0x87f800 };
 
 static bool find_fpu(struct gp_unicorn *unicorn)
 {
@@ -31,25 +31,23 @@ static bool find_fpu(struct gp_unicorn *unicorn)
     return found;
 }
 
-/* The word that gains the MIPS16 flag when pc is odd. Unicorn 2.0 has none, and needs none. */
-static void find_branch_flags(struct gp_unicorn *unicorn)
+/* Turns the FPU on. The word that gains a flag for that also has those of a pending branch. */
+static bool find_branch_flags(struct gp_unicorn *unicorn)
 {
-    size_t size = uc_context_size(unicorn->uc);
-    uint32_t even[size / sizeof(uint32_t)];
-    memcpy(even, gp_unicorn_saved_field(unicorn, BRANCH_FLAGS_OFFSET), sizeof even);
-    uint32_t pc = 1;
-    uc_context_reg_write(unicorn->scratch, UC_MIPS_REG_PC, &pc);
-    const uint32_t *odd = (const uint32_t *)unicorn->scratch;
-    for (size_t i = 0; i < size / sizeof(uint32_t); i++)
-        if ((even[i] ^ odd[i]) == MIPS16_FLAG)
-            unicorn->context_offsets[BRANCH_FLAGS_OFFSET] = i * sizeof(uint32_t);
+    uint32_t before[uc_context_size(unicorn->uc) / sizeof(uint32_t)];
+    gp_unicorn_set(unicorn, UC_MIPS_REG_CP0_STATUS, STATUS_ERL);
+    memcpy(before, gp_unicorn_saved_field(unicorn, BRANCH_FLAGS_OFFSET), sizeof before);
+    gp_unicorn_set(unicorn, UC_MIPS_REG_CP0_STATUS, STATUS_ERL | STATUS_CU1);
+    const uint32_t *after = gp_unicorn_saved_field(unicorn, BRANCH_FLAGS_OFFSET);
+    for (size_t i = 0; i < sizeof before / sizeof *before; i++)
+        if ((before[i] ^ after[i]) == FPU_FLAG)
+            unicorn->context_offsets[BRANCH_FLAGS_OFFSET] = i * sizeof *before;
+    return unicorn->context_offsets[BRANCH_FLAGS_OFFSET] || GP_UNICORN_IS_2_0;
 }
 
 static bool set_up(struct gp_unicorn *unicorn)
 {
-    find_branch_flags(unicorn);
-    return find_fpu(unicorn) &&
-           gp_unicorn_set(unicorn, UC_MIPS_REG_CP0_STATUS, STATUS_ERL | STATUS_CU1);
+    return find_branch_flags(unicorn) && find_fpu(unicorn);
 }
 
 static unsigned float_register_size(const struct gp_cpu *cpu)

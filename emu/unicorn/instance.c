@@ -28,9 +28,9 @@ static bool open_unicorn(struct gp_engine *engine)
                 &unicorn->uc))
         return false;
     /* ARM's default is 1 KiB. Others refuse, having no choice. Before 2.1.2 it is doubled. */
-    enum { VERSION_2_1_2 = 0x02010200 };
     if (GP_HAS_VIRTUAL_TLB)
-        uc_ctl_set_page_size(unicorn->uc, GP_PAGE_SIZE >> (uc_version(NULL, NULL) < VERSION_2_1_2));
+        uc_ctl_set_page_size(unicorn->uc,
+                             GP_UNICORN_IS_BEFORE_2_1_2 ? GP_PAGE_SIZE / 2 : GP_PAGE_SIZE);
     return !uc_ctl_set_cpu_model(unicorn->uc, port->cpu_model) &&
            !uc_ctl_exits_enable(unicorn->uc) && !uc_context_alloc(unicorn->uc, &unicorn->scratch) &&
            !uc_context_alloc(unicorn->uc, &engine->pristine);
