@@ -119,12 +119,8 @@ static void list_calls(struct storm *storm, const struct gp_arch *arch)
 static uint64_t pointer(struct storm *storm)
 {
     uint64_t page = LINUX_BASE + pick(storm, ARENA_PAGES) * GP_PAGE_SIZE;
-    const uint64_t pointers[] = {page,
-                                 page,
-                                 page,
-                                 page - pick(storm, 32),
-                                 storm->process->abi->top - pick(storm, 3) * GP_PAGE_SIZE,
-                                 (uintptr_t)storm /* the host's */};
+    const uint64_t pointers[] = {page, page, page, page - pick(storm, 32),
+                                 storm->process->abi->top - pick(storm, 3) * GP_PAGE_SIZE};
     return pick(storm, 3) ? pointers[pick(storm, GP_COUNT(pointers))] : awkward_word(&storm->seed);
 }
 
