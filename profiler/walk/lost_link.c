@@ -24,7 +24,8 @@ void gp_find_callee(struct gp_module *module, uint64_t return_address, uint64_t 
     uint64_t callee = module->steps->all.items[number].destination;
     struct gp_code_bytes code = {.arch = arch, .address = gp_code_location(arch, callee)};
     code.size = gp_contents_at(&module->contents, code.address, LONGEST_STUB, &code.bytes);
-    struct gp_plt_stub stub = arch->frame_abi->plt_stub(&code, 0);
+    struct gp_plt_stub stub =
+        code.size ? arch->frame_abi->plt_stub(&code, 0) : (struct gp_plt_stub){0};
     answer->function = (stub.length ? stub.slot : code.address) + bias;
     answer->flags =
         (stub.length ? GP_CALLEE_IN_SLOT : 0) |

@@ -74,6 +74,8 @@ def exidx() -> Iterator[bytes]:
 
 
 def code() -> Iterator[bytes]:
+    calls_out_of_the_file = bytes.fromhex("e8e3ffffff 891c24 89c6 e8d9ffffff 8b")
+    yield isa_byte(IA32) + struct.pack("<BH", 0, 16) + calls_out_of_the_file
     for target in TARGETS:
         yield walked(target, no_libc(target, "-Wl,-Ttext=0x10000,--build-id=none"), None)
 
