@@ -11,6 +11,9 @@ enum {
     ROOT_ARGUMENTS = 32,      /* and pushes others */
 };
 
+/* The usual step is inlined whole into gp_walk_next(), and these are kept out of it. */
+#define RARE __attribute__((noinline))
+
 /* A caller that has yet to be believed. */
 struct candidate {
     struct gp_frame frame;
@@ -20,7 +23,8 @@ struct candidate {
 
 /* ---- Reading -------------------------------------------------------------------------------- */
 
-static bool read_elsewhere(struct gp_walk *walk, uint64_t address, unsigned size, uint64_t *value)
+RARE static bool read_elsewhere(struct gp_walk *walk, uint64_t address, unsigned size,
+                                uint64_t *value)
 {
     const struct gp_guest_view *view = &walk->walker->view;
     uint8_t bytes[sizeof *value];
@@ -171,7 +175,7 @@ static inline bool makes_progress(const struct gp_walk *walk, const struct gp_fr
 }
 
 /* A link register names the caller only in a function that has neither made a call nor saved it. */
-static bool is_leaf(struct gp_walk *walk, const struct candidate *caller)
+RARE static bool is_leaf(struct gp_walk *walk, const struct candidate *caller)
 {
     struct gp_question question = question_for(walk, &walk->frame);
     question.attempt = walk->next_attempt;
@@ -189,7 +193,7 @@ static bool is_leaf(struct gp_walk *walk, const struct candidate *caller)
 
 /* Where calls push, the unwinder ends by storing the handler's address over the return address of
  * the call that threw. Nothing precedes a landing pad: it is simply what runs next. */
-static bool take_for_landing_pad(struct gp_walk *walk, struct candidate *caller)
+RARE static bool take_for_landing_pad(struct gp_walk *walk, struct candidate *caller)
 {
     walk->may_land = false;
     caller->frame.kind = GP_FRAME_INTERRUPTED;
@@ -226,8 +230,10 @@ static inline void restore_registers(struct gp_walk *walk, const struct gp_rule 
         uint32_t bit = UINT32_C(1) << place->reg;
         changed |= bit;
         found[i] = cfa + place->offset;
-        if (place->base == GP_BASE_CFA || locate(walk, place, cfa, &found[i]))
-            *(place->kind == GP_IN_MEMORY ? &in_memory : &known) |= bit;
+        if (place->base != GP_BASE_CFA && !locate(walk, place, cfa, &found[i]))
+            continue;
+        in_memory |= place->kind == GP_IN_MEMORY ? bit : 0;
+        known |= place->kind == GP_IN_MEMORY ? 0 : bit;
     }
     for (unsigned i = 0; i < count; i++)
         walk->registers[rule->saved[i].reg] = found[i];
@@ -252,7 +258,7 @@ static inline void take_answer(struct gp_walk *walk, struct gp_answer answer)
 }
 
 /* Whether the frame is in the function where its thread, or a program, began. */
-static bool is_in_entry_function(const struct gp_walk *walk)
+RARE static bool is_in_entry_function(const struct gp_walk *walk)
 {
     const struct gp_walk_request *request = &walk->request;
     if (walk->frame.pc >> request->arch->address_bits)
@@ -327,7 +333,7 @@ static bool try_inferring(struct gp_walk *walk)
     return false;
 }
 
-static enum gp_walk_end try_other_rules(struct gp_walk *walk, enum gp_walk_end end)
+RARE static enum gp_walk_end try_other_rules(struct gp_walk *walk, enum gp_walk_end end)
 {
     if (is_in_entry_function(walk))
         return GP_WALK_ROOT;
@@ -354,7 +360,7 @@ static inline bool has_no_caller(const struct gp_walk *walk)
 }
 
 /* From a handler's first function to the CPU's way back, and then to what it interrupted. */
-static void leave_handler(struct gp_walk *walk)
+RARE static void leave_handler(struct gp_walk *walk)
 {
     struct gp_walk_request request = walk->request;
     const struct gp_interruption *interruption = request.beginning.interruption;
@@ -376,7 +382,7 @@ static void leave_handler(struct gp_walk *walk)
     gp_walk_begin(walk, walk->walker, &request);
 }
 
-bool gp_walk_next(struct gp_walk *walk)
+__attribute__((flatten)) bool gp_walk_next(struct gp_walk *walk)
 {
     if (walk->end != GP_WALK_GOING)
         return false;
@@ -393,7 +399,7 @@ bool gp_walk_next(struct gp_walk *walk)
 }
 
 /* Between conditional instructions that take a frame down, the flags say whether it is there. */
-static void heed_flags(struct gp_walk *walk)
+RARE static void heed_flags(struct gp_walk *walk)
 {
     const struct gp_guest_view *view = &walk->walker->view;
     const struct gp_arch *arch = walk->request.arch;
