@@ -187,12 +187,33 @@ static bool is_possible(const struct gp_arch *arch, const struct gp_rule_place *
     return place->base < arch->general_count || place->base >= GP_BASE_CFA;
 }
 
+/* gcc describes a realigned frame by expressions that only add to its frame pointer, and perhaps
+ * load from there. Those need no interpreter. */
+static struct gp_rule_place simplify(const struct gp_arch *arch, struct gp_rule_place place)
+{
+    if (place.base != GP_BASE_EXPRESSION || !place.expression)
+        return place;
+    struct gp_cursor cursor = {.at = place.expression,
+                               .end = place.expression + place.expression_size};
+    unsigned reg = gp_cursor_byte(&cursor) - DW_OP_breg0;
+    struct gp_rule_place plain = {.kind = place.kind, .base = reg};
+    plain.offset = gp_cursor_leb128(&cursor, true);
+    if (place.kind == GP_AS_VALUE && gp_cursor_more(&cursor) && *cursor.at == DW_OP_deref) {
+        gp_cursor_byte(&cursor);
+        plain.kind = GP_IN_MEMORY;
+    }
+    return reg < arch->general_count && reg != arch->sp && !cursor.failed &&
+                   !gp_cursor_more(&cursor)
+               ? plain
+               : place;
+}
+
 static bool make_rule(const struct gp_arch *arch, const struct program *program,
                       struct gp_rule *rule)
 {
     const struct row *row = &program->row;
     gp_rule_start(rule, GP_SOURCE_CFI);
-    rule->cfa = row->cfa;
+    rule->cfa = simplify(arch, row->cfa);
     rule->return_address = row->columns[column_of(program->cie->return_column)];
     if (rule->return_address.kind == GP_NOWHERE) {
         rule->kind = GP_RULE_ROOT;
@@ -200,7 +221,7 @@ static bool make_rule(const struct gp_arch *arch, const struct program *program,
     }
     rule->kind = program->cie->is_signal_frame ? GP_RULE_INTERRUPT : GP_RULE_CALL;
     for (unsigned reg = 0; reg < arch->general_count; reg++) {
-        struct gp_rule_place place = row->columns[reg];
+        struct gp_rule_place place = simplify(arch, row->columns[reg]);
         if (!is_possible(arch, &place))
             place = (struct gp_rule_place){0};
         if (reg == arch->sp && place.base != reg)
