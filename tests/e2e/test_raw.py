@@ -1,5 +1,6 @@
 """Flat binaries, Intel HEX, S-records and nm's listings."""
 
+import re
 from collections.abc import Callable
 from pathlib import Path
 
@@ -32,6 +33,16 @@ def test_a_loop_takes_the_count_of_its_source(target: Target) -> None:
     sampled = record("--period", 1, *raw, "loop").folded()
     assert (sampled.total, sampled.truncated) == (INSTRUCTIONS, 0)
     guestprof("verify", "--min-right", 100, *raw, "loop")
+
+
+def test_a_loop_without_end_is_stopped_with_its_profile(target: Target) -> None:
+    """Entered at `again`, it counts down from 0."""
+    make_loop(target)
+    [again] = re.findall(r"(\w+) t again", Path("names.txt").read_text())
+    raw = ["--raw", target.name, "--base", str(BASE), "--symbols", "names.txt", "--entry",
+           f"0x{again}", "loop"]
+    for stop, status in ("--until=again:1001", 0), ("--max-instructions=3000", 124):
+        assert record("--exact", stop, *raw, status=status).folded().stacks == {("again",): 3000}
 
 
 def test_registers_and_entry_come_from_options(tmp_path: Path) -> None:
