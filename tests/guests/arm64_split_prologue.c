@@ -2,7 +2,7 @@
  * before the prologue which takes the stack to its peak. */
 enum { ROUNDS = 100000, FRAME = 20000 };
 
-__attribute__((noipa, aligned(4096), patchable_function_entry(1026, 1022))) static void
+__attribute__((noinline, aligned(4096), patchable_function_entry(1026, 1022))) static void
 deepest(void)
 {
     volatile char frame[FRAME];
