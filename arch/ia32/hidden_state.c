@@ -128,13 +128,13 @@ static bool works_out_flags(const struct gp_arch *arch, const uint8_t *block,
 }
 
 /* Flags that are worked out take the place of `source`, and at a fault Unicorn reads them as an
- * operand again. Unicorn 2.1 works them out after each call of the instruction hook too. */
+ * operand again. Unicorn 2.1.2 works them out after each call of the instruction hook too. */
 void gp_ia32_restore_flags(struct gp_unicorn *unicorn, const uint8_t *bytes, const uint8_t *lengths,
                            unsigned index, bool was_hooked)
 {
     enum { ARITHMETIC_FLAGS = 0x8d5 };
     const struct saved_flags *flags = gp_unicorn_saved_field(unicorn, FLAGS_OFFSET);
-    if ((was_hooked && !GP_UNICORN_IS_2_0) ||
+    if ((was_hooked && !GP_UNICORN_IS_BEFORE_2_1_2) ||
         works_out_flags(unicorn->arch, bytes, lengths, index, flags->operation))
         gp_unicorn_set(unicorn, UC_X86_REG_EFLAGS,
                        (gp_unicorn_get(unicorn, UC_X86_REG_EFLAGS) & ~ARITHMETIC_FLAGS) |

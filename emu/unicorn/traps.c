@@ -109,7 +109,7 @@ static void fail_within(struct gp_engine *engine, unsigned index)
     uint64_t address = gp_block_address(engine->current) + gp_block_offset(block, index);
     bool was_hooked = gp_watches_touch(&engine->watched, address, address + 1);
     if (engine->port->after_fault &&
-        ((was_hooked && !GP_UNICORN_IS_2_0) || engine->halt == GP_HALT_MEMORY))
+        ((was_hooked && !GP_UNICORN_IS_BEFORE_2_1_2) || engine->halt == GP_HALT_MEMORY))
         engine->port->after_fault(&engine->unicorn, block->bytes, block->lengths, index,
                                   was_hooked);
     fail_at(engine, index);
