@@ -41,6 +41,9 @@ def test_counts_equal_single_steps(target: Target, level: str) -> None:
     guest = no_libc(target, level)
     profile = exact(guest)
     stepped = single_steps(target, guest)
+    if target.isa == "ia32" and re.search(r"version \d\d", run(target.qemu, "--version").stdout):
+        # From version 10, qemu takes all repetitions of `rep` in one step.
+        stepped["awkward"] += sum(max(number % 8, 1) - 1 for number in range(100))
     counted: Counter[str] = Counter()
     for stack, weight in profile.folded("--no-inlined").stacks.items():
         counted[stack[-1]] += weight

@@ -27,7 +27,8 @@ def check_marks(guest: Path, *arguments: str) -> Counter[str]:
         elif event["ph"] == "i":
             stated = event["args"]["arguments"].strip('"')
             pattern = stated.replace("*;", "(.*;)?") + ";mark"
-            start = stack.index("main") if "main" in stack else 0
+            # Newer versions of glibc call a context's function, where older ones jump to it.
+            start = stack.index("main") if "main" in stack else stack[0] == "__startcontext"
             assert re.fullmatch(pattern, ";".join(stack[start:])), (stated, stack)
             marks[stated] += 1
     assert not any(open_calls.values())
