@@ -141,27 +141,18 @@ static void add_sequences(struct cases *cases, unsigned count)
  * comes before each instruction that keeps or reads flags, which often faults. */
 static void add_flag_pairs(struct cases *cases)
 {
+    // clang-format off
     static const char *const setters[] = {
-        "\x90" /* nop */,           "\x01\xc8" /* add */, "\x11\xc8" /* adc */,
-        "\x39\xc8" /* cmp */,       "\x18\xc8" /* sbb */, "\x85\xc8" /* test */,
-        "\x31\xc0" /* xor */,       "\x40" /* inc */,     "\xd1\xe0" /* shl */,
-        "\xd3\xf8" /* sar by cl */, "\xd1\xc0" /* rol */, "\xd3\xc8" /* ror by cl */,
-        "\xf7\xe1" /* mul */,       "\xf9" /* stc */,     "\x39\xc8\xd3\xe0" /* cmp, shl by cl */};
-    static const char *const users[] = {"\x0f\x90\x03",
-                                        "\x0f\x92\x03",
-                                        "\x0f\x94\x03",
-                                        "\x0f\x96\x03", /* setcc to (ebx) */
-                                        "\x0f\x98\x03",
-                                        "\x0f\x9a\x03",
-                                        "\x0f\x9c\x03",
-                                        "\x0f\x9e\x03",
-                                        "\x0f\x4a\x03" /* cmovp */,
-                                        "\x11\x03" /* adc */,
-                                        "\xff\x03" /* inc */,
-                                        "\xd1\x03" /* rol */,
-                                        "\x0f\xa3\xd1" /* bt */,
-                                        "\x0f\xab\x13" /* bts */,
-                                        "\xf0\x0f\xc7\x0b" /* cmpxchg8b */};
+        "\x90", "\x01\xc8", "\x11\xc8", "\x39\xc8", "\x18\xc8", /* nop, add, adc, cmp, sbb */
+        "\x85\xc8", "\x31\xc0", "\x40", "\xf7\xe1", "\xf9",     /* test, xor, inc, mul, stc */
+        "\xd1\xe0", "\xd1\xc0",                                 /* shl and rol by 1 */
+        "\xd3\xf8", "\xd3\xc8", "\x39\xc8\xd3\xe0"};            /* sar, ror, cmp and shl by cl */
+    static const char *const users[] = {
+        "\x0f\x90\x03", "\x0f\x92\x03", "\x0f\x94\x03", "\x0f\x96\x03",  /* setcc to (ebx) */
+        "\x0f\x98\x03", "\x0f\x9a\x03", "\x0f\x9c\x03", "\x0f\x9e\x03",
+        "\x0f\x4a\x03", "\x11\x03", "\xff\x03", "\xd1\x03",              /* cmovp, adc, inc, rol */
+        "\xf7\xf3", "\x0f\xa3\xd1", "\x0f\xab\x13", "\xf0\x0f\xc7\x0b"}; /* div, bt, bts, cmpxchg8b */
+    // clang-format on
     for (size_t i = 0; i < GP_COUNT(setters) * GP_COUNT(users); i++) {
         struct differential_case *which = &cases->items[cases->count++];
         *which = (struct differential_case){0};
