@@ -18,7 +18,8 @@ def subject(target: Target) -> Path:
 
 
 def offset_of(target: Target, guest: Path, label: str) -> int:
-    symbols = {name: int(address, 16) & ~(target.isa == "arm") for address, name in re.findall(
+    thumb_bit = int(target.isa == "arm")
+    symbols = {name: int(address, 16) & ~thumb_bit for address, name in re.findall(
         r"^(\w+) T (\w+)$", run(target.tool("nm"), guest).stdout, re.MULTILINE)}
     return symbols[label] - symbols["subject"]
 
