@@ -166,6 +166,8 @@ static inline bool apply(struct gp_walk *walk, const struct gp_rule *rule, struc
 static inline bool makes_progress(const struct gp_walk *walk, const struct gp_frame *caller)
 {
     uint64_t sp = walk->frame.sp, entry_sp = walk->request.entry_sp;
+    if (walk->stalls > MOST_STALLS)
+        return false;
     if (caller->kind == GP_FRAME_INTERRUPTED)
         return caller->sp > sp || walk->stack_switches < MOST_STACK_SWITCHES;
     if (caller->sp <= sp)
@@ -274,6 +276,15 @@ static inline bool reaches_entry_sp(const struct gp_walk *walk, const struct gp_
            caller->sp - walk->request.entry_sp <= ENTRY_SLACK;
 }
 
+/* A rule that reads nothing from the stack could otherwise climb through all the address space. */
+static inline bool takes_stack(struct gp_walk *walk, const struct gp_rule *rule, uint64_t caller_sp)
+{
+    uint64_t word;
+    bool has_read_stack = rule->return_address.kind == GP_IN_MEMORY &&
+                          rule->return_address.base == GP_BASE_CFA && !rule->sp.kind;
+    return caller_sp != walk->frame.sp && (has_read_stack || read_word(walk, caller_sp, &word));
+}
+
 static inline enum gp_walk_end try_rule(struct gp_walk *walk, const struct gp_rule *rule)
 {
     struct candidate caller;
@@ -293,7 +304,7 @@ static inline enum gp_walk_end try_rule(struct gp_walk *walk, const struct gp_ru
         return GP_WALK_IMPOSSIBLE;
     }
     restore_registers(walk, rule, caller.cfa);
-    walk->stalls = caller.frame.sp == walk->frame.sp ? walk->stalls + 1 : 0;
+    walk->stalls = takes_stack(walk, rule, caller.frame.sp) ? 0 : walk->stalls + 1;
     walk->stack_switches +=
         caller.frame.kind == GP_FRAME_INTERRUPTED && caller.frame.sp <= walk->frame.sp;
     walk->frame = caller.frame;

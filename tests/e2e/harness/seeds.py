@@ -45,15 +45,18 @@ def walked(target: Target, elf: Path, table: str | None) -> bytes:
             + (section(target, elf, table) if table else b""))
 
 
-def with_frame_instructions(instructions: bytes) -> bytes:
+def with_frame_instructions(instructions: bytes, code: bytes = b"\x90" * 16) -> bytes:
     """Sixteen bytes of ia32 code, and an .eh_frame that has these instructions for them."""
     cie = bytes.fromhex("00000000 01 00 01 7c 08 0c0404 8801")
     fde = struct.pack("<III", len(cie) + 8, CODE, 16) + instructions
-    return (b"\0" + isa_byte(IA32) + struct.pack("<BH", 0, 16) + b"\x90" * 16
+    return (b"\0" + isa_byte(IA32) + struct.pack("<BH", 0, 16) + code
             + b"".join(struct.pack("<I", len(entry)) + entry for entry in (cie, fde)))
 
 
 def cfi() -> Iterator[bytes]:
+    # Each caller is the same address, after a call, and 8 bytes further up: no stack is read.
+    yield with_frame_instructions(bytes.fromhex("0e08 1608050c") + struct.pack("<I", CODE + 5),
+                                  bytes.fromhex("e8fbffffff").ljust(16, b"\x90"))
     # Compilers use few of the opcodes.
     def_cfa_expression, three_operands = b"\x0f", bytes.fromhex("7404 31 32")
     for opcode in range(0x40):
