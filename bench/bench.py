@@ -133,7 +133,8 @@ def add_filter(parser: argparse.ArgumentParser, option: str, table: Sequence[Nam
 def parse_options() -> argparse.Namespace:
     parser = argparse.ArgumentParser(description=__doc__)
     add_filter(parser, "--targets", ALL_TARGETS, TARGETS)
-    add_filter(parser, "--workloads", WORKLOADS, WORKLOADS)
+    add_filter(parser, "--workloads", WORKLOADS,
+               [workload for workload in WORKLOADS if workload.usual])
     add_filter(parser, "--columns", COLUMNS, [column for column in COLUMNS if column.usual])
     parser.add_argument("-s", "--scale", type=int, default=100, metavar="PERCENT",
                         help="the amount of work (default 100)")

@@ -9,6 +9,9 @@ from unittest import SkipTest
 from harness import BUILD, ROOT, Target, build_guest, debian_root
 
 SCRIPTS = ROOT / "bench/scripts"
+WORD_PAIRS = ('BEGIN { RS = " " } { seen[last toupper($0)]++; last = substr($0, 2) } /^[aeiou].*s$/'
+              '{ n++ } END { print length(seen), n }')
+GROUPING = "map({key: (. * 7919 % 101 | tostring), value: .}) | group_by(.key) | map(length) | max"
 
 
 @dataclass(frozen=True)
@@ -22,6 +25,7 @@ class Workload:
     name: str
     prepare: Callable[[Target, int], Guest | None]  # takes the scale; None without a port
     in_mean: bool = True
+    usual: bool = True  # runs unless workloads are chosen
 
 
 def built(name: str, in_mean: bool = True) -> Workload:
@@ -30,14 +34,15 @@ def built(name: str, in_mean: bool = True) -> Workload:
     return Workload(name, prepare, in_mean)
 
 
-def debian(name: str, arguments: Callable[[int], list[str | Path]]) -> Workload:
+def debian(name: str, arguments: Callable[[int], list[str | Path]], *packages: str,
+           usual: bool = True) -> Workload:
     def prepare(target: Target, percent: int) -> Guest | None:
         try:
-            root = debian_root(target)
+            root = debian_root(target, *packages)
         except SkipTest:
             return None
         return Guest([root / "usr/bin" / name, *arguments(percent)], root)
-    return Workload(name, prepare)
+    return Workload(name, prepare, usual=usual)
 
 
 def prose(percent: int) -> Path:
@@ -67,4 +72,9 @@ WORKLOADS = (
     debian("python3", lambda percent: ["-I", "-S", SCRIPTS / "routes.py", str(percent)]),
     built("syscalls", in_mean=False),
     Workload("hello", lambda target, _: Guest([build_guest(target, "hello.c")]), in_mean=False),
+    # Nothing is tuned on these, so that they can check the rest.
+    debian("gawk", lambda percent: [WORD_PAIRS, prose(percent // 8 + 1)], "gawk", usual=False),
+    debian("jq", lambda percent: ["-n", f"[range({100 * percent})] | {GROUPING}"], "jq",
+           usual=False),
+    debian("xz", lambda percent: ["-3", "-T1", "--stdout", prose(percent // 5 + 1)], usual=False),
 )
