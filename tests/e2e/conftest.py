@@ -1,10 +1,17 @@
 """Fixtures for every end-to-end test."""
 
+import signal
 from pathlib import Path
 
 import pytest
 
 from harness import TARGETS, target_named
+
+
+def pytest_configure() -> None:
+    """A shell's background jobs ignore these, and guests would inherit that."""
+    signal.signal(signal.SIGINT, signal.default_int_handler)
+    signal.signal(signal.SIGQUIT, signal.SIG_DFL)
 
 
 def pytest_generate_tests(metafunc: pytest.Metafunc) -> None:
