@@ -118,6 +118,29 @@ static void changed_code(void)
     show("changed code");
 }
 
+/* Two conditional moves, as Thumb makes a truth value. The comparison leaves their flags dead. */
+OPAQUE static unsigned flag_if_none(const unsigned *word, unsigned more)
+{
+#ifdef __arm__
+    register unsigned flag __asm__("r3");
+    __asm__("ldr %0, [%1]; and %0, #64; orrs %0, %2; ite eq; moveq %0, #1; movne %0, #0;"
+            "lsl %0, #3; orr %0, #20; cmp %1, #1"
+            : "=&r"(flag)
+            : "r"(word), "r"(more), "m"(*word)
+            : "cc");
+    return flag;
+#else
+    return !((*word & 64) | more) << 3 | 20;
+#endif
+}
+
+static void conditional_moves(void)
+{
+    for (unsigned i = 0; i < 1000; i++)
+        digest = digest * 31 + flag_if_none(&i, i % 3);
+    show("conditional moves");
+}
+
 static void on_fault(int signal, siginfo_t *info, void *context)
 {
     absorb(&((ucontext_t *)context)->uc_mcontext, sizeof(mcontext_t));
@@ -151,6 +174,7 @@ int main(int argc, char **argv)
     thread_order();
     floating_point();
     unwinding();
+    conditional_moves();
     changed_code();
     CHECK(mprotect(words, (size_t)PAGES * PAGE, PROT_READ | PROT_WRITE) == 0);
     sweep(words, SIZE_MAX);
