@@ -55,5 +55,6 @@ void gp_engine_forget_code(struct gp_engine *engine, uint64_t start, uint64_t en
 void gp_engine_forget_pages(struct gp_engine *engine, uint64_t start, uint64_t end);
 /* A gp_fault_handler's work, for the thread that runs this engine. */
 bool gp_engine_recover(struct gp_engine *engine, const siginfo_t *fault, ucontext_t *host);
-/* This is a new process, and what the engine had running in the background is its parent's. */
-void gp_engine_forked(struct gp_engine *engine);
+/* Around a fork, so that the child inherits no lock from the engine's other threads. */
+void gp_engine_forking(struct gp_engine *engine);
+void gp_engine_forked(struct gp_engine *engine, bool in_child);

@@ -225,6 +225,7 @@ const char *gp_machine_target(const gp_machine *machine)
 pid_t gp_machine_fork(gp_machine *machine)
 {
     GP_NOTIFY(machine, forking);
+    gp_engine_forking(machine->engine);
     pid_t child = fork();
     int cause = errno;
     if (child == 0) {
@@ -234,8 +235,8 @@ pid_t gp_machine_fork(gp_machine *machine)
         close(machine->wake_descriptor);
         if (!open_wake_descriptor(machine))
             gp_fail(&machine->failure, GP_ERROR_SYSTEM, "cannot create an eventfd after fork");
-        gp_engine_forked(machine->engine);
     }
+    gp_engine_forked(machine->engine, child == 0);
     GP_NOTIFY(machine, forked, child == 0);
     errno = cause;
     return child;

@@ -106,26 +106,33 @@ static int start(const char *folder, pid_t *process)
     return launch.cause;
 }
 
+void gp_aot_compiler_take_turn(struct gp_aot_compiler *compiler)
+{
+    TEMP_FAILURE_RETRY(sem_wait(&compiler->turn));
+}
+
+void gp_aot_compiler_end_turn(struct gp_aot_compiler *compiler)
+{
+    sem_post(&compiler->turn);
+}
+
 static bool run(struct gp_aot_compiler *compiler, const char *folder, gp_error *error)
 {
     pid_t process = 0;
-    pthread_mutex_lock(&compiler->lock);
     int cause = compiler->cancelled ? ECANCELED : start(folder, &process);
-    compiler->running = cause ? 0 : process;
-    pthread_mutex_unlock(&compiler->lock);
     if (cause)
         return gp_fail(error, cause == ENOENT ? GP_ERROR_NOT_FOUND : GP_ERROR_SYSTEM,
                        "cannot run %s, which translation needs: %s", command[0], strerror(cause));
 
     /* It stays a zombie until nobody would kill it any more, so that its id is not given out. */
     siginfo_t end = {0};
+    compiler->running = process;
+    gp_aot_compiler_end_turn(compiler);
     TEMP_FAILURE_RETRY(waitid(P_PID, process, &end, WEXITED | WNOWAIT));
-    pthread_mutex_lock(&compiler->lock);
+    gp_aot_compiler_take_turn(compiler);
     compiler->running = 0;
-    bool cancelled = compiler->cancelled;
-    pthread_mutex_unlock(&compiler->lock);
     waitpid(process, NULL, 0);
-    if (!cancelled && end.si_code == CLD_EXITED && end.si_status == 0)
+    if (!compiler->cancelled && end.si_code == CLD_EXITED && end.si_status == 0)
         return true;
 
     size_t size = 0;
@@ -153,9 +160,9 @@ void *gp_aot_compile(struct gp_aot_compiler *compiler, const char *folder, const
 
 void gp_aot_compiler_cancel(struct gp_aot_compiler *compiler)
 {
-    pthread_mutex_lock(&compiler->lock);
     compiler->cancelled = true;
+    gp_aot_compiler_take_turn(compiler);
     if (compiler->running)
         kill(-compiler->running, SIGKILL);
-    pthread_mutex_unlock(&compiler->lock);
+    gp_aot_compiler_end_turn(compiler);
 }

@@ -2,15 +2,20 @@
 #pragma once
 
 #include <guestprof/guestprof.h>
-#include <pthread.h>
+#include <semaphore.h>
+#include <stdatomic.h>
 
-/* One compiler process at a time, which another thread may cancel. Set `lock` up and zero the rest.
- */
+/* One compiler process at a time, which another thread may cancel. All starts at zero. */
 struct gp_aot_compiler {
-    pthread_mutex_t lock;
+    /* The thread that compiles has this from its start to its end, except while it waits for the
+     * process. So whoever takes it knows that the thread holds no lock. */
+    sem_t turn;
     pid_t running;
-    bool cancelled;
+    atomic_bool cancelled;
 };
+
+void gp_aot_compiler_take_turn(struct gp_aot_compiler *compiler);
+void gp_aot_compiler_end_turn(struct gp_aot_compiler *compiler);
 
 /* Whether the host's CPU has all that generated code uses. */
 bool gp_aot_host_is_fit(void);

@@ -112,6 +112,7 @@ static void *work(void *context)
     for (char *source; (source = next_source(worker->job, &size)); free(source))
         build(worker, source, size);
     worker->job->working--;
+    gp_aot_compiler_end_turn(&worker->compiler);
     return NULL;
 }
 
@@ -139,7 +140,7 @@ struct gp_aot_job *gp_aot_job_start(const struct gp_aot_request *request, const 
          job->worker_count++) {
         struct worker *worker = &job->workers[job->worker_count];
         worker->job = job;
-        pthread_mutex_init(&worker->compiler.lock, NULL);
+        sem_init(&worker->compiler.turn, false, 0);
         job->working++;
         if (!gp_thread_start(&worker->thread, "gp-translate", work, worker, error)) {
             job->working--;
@@ -155,6 +156,18 @@ struct gp_aot_job *gp_aot_job_start(const struct gp_aot_request *request, const 
 bool gp_aot_job_is_done(const struct gp_aot_job *job)
 {
     return job->working == 0;
+}
+
+void gp_aot_job_hold(struct gp_aot_job *job)
+{
+    for (unsigned i = 0; i < job->worker_count; i++)
+        gp_aot_compiler_take_turn(&job->workers[i].compiler);
+}
+
+void gp_aot_job_release(struct gp_aot_job *job)
+{
+    for (unsigned i = 0; i < job->worker_count; i++)
+        gp_aot_compiler_end_turn(&job->workers[i].compiler);
 }
 
 void gp_aot_job_cancel(struct gp_aot_job *job)

@@ -18,6 +18,9 @@ struct gp_aot_job;
 struct gp_aot_job *gp_aot_job_start(const struct gp_aot_request *request, const char *cache,
                                     bool hurry, gp_error *error);
 bool gp_aot_job_is_done(const struct gp_aot_job *job);
+/* Waits until each thread is done or is waiting for its compiler, and keeps it so. */
+void gp_aot_job_hold(struct gp_aot_job *job);
+void gp_aot_job_release(struct gp_aot_job *job);
 void gp_aot_job_cancel(struct gp_aot_job *job);
 /* Waits, hands over each unit that was built, and frees the job. False if any step failed. */
 bool gp_aot_job_finish(struct gp_aot_job *job,

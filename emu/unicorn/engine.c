@@ -62,11 +62,6 @@ void gp_engine_forget_pages(struct gp_engine *engine, uint64_t start, uint64_t e
     gp_view_forget_pages(engine, start, end);
 }
 
-void gp_engine_forked(struct gp_engine *engine)
-{
-    engine->translation.job = NULL; /* its threads are not here, and may have held its locks */
-}
-
 void gp_engine_keep_all_flags(struct gp_engine *engine)
 {
     engine->translation.keeps_all_flags = true;

@@ -109,6 +109,24 @@ static void finish_job(struct gp_translation *translation)
     translation->job = NULL;
 }
 
+void gp_engine_forking(struct gp_engine *engine)
+{
+    struct gp_translation *translation = &engine->translation;
+    if (!translation->job)
+        return;
+    gp_aot_job_hold(translation->job);
+    if (gp_aot_job_is_done(translation->job)) /* a thread that is ending takes locks too */
+        finish_job(translation);
+}
+
+void gp_engine_forked(struct gp_engine *engine, bool in_child)
+{
+    if (in_child)
+        engine->translation.job = NULL; /* its threads are not here */
+    else if (engine->translation.job)
+        gp_aot_job_release(engine->translation.job);
+}
+
 void gp_hot_code_review(struct gp_engine *engine)
 {
     struct gp_translation *translation = &engine->translation;

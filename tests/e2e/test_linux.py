@@ -53,6 +53,17 @@ def test_deterministic_guests_behave_as_on_the_kernel(target: Target, family: st
     assert_behaves_as_the_kernel(target, family, "--deterministic")
 
 
+@pytest.mark.core
+@pytest.mark.targets("mips")
+@pytest.mark.parametrize("attempt", range(6))
+def test_a_fork_inherits_no_lock_from_the_translator(target: Target, tmp_path: Path,
+                                                     attempt: int) -> None:
+    """Under ASan, whose allocator takes no care over forks, a child would now and then hang."""
+    record("--quiet", scenes(target), "many_forks",
+           env={"XDG_CACHE_HOME": str(tmp_path / "empty"), "LSAN_OPTIONS": "detect_leaks=0"})
+    assert len(list(tmp_path.glob("guestprof*.gpf"))) == 31
+
+
 @pytest.mark.threads
 @pytest.mark.targets("arm64")
 def test_threads_are_sampled_on_the_time_clock(target: Target) -> None:

@@ -173,6 +173,21 @@ static void unknown_calls(void)
     finish(start(race, "fallback"));
 }
 
+/* Hot code sets the translator's thread to work, and the forks meet it at every stage of that. */
+static void many_forks(void)
+{
+    char text[64];
+    for (int i = 0; i < 700; i++)
+        snprintf(text, sizeof text, "%d %f", i, i * 1.5);
+    for (int i = 0; i < 30; i++) {
+        in_parent(8000);
+        if (!fork())
+            _exit((int)strtod("7.5", NULL));
+    }
+    for (int status; wait(&status) > 0;)
+        CHECK(status == W_EXITCODE(7, 0));
+}
+
 static void leave(int signal)
 {
     _exit(signal == SIGUSR1 ? 42 : 1);
@@ -234,7 +249,7 @@ int main(int argc, char **argv)
         void (*play)(void);
     } scenes[] = {SCENE(chance),     SCENE(long_sleep), SCENE(many_threads), SCENE(many_mappings),
                   SCENE(family),     SCENE(successor),  SCENE(libraries),    SCENE(unknown_calls),
-                  SCENE(ready_then), SCENE(isolation)};
+                  SCENE(ready_then), SCENE(isolation),  SCENE(many_forks)};
     arguments = argv;
     for (size_t i = 0; argc > 1 && i < sizeof scenes / sizeof *scenes; i++) {
         if (strcmp(argv[1], scenes[i].name) == 0) {
