@@ -2,6 +2,8 @@
 #include "emu/code_events.h"
 #include "profiler/shadow/stacks.h"
 
+#include <sys/param.h>
+
 enum {
     /* A landing pad starts with the sp of the call that threw, less that call's arguments. Any
      * coroutine's stack that lies within a frame is larger. */
@@ -73,18 +75,15 @@ void gp_stack_free(void *stack)
 
 static void suspend(struct gp_shadow *shadow, struct gp_stack *stack)
 {
-    stack->suspended_sp = gp_stack_top(stack)->caller.sp;
-    /* One with the same key is a finished coroutine, whose memory has been used again. */
-    struct gp_stack *dead =
-        gp_table_find(&shadow->suspended, &stack->suspended_sp, sizeof stack->suspended_sp);
+    uint64_t sp = MIN(gp_stack_top(stack)->caller.sp, UINT64_MAX - 1);
+    /* One in the same place is a finished coroutine, whose memory has been used again. */
+    struct gp_stack *dead = gp_ranges_find(&shadow->suspended, sp);
     if (dead)
-        gp_table_remove(&shadow->suspended, dead);
+        gp_ranges_remove(&shadow->suspended, dead);
     gp_stack_free(dead);
-    if (!gp_table_add(&shadow->suspended, stack, &stack->suspended_sp,
-                      sizeof stack->suspended_sp)) {
-        gp_stack_free(stack);
-        gp_shadow_out_of_memory(shadow);
-    }
+    stack->place = (struct gp_range){.start = sp, .end = sp + 1};
+    gp_ranges_add(&shadow->suspended, stack);
+    shadow->deepest_suspended = MAX(shadow->deepest_suspended, stack->base - MIN(sp, stack->base));
 }
 
 static void switch_to(struct gp_shadow *shadow, struct gp_stack *stack)
@@ -109,7 +108,7 @@ static bool resume(struct gp_shadow *shadow, struct gp_stack *stack, const struc
         kept = count - 1;
     if (!kept)
         return false;
-    gp_table_remove(&shadow->suspended, stack);
+    gp_ranges_remove(&shadow->suspended, stack);
     switch_to(shadow, stack);
     gp_shadow_unwind(shadow, kept, returns ? GP_LEFT_BY_RETURN : GP_LEFT_BY_UNWINDING);
     return true;
@@ -118,18 +117,19 @@ static bool resume(struct gp_shadow *shadow, struct gp_stack *stack, const struc
 /* The usual switch comes back with the sp of the last call. */
 static bool resume_by_sp(struct gp_shadow *shadow, const struct landing *landing)
 {
-    struct gp_stack *stack = gp_table_find(&shadow->suspended, &landing->sp, sizeof landing->sp);
+    struct gp_stack *stack = gp_ranges_find(&shadow->suspended, landing->sp);
     return stack && resume(shadow, stack, landing);
 }
 
 static bool resume_by_search(struct gp_shadow *shadow, const struct landing *landing)
 {
     if (gp_is_named_entry(landing->target))
-        return false; /* a new coroutine, and there may be very many to search */
-    GP_TABLE_EACH (struct gp_stack, stack, &shadow->suspended)
-        if (landing->sp <= stack->base &&
-            landing->sp + MOST_ARGUMENT_BYTES >= stack->suspended_sp &&
-            resume(shadow, stack, landing))
+        return false; /* a new coroutine */
+    uint64_t lowest = landing->sp - MIN(shadow->deepest_suspended, landing->sp);
+    for (struct gp_stack *stack = gp_ranges_from(&shadow->suspended, lowest);
+         stack && stack->place.start <= landing->sp + MOST_ARGUMENT_BYTES;
+         stack = gp_ranges_next(stack))
+        if (landing->sp <= stack->base && resume(shadow, stack, landing))
             return true;
     return false;
 }

@@ -121,7 +121,10 @@ static void reset(void *context)
     struct gp_shadow *shadow = context;
     gp_shadow_put_thread_away(shadow);
     gp_table_clear(&shadow->threads, free_thread);
-    gp_table_clear(&shadow->suspended, gp_stack_free);
+    for (struct gp_stack *stack; (stack = gp_ranges_from(&shadow->suspended, 0));) {
+        gp_ranges_remove(&shadow->suspended, stack);
+        gp_stack_free(stack);
+    }
     gp_atlas_reset(&shadow->atlas);
 }
 
@@ -206,7 +209,8 @@ static void clear_probe_bit(struct gp_stack *stack, uint64_t bit)
 void gp_shadow_release_probe_bit(struct gp_shadow *shadow, uint64_t bit)
 {
     shadow->probe_bits &= ~bit;
-    GP_TABLE_EACH (struct gp_stack, stack, &shadow->suspended)
+    for (struct gp_stack *stack = gp_ranges_from(&shadow->suspended, 0); stack;
+         stack = gp_ranges_next(stack))
         clear_probe_bit(stack, bit);
     GP_TABLE_EACH (struct gp_shadow_thread, thread, &shadow->threads)
         if (thread->stack)

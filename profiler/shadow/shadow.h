@@ -24,8 +24,7 @@ struct gp_activation {
 
 /* A thread starts with one stack; swapcontext and its like make more. */
 struct gp_stack {
-    struct gp_table_entry entry; /* while suspended */
-    uint64_t suspended_sp;       /* its key then: the sp of its last call */
+    struct gp_range place; /* while suspended: the byte at the sp of its last call */
     GP_ARRAY(struct gp_activation) frames;
     uint32_t number;     /* from 1, over all threads */
     uint32_t counted_by; /* the counter whose paths its activations hold */
@@ -88,7 +87,9 @@ struct gp_shadow {
 
     uint64_t probe_bits; /* that are in use */
     struct gp_atlas atlas;
-    struct gp_table threads, suspended;
+    struct gp_table threads;
+    struct gp_ranges suspended;
+    uint64_t deepest_suspended; /* the most bytes that any of those has had in use */
     uint32_t stack_count;
 };
 
@@ -190,7 +191,7 @@ static inline uint64_t gp_shadow_find_sp(const struct gp_shadow *shadow, uint64_
 {
     const struct gp_transfer *transfer = gp_shadow_transfer(shadow);
     if (transfer->kind == GP_TRANSFER_RETURN && transfer->is_plain && !transfer->conditional &&
-        !shadow->thread->sp_replaced && !shadow->suspended.head &&
+        !shadow->thread->sp_replaced && RB_EMPTY(&shadow->suspended) &&
         gp_stack_top(shadow->stack)->caller.pc == pc)
         return gp_stack_top(shadow->stack)->caller.sp + transfer->popped;
     return gp_engine_register(shadow->machine->engine, shadow->machine->arch->sp);
