@@ -55,7 +55,8 @@ install: all
 	@for file in $(DOCUMENTS); do install -Dm644 $$file $(call staged,$(DOCDIR))/$$file || exit; done
 ifdef RUN_PATH
 	install -Dm644 -t $(call staged,$(BUNDLE)/unicorn) $(DEPS)/include/unicorn/*.h
-	install -m644 -t $(call staged,$(BUNDLE)) $(DEPS)/lib/libunicorn.so.? $(DEPS)/lib/libcapstone.so.?
+	install -m644 -t $(call staged,$(BUNDLE)) $(DEPS)/lib/libunicorn.so.? $(DEPS)/lib/libcapstone.so.? \
+	    $(DEPS)/lib/LICENSE.*
 	cp -P --remove-destination -t $(call staged,$(BUNDLE)) $(DEPS)/lib/libunicorn.so \
 	    $(DEPS)/lib/libcapstone.so
 endif
@@ -71,7 +72,7 @@ uninstall:
 	rm -f $(call staged,$(LIBDIR))/libguestprof.* $(call staged,$(LIBDIR)/pkgconfig/guestprof.pc)
 	rm -f $(call staged,$(BASHDIR)/guestprof) $(call staged,$(ZSHDIR)/_guestprof)
 	rm -f $(foreach file,$(HEADERS:include/%=%),$(call staged,$(INCLUDEDIR)/$(file)))
-	rm -f $(foreach files,libunicorn.so* libcapstone.so* unicorn/*.h,$(call staged,$(BUNDLE))/$(files))
+	rm -f $(foreach files,libunicorn.so* libcapstone.so* LICENSE.* unicorn/*.h,$(call staged,$(BUNDLE))/$(files))
 	@rm -f $(foreach file,$(DOCUMENTS),$(call staged,$(DOCDIR)/$(file)))
 	@$(call remove_folders,$(INCLUDEDIR)/guestprof)
 	@$(call remove_folders,$(BUNDLE),unicorn)

@@ -111,6 +111,9 @@ def test_the_debian_package(tmp_path: Path) -> None:
     run("dpkg-deb", "--raw-extract", package, "root")
     run("md5sum", "--check", "DEBIAN/md5sums", cwd=tmp_path / "root")
     assert_works_without_the_tree(tmp_path / "root/usr/bin/guestprof")
+    for bundle in tmp_path.glob("root/usr/lib/*/guestprof"):
+        assert "Redistributions in binary form" in (bundle / "LICENSE.libcapstone").read_text()
+        assert "GNU GENERAL PUBLIC LICENSE" in (bundle / "LICENSE.unicorn").read_text()
 
 
 @pytest.mark.skipif(not (ROOT / ".git").exists(), reason="a tarball is made from a commit")
