@@ -32,7 +32,7 @@ endif
 endif
 
 # zlib comes before Unicorn, since Debian's libunicorn exports a crc32 of its own.
-PACKAGES := libdw libelf jansson libprotobuf-c libzstd zlib capstone unicorn
+PACKAGES := libdw libelf libprotobuf-c libzstd zlib capstone unicorn
 PACKAGE_FLAGS := $(shell for package in $(PACKAGES); do \
     $(PKG_CONFIG) --cflags $$package 2>/dev/null; done)
 ALL_CPPFLAGS := $(CPPFLAGS) -D_GNU_SOURCE -I. -Iinclude -isystem $(BUILD)/generated \
@@ -139,7 +139,7 @@ $(BUILD)/embedder: $(EMBEDDER_OBJECTS) $(BUILD)/libguestprof.so
 # libFuzzer brings a main() of its own.
 $(BUILD)/fuzz: $(filter-out $(if $(filter fuzzer,$(SANITIZE)),%/replay.o),$(FUZZ_OBJECTS)) \
     $(BUILD)/libguestprof.a
-	$(CC) $(ALL_CFLAGS:%-no-link=%) $(LDFLAGS) -o $@ $^ $(LIBRARIES)
+	$(CC) $(ALL_CFLAGS:%-no-link=%) $(LDFLAGS) -o $@ $^ -ljansson $(LIBRARIES)
 
 -include $(patsubst %.o,%.d,$(LIBRARY_OBJECTS) $(CLI_OBJECTS) $(UNIT_OBJECTS) $(EMBEDDER_OBJECTS) \
     $(FUZZ_OBJECTS))

@@ -1,4 +1,4 @@
-#include "profiler/report/json_writer.h"
+#include "base/json_writer.h"
 
 #include "base/text.h"
 
@@ -22,6 +22,12 @@ void gp_json_open(struct gp_json *json, const char *key, char bracket)
 {
     begin(json, key);
     putc_unlocked(bracket, json->stream);
+    json->needs_comma = false;
+}
+
+void gp_json_open_line(struct gp_json *json)
+{
+    gp_json_raw(json, NULL, "\n{");
     json->needs_comma = false;
 }
 
@@ -56,17 +62,6 @@ void gp_json_string(struct gp_json *json, const char *key, const char *text)
         text += length ? length : 1;
     }
     putc_unlocked('"', stream);
-}
-
-void gp_write_number(FILE *stream, uint64_t value)
-{
-    char digits[sizeof "18446744073709551615"];
-    size_t count = 0;
-    do
-        digits[count++] = (char)('0' + value % 10);
-    while (value /= 10);
-    while (count)
-        putc_unlocked(digits[--count], stream);
 }
 
 void gp_json_number(struct gp_json *json, const char *key, uint64_t value)

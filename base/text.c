@@ -100,3 +100,14 @@ void gp_write_markup(FILE *stream, const char *text)
             fwrite(piece, 1, length, stream);
     }
 }
+
+void gp_write_number(FILE *stream, uint64_t value)
+{
+    char digits[sizeof "18446744073709551615"];
+    size_t count = 0;
+    do
+        digits[count++] = (char)('0' + value % 10);
+    while (value /= 10);
+    while (count)
+        putc_unlocked(digits[--count], stream);
+}

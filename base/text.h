@@ -11,3 +11,6 @@ bool gp_is_control(uint32_t character);
 
 /* gp_write_escaped(), for the text or a quoted attribute of an HTML or XML element. */
 void gp_write_markup(FILE *stream, const char *text);
+
+/* In decimal, several times faster than fprintf(). */
+void gp_write_number(FILE *stream, uint64_t value);

@@ -1,7 +1,7 @@
 /* Valgrind's callgrind format, with costs by instruction and line. */
+#include "base/text.h"
 #include "profiler/report/calls.h"
 #include "profiler/report/formats.h"
-#include "profiler/report/json_writer.h"
 
 #include <inttypes.h>
 

@@ -1,7 +1,7 @@
 /* Profiler.Profile of the Chrome DevTools Protocol. It knows only time, so an instruction shows as
  * a microsecond. */
+#include "base/json_writer.h"
 #include "profiler/report/formats.h"
-#include "profiler/report/json_writer.h"
 #include "profiler/report/samples.h"
 
 struct line_cost {

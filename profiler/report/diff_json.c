@@ -1,5 +1,5 @@
+#include "base/json_writer.h"
 #include "profiler/report/diff.h"
-#include "profiler/report/json_writer.h"
 
 enum { SCHEMA = 1 };
 

@@ -1,7 +1,7 @@
 /* The Firefox Profiler's processed format, in a version that it upgrades on loading. Each thread
  * has its own tables. On the instruction clock an instruction shows as a nanosecond. */
+#include "base/json_writer.h"
 #include "profiler/report/formats.h"
-#include "profiler/report/json_writer.h"
 #include "profiler/report/samples.h"
 
 enum { PROCESSED_VERSION = 47, GECKO_VERSION = 27, STRINGS_A_FUNCTION = 2 };

@@ -1,6 +1,6 @@
 #include "base/buffer.h"
+#include "base/text.h"
 #include "profiler/report/formats.h"
-#include "profiler/report/json_writer.h"
 
 #include <string.h>
 

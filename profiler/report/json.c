@@ -1,7 +1,7 @@
 /* The `json` report. Scripts rely on its keys: add, but never change. */
+#include "base/json_writer.h"
 #include "profiler/report/calls.h"
 #include "profiler/report/formats.h"
-#include "profiler/report/json_writer.h"
 
 enum { SCHEMA = 1 };
 

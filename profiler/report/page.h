@@ -1,7 +1,7 @@
 /* The HTML page around its data. page/types.d.ts describes the data. */
 #pragma once
 
-#include "profiler/report/json_writer.h"
+#include "base/json_writer.h"
 
 /* Writes up to the data's first member, and then all after its last. */
 struct gp_json gp_begin_page(FILE *stream, const char *title);

@@ -1,6 +1,6 @@
 /* speedscope's own format: one sampled profile a thread, in time order. */
+#include "base/json_writer.h"
 #include "profiler/report/formats.h"
-#include "profiler/report/json_writer.h"
 #include "profiler/report/samples.h"
 
 #include <string.h>

@@ -1,8 +1,8 @@
 /* A trace in Chrome's Trace Event Format. Each stack is a track, since only there do calls nest. */
+#include "base/json_writer.h"
 #include "profiler/trace/writer.h"
 
 #include <inttypes.h>
-#include <jansson.h>
 
 enum { INSTRUCTIONS_PER_MICROSECOND = 1000 };
 
@@ -12,44 +12,38 @@ static void begin_list(struct gp_trace_writer *writer)
         fputs("{\"displayTimeUnit\":\"ns\",\"traceEvents\":[", writer->stream);
 }
 
-static bool write_string(FILE *stream, const char *text)
-{
-    json_t *string = json_string(text);
-    json_dumpf(string, stream, JSON_ENCODE_ANY);
-    json_decref(string);
-    return string;
-}
-
 /* The key and the value are optional. */
-static bool write_record(struct gp_trace_writer *writer, const gp_call *call, char phase,
+static void write_record(struct gp_trace_writer *writer, const gp_call *call, char phase,
                          const char *name, const char *key, const char *value)
 {
-    FILE *stream = writer->stream;
+    char time[sizeof "18446744073709551.615"];
+    snprintf(time, sizeof time, "%" PRIu64 ".%03" PRIu64,
+             call->instructions / INSTRUCTIONS_PER_MICROSECOND,
+             call->instructions % INSTRUCTIONS_PER_MICROSECOND);
     begin_list(writer);
-    fprintf(stream,
-            "%s\n{\"ph\":\"%c\",\"pid\":1,\"tid\":%" PRIu32 ",\"ts\":%" PRIu64 ".%03" PRIu64
-            ",\"name\":",
-            writer->started ? "," : "", phase, call->stack,
-            call->instructions / INSTRUCTIONS_PER_MICROSECOND,
-            call->instructions % INSTRUCTIONS_PER_MICROSECOND);
+    struct gp_json json = {.stream = writer->stream, .needs_comma = writer->started};
     writer->started = true;
-    bool written = write_string(stream, name);
+    gp_json_open_line(&json);
+    gp_json_string(&json, "ph", (char[]){phase, '\0'});
+    gp_json_number(&json, "pid", 1);
+    gp_json_number(&json, "tid", call->stack);
+    gp_json_raw(&json, "ts", time);
+    gp_json_string(&json, "name", name);
     if (value) {
-        fprintf(stream, ",\"args\":{\"%s\":", key);
-        written &= write_string(stream, value);
-        fputc('}', stream);
+        gp_json_open(&json, "args", '{');
+        gp_json_string(&json, key, value);
+        gp_json_close(&json, '}');
     }
-    fputc('}', stream);
-    return written;
+    gp_json_close(&json, '}');
 }
 
-static bool write_stack(struct gp_trace_writer *writer, const gp_call *call,
+static void write_stack(struct gp_trace_writer *writer, const gp_call *call,
                         const char *thread_name)
 {
-    return write_record(writer, call, 'M', "thread_name", "name", thread_name);
+    write_record(writer, call, 'M', "thread_name", "name", thread_name);
 }
 
-static bool write_event(struct gp_trace_writer *writer, const struct gp_event *event)
+static void write_event(struct gp_trace_writer *writer, const struct gp_event *event)
 {
     static const struct {
         char phase;
@@ -59,8 +53,8 @@ static bool write_event(struct gp_trace_writer *writer, const struct gp_event *e
         [GP_EVENT_PROBE] = {'i', "arguments"},  [GP_EVENT_RESULT] = {'i', "result"},
         [GP_EVENT_TRANSITION] = {'i', "stack"},
     };
-    return write_record(writer, event->call, kinds[event->kind].phase, event->name,
-                        kinds[event->kind].key, event->values ? event->values : event->remark);
+    write_record(writer, event->call, kinds[event->kind].phase, event->name, kinds[event->kind].key,
+                 event->values ? event->values : event->remark);
 }
 
 static void end_list(struct gp_trace_writer *writer, bool last)

@@ -37,7 +37,7 @@ static void begin_line(struct gp_trace_writer *writer, const struct gp_event *ev
     fprintf(writer->stream, event->kind == GP_EVENT_EXIT ? "} %s" : "%s", event->name);
 }
 
-static bool write_event(struct gp_trace_writer *writer, const struct gp_event *event)
+static void write_event(struct gp_trace_writer *writer, const struct gp_event *event)
 {
     FILE *stream = writer->stream;
     if (!continues_line(writer, event))
@@ -63,7 +63,6 @@ static bool write_event(struct gp_trace_writer *writer, const struct gp_event *e
     writer->open_depth = event->call->depth;
     if (!writer->line_is_open)
         fputc('\n', stream);
-    return true;
 }
 
 const struct gp_trace_syntax gp_text_trace = {.event = write_event, .pause = close_line};

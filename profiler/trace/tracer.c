@@ -122,17 +122,15 @@ static void emit(gp_tracer *tracer, struct lane *lane, const struct gp_event *ev
 {
     if (!tracer->writer.stream)
         return;
-    bool written = true;
     if (!lane->announced && tracer->syntax->stack) {
         const struct gp_thread *thread = tracer->machine->thread;
         char name[GP_SPOT_TEXT_SIZE];
         gp_escape(name, sizeof name, thread ? thread->name : "");
-        written = tracer->syntax->stack(&tracer->writer, event->call, name);
+        tracer->syntax->stack(&tracer->writer, event->call, name);
     }
     lane->announced = true;
-    if (!written || !tracer->syntax->event(&tracer->writer, event))
-        out_of_memory(tracer, NULL);
-    else if (!check_stream(tracer, &tracer->machine->failure))
+    tracer->syntax->event(&tracer->writer, event);
+    if (!check_stream(tracer, &tracer->machine->failure))
         gp_machine_stop(tracer->machine);
 }
 

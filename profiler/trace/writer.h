@@ -32,11 +32,10 @@ struct gp_trace_writer {
     size_t open_depth;
 };
 
-/* Those that return bool are false if memory is short. */
 struct gp_trace_syntax {
     /* Comes before a stack's first event. */
-    bool (*stack)(struct gp_trace_writer *writer, const gp_call *call, const char *thread_name);
-    bool (*event)(struct gp_trace_writer *writer, const struct gp_event *event);
+    void (*stack)(struct gp_trace_writer *writer, const gp_call *call, const char *thread_name);
+    void (*event)(struct gp_trace_writer *writer, const struct gp_event *event);
     /* Ends the output for now, or with `last`, for good. */
     void (*pause)(struct gp_trace_writer *writer, bool last);
 };

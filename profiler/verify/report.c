@@ -2,11 +2,11 @@
 #include "profiler/verify/verifier.h"
 
 #include "base/error.h"
+#include "base/json_writer.h"
 #include "base/text.h"
 #include "profiler/spot.h"
 
 #include <inttypes.h>
-#include <jansson.h>
 #include <string.h>
 #include <sys/param.h>
 
@@ -193,69 +193,70 @@ static bool write_sites(struct report *report)
 
 /* ---- JSON ----------------------------------------------------------------------------------- */
 
-/* Jansson takes NULL for any part, and then fails as a whole. */
-static json_t *append(json_t *array, json_t *item)
+static void write_json_stack(const struct report *report, struct gp_json *json, const char *key,
+                             const struct gp_found_frame *frames, unsigned count)
 {
-    if (json_array_append_new(array, item) == 0)
-        return array;
-    json_decref(array);
-    return NULL;
-}
-
-static json_t *json_stack(const struct report *report, const struct gp_found_frame *frames,
-                          unsigned count)
-{
-    json_t *stack = json_array();
+    gp_json_open(json, key, '[');
     for (unsigned i = 0; i < count; i++) {
         struct gp_spot spot;
         find_frame(report, &frames[i], &spot);
-        stack = append(stack, json_string(spot.label));
+        gp_json_string(json, NULL, spot.label);
     }
-    return stack;
+    gp_json_close(json, ']');
 }
 
-static json_t *json_site(const struct report *report, const struct ranked *site)
+static void write_json_site(const struct report *report, struct gp_json *json,
+                            const struct ranked *site)
 {
     const struct gp_finding *finding = site->finding;
     struct gp_spot spot;
     find_site(report, site, &spot);
     char rule[GP_RULE_TEXT_SIZE];
     describe_rule(finding, rule);
-    json_t *registers = json_array();
+    gp_json_open_line(json);
+    gp_json_string(json, "site", spot.label);
+    gp_json_string(json, "function", spot.function);
+    gp_json_string(json, "module", spot.module);
+    gp_json_number(json, "offset", spot.offset);
+    gp_json_number(json, "address", spot.address);
+    if (*spot.file)
+        gp_json_string(json, "file", spot.file);
+    else
+        gp_json_raw(json, "file", "null");
+    gp_json_number(json, "line", spot.line);
+    gp_json_string(json, "instruction", finding->instruction);
+    gp_json_string(json, "verdict", verdict(site));
+    gp_json_string(json, "problem", problems[finding->key.problem].key);
+    gp_json_number(json, "count", site->count);
+    gp_json_bool(json, "accepted", site->accepted);
+    gp_json_string(json, "walker", source_of(finding));
+    gp_json_string(json, "rule", rule);
+    gp_json_open(json, "registers", '[');
     uint32_t set = gp_finding_registers(report->verifier, finding);
     for (const char *name; (name = take_register(finding, &set));)
-        registers = append(registers, json_string(name));
-
-    return json_pack(
-        "{ss ss ss sI sI ss? si ss ss ss sI sb ss ss so sI so so}", "site", spot.label, "function",
-        spot.function, "module", spot.module, "offset", (json_int_t)spot.offset, "address",
-        (json_int_t)spot.address, "file", *spot.file ? spot.file : NULL, "line", (int)spot.line,
-        "instruction", finding->instruction, "verdict", verdict(site), "problem",
-        problems[finding->key.problem].key, "count", (json_int_t)site->count, "accepted",
-        site->accepted, "walker", source_of(finding), "rule", rule, "registers", registers, "depth",
-        (json_int_t)finding->depth, "expected",
-        json_stack(report, finding->frames, finding->expected_count), "walked",
-        json_stack(report, finding->frames + finding->expected_count, finding->walked_count));
+        gp_json_string(json, NULL, name);
+    gp_json_close(json, ']');
+    gp_json_number(json, "depth", finding->depth);
+    write_json_stack(report, json, "expected", finding->frames, finding->expected_count);
+    write_json_stack(report, json, "walked", finding->frames + finding->expected_count,
+                     finding->walked_count);
+    gp_json_close(json, '}');
 }
 
-/* Sites are written one by one, since there can be very many. */
 static bool write_json(struct report *report)
 {
     const gp_verify_totals *totals = &report->totals;
-    fprintf(report->stream,
-            "{\"checked\": %" PRIu64 ", \"right\": %" PRIu64 ", \"incomplete\": %" PRIu64
-            ", \"wrong\": %" PRIu64 ", \"accepted\": %" PRIu64 ", \"backtraces\": %" PRIu64
-            ", \"sites\": [",
-            totals->checked, totals->right, totals->incomplete, totals->wrong, totals->accepted,
-            totals->backtraces);
-    GP_ARRAY_EACH (site, &report->sites) {
-        json_t *object = json_site(report, site);
-        if (!object)
-            return false;
-        fputs(site == report->sites.items ? "\n" : ",\n", report->stream);
-        json_dumpf(object, report->stream, 0);
-        json_decref(object);
-    }
+    struct gp_json json = {.stream = report->stream};
+    gp_json_open(&json, NULL, '{');
+    gp_json_number(&json, "checked", totals->checked);
+    gp_json_number(&json, "right", totals->right);
+    gp_json_number(&json, "incomplete", totals->incomplete);
+    gp_json_number(&json, "wrong", totals->wrong);
+    gp_json_number(&json, "accepted", totals->accepted);
+    gp_json_number(&json, "backtraces", totals->backtraces);
+    gp_json_open(&json, "sites", '[');
+    GP_ARRAY_EACH (site, &report->sites)
+        write_json_site(report, &json, site);
     fputs("]}\n", report->stream);
     return true;
 }
