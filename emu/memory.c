@@ -9,6 +9,7 @@
 #include <stdlib.h>
 #include <sys/mman.h>
 #include <sys/param.h>
+#include <sys/resource.h>
 
 enum { RESERVED = MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE };
 /* Translated code adds small offsets to a checked address, so the ends need guards. */
@@ -17,6 +18,20 @@ enum { GUARD = 1 << 20, HUGE_PAGE = 2 << 20 };
 /* Linux gives a process 65,530 mappings. A guest that took all would leave none to save its profile
  * with. It may split a few more than it may make, since unmapping can need that. */
 enum { MOST_MAPPINGS = 62000, MOST_PIECES = 63000 };
+/* So too with what `ulimit -d` allows. */
+enum { BYTES_KEPT_BACK = 64 << 20 };
+
+bool gp_host_has_room(uint64_t size)
+{
+    void *trial = mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    return trial != MAP_FAILED && munmap(trial, size) == 0;
+}
+
+static bool may_grow(const struct gp_memory *memory, uint64_t size, unsigned access)
+{
+    return !memory->data_is_limited || !(access & GP_WRITE) ||
+           gp_host_has_room(size + BYTES_KEPT_BACK);
+}
 
 static uint64_t reservation_size(const struct gp_memory *memory)
 {
@@ -31,6 +46,8 @@ struct gp_memory *gp_memory_create(const struct gp_arch *arch, gp_error *error)
         return NULL;
     }
     gp_host_faults_install();
+    struct rlimit data;
+    memory->data_is_limited = getrlimit(RLIMIT_DATA, &data) == 0 && data.rlim_cur != RLIM_INFINITY;
     memory->arch = arch;
     memory->fence = UINT64_MAX;
     memory->size = (UINT64_C(1) << arch->address_bits) - GP_ENGINE_RESERVE;
@@ -281,6 +298,7 @@ static bool map_on_host(struct gp_memory *memory, const struct gp_mapping *mappi
 int gp_memory_map(struct gp_memory *memory, const struct gp_mapping *mapping)
 {
     if (!fits(memory, mapping->address, mapping->size) || memory->host_mappings >= MOST_MAPPINGS ||
+        !may_grow(memory, mapping->size, mapping->shared ? 0 : mapping->access) ||
         !isolate(memory, mapping->address, mapping->size))
         return -ENOMEM;
     struct gp_region model = {.access = mapping->access,
@@ -336,7 +354,8 @@ int gp_memory_protect(struct gp_memory *memory, uint64_t address, uint64_t size,
         next = MIN(region->range.end, address + size);
         if (region->access == access)
             continue;
-        if (!isolate(memory, start, next - start))
+        if (!may_grow(memory, next - start, access & ~region->access) ||
+            !isolate(memory, start, next - start))
             return -ENOMEM;
         if (mprotect(memory->base + start, next - start, gp_host_protection(access)))
             return -errno;
@@ -373,7 +392,8 @@ int gp_memory_remap(struct gp_memory *memory, uint64_t address, uint64_t size, u
     const struct gp_region *old = gp_memory_region(memory, address);
     if (!fits(memory, address, size) || !old || old->range.end < address + size)
         return -EFAULT;
-    if (!fits(memory, new_address, new_size) || memory->host_mappings >= MOST_PIECES)
+    if (!fits(memory, new_address, new_size) || memory->host_mappings >= MOST_PIECES ||
+        (new_size > size && !may_grow(memory, new_size - size, old->access)))
         return -ENOMEM;
     bool in_place = new_address == address;
     if (in_place && new_size <= size)

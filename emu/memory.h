@@ -54,6 +54,9 @@ struct gp_memory_watcher {
 
 struct gp_memory;
 
+/* Whether the host would now map this many more writable bytes. */
+bool gp_host_has_room(uint64_t size);
+
 struct gp_memory *gp_memory_create(const struct gp_arch *arch, gp_error *error);
 void gp_memory_destroy(struct gp_memory *memory);
 void gp_memory_watch(struct gp_memory *memory, const struct gp_memory_watcher *watcher);
@@ -106,6 +109,9 @@ unsigned gp_memory_page_access(const struct gp_memory *memory, uint64_t address)
 /* Why one byte does not allow the access, or GP_TRAP_NONE. */
 enum gp_trap_kind gp_memory_check(const struct gp_memory *memory, uint64_t address,
                                   unsigned access);
+/* The trap of an access that is refused, at the first of its bytes that is. */
+struct gp_trap gp_memory_refusal(const struct gp_memory *memory, uint64_t address, uint64_t size,
+                                 enum gp_access access);
 
 bool gp_memory_read(const struct gp_memory *memory, uint64_t address, void *bytes, uint64_t size);
 bool gp_memory_write(struct gp_memory *memory, uint64_t address, const void *bytes, uint64_t size);

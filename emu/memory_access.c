@@ -50,6 +50,14 @@ enum gp_trap_kind gp_memory_check(const struct gp_memory *memory, uint64_t addre
                : GP_TRAP_PROTECTED;
 }
 
+struct gp_trap gp_memory_refusal(const struct gp_memory *memory, uint64_t address, uint64_t size,
+                                 enum gp_access access)
+{
+    address += gp_memory_extent(memory, address, size, access);
+    return (struct gp_trap){
+        .kind = gp_memory_check(memory, address, access), .address = address, .access = access};
+}
+
 bool gp_memory_read(const struct gp_memory *memory, uint64_t address, void *bytes, uint64_t size)
 {
     const void *source = gp_memory_at(memory, address, size, GP_READ);

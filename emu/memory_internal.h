@@ -12,6 +12,7 @@ struct gp_memory {
     uint8_t *pages;
     struct gp_ranges regions;
     long host_mappings; /* at most: one for each region, and for each gap after one */
+    bool data_is_limited;
     struct gp_memory_watcher watcher;
     /* The last search for space found no gap of `size` between `above` and `high`. */
     struct {

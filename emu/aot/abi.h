@@ -10,8 +10,7 @@
 #include "emu/shortcut.h"
 
 #define GP_AOT_CPU_BIAS 128
-#define GP_AOT_PINS "r12, rbp, r8, r9, r10, r11, rsi"
-enum { GP_AOT_PIN_COUNT = 7 };
+#define GP_AOT_PINS "r12, rbp, r8, r9, r10, r11, rsi" /* GP_BUSIEST_REGISTERS of them */
 enum { GP_AOT_ENTRY_SLOTS = 1 << 17 };
 
 /* The host's x87 has the guest's control word, without traps or the reserved precision. */

@@ -27,7 +27,7 @@ struct gp_aot_dispatcher {
     fpu_control_t host_x87_mode;
 
     /* The assembly below finds these by their distance from the link. */
-    uint64_t *pins[GP_AOT_PIN_COUNT];
+    uint64_t *pins[GP_BUSIEST_REGISTERS];
     void *stack_top, *biased_cpu, *memory;
     void *host_stack;
     int64_t budget;
@@ -182,8 +182,6 @@ bool gp_aot_on_call_out(struct gp_aot_link *link, const struct gp_aot_site *site
     return !dispatcher->unwound;
 }
 
-_Static_assert((int)GP_AOT_PIN_COUNT == GP_BUSIEST_REGISTERS, "a pin for each");
-
 struct gp_aot_stop gp_aot_dispatch(struct gp_aot_dispatcher *dispatcher, struct gp_cpu *cpu,
                                    int64_t *budget, gp_aot_admit *admit, void *context)
 {
@@ -194,7 +192,7 @@ struct gp_aot_stop gp_aot_dispatch(struct gp_aot_dispatcher *dispatcher, struct 
     dispatcher->admit = admit;
     dispatcher->context = context;
     dispatcher->stopped = false;
-    for (unsigned i = 0; i < GP_AOT_PIN_COUNT; i++)
+    for (unsigned i = 0; i < GP_BUSIEST_REGISTERS; i++)
         dispatcher->pins[i] = &cpu->reg[dispatcher->arch->lifter->busiest[i]];
     unsigned x87_status = dispatcher->arch->lifter->extended_status;
     if (x87_status)

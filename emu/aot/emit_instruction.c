@@ -20,7 +20,7 @@ static bool is_flag(const struct gp_aot_emitter *emitter, unsigned reg)
 
 int gp_aot_pin_of(const struct gp_aot_code *code, unsigned reg)
 {
-    int pin = GP_AOT_PIN_COUNT - 1;
+    int pin = GP_BUSIEST_REGISTERS - 1;
     while (pin >= 0 && code->arch->lifter->busiest[pin] != reg)
         pin--;
     return pin;

@@ -152,7 +152,7 @@ static bool is_literal(const struct gp_aot_node *node)
 static int pin_with(const struct gp_aot_emitter *emitter, gp_node index)
 {
     const uint8_t *busiest = emitter->code->arch->lifter->busiest;
-    int pin = GP_AOT_PIN_COUNT - 1;
+    int pin = GP_BUSIEST_REGISTERS - 1;
     while (pin >= 0 && emitter->registers.value[busiest[pin]] != index)
         pin--;
     return pin;

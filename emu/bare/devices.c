@@ -48,13 +48,9 @@ bool gp_bare_fill_device(struct gp_bare *bare, uint64_t address)
 
 static void *reach(struct gp_bare *bare, uint64_t address, unsigned size, enum gp_access access)
 {
-    struct gp_memory *memory = bare->machine->memory;
     void *bytes = gp_bare_bytes(bare, address, size, access);
-    if (!bytes) {
-        address += gp_memory_extent(memory, address, size, access);
-        bare->bus_fault = (struct gp_trap){
-            .kind = gp_memory_check(memory, address, access), .address = address, .access = access};
-    }
+    if (!bytes)
+        bare->bus_fault = gp_memory_refusal(bare->machine->memory, address, size, access);
     return bytes;
 }
 

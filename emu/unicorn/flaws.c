@@ -42,10 +42,7 @@ bool gp_flaws_stand_in_for(struct gp_engine *engine, struct gp_unicorn_flaw flaw
 
 static bool fault(struct gp_engine *engine, uint64_t address, unsigned size, enum gp_access access)
 {
-    const struct gp_memory *memory = engine->machine->memory;
-    address += gp_memory_extent(memory, address, size, access);
-    engine->trap = (struct gp_trap){
-        .kind = gp_memory_check(memory, address, access), .address = address, .access = access};
+    engine->trap = gp_memory_refusal(engine->machine->memory, address, size, access);
     return false;
 }
 

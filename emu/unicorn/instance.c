@@ -4,21 +4,10 @@
 
 #include <errno.h>
 #include <stdlib.h>
-#include <sys/mman.h>
 #include <unistd.h>
 
-/* Unicorn ends the process if it cannot have its buffer. */
-static bool has_room_for_code(gp_error *error)
-{
-    enum { BUFFER_SIZE = 1 << 30 };
-    void *trial =
-        mmap(NULL, BUFFER_SIZE, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
-    if (trial == MAP_FAILED)
-        return gp_fail(error, GP_ERROR_MEMORY,
-                       "cannot reserve 1 GiB for Unicorn's code (is `ulimit -d` or `-v` set?)");
-    munmap(trial, BUFFER_SIZE);
-    return true;
-}
+/* Unicorn ends the process if it cannot have this buffer. */
+enum { CODE_BUFFER_SIZE = 1 << 30 };
 
 static bool open_unicorn(struct gp_engine *engine)
 {
@@ -56,8 +45,9 @@ bool gp_instance_open(struct gp_engine *engine, gp_error *error)
                                           .page_address = gp_memory_size(machine->memory)};
     if (!engine->unicorn.page)
         return gp_out_of_memory(error);
-    if (!has_room_for_code(error))
-        return false;
+    if (!gp_host_has_room(CODE_BUFFER_SIZE))
+        return gp_fail(error, GP_ERROR_MEMORY,
+                       "cannot reserve 1 GiB for Unicorn's code (is `ulimit -d` or `-v` set?)");
     return (open_unicorn(engine) && gp_view_create(engine) && gp_hooks_install(engine) &&
             boot(engine)) ||
            gp_fail(error, GP_ERROR_SYSTEM, "Unicorn cannot set up a CPU for %s",

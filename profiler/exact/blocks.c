@@ -188,10 +188,9 @@ void gp_counter_block(void *context, struct gp_block *block)
     struct gp_shadow *shadow = context;
     if (shadow->observer.quiet_block)
         gp_counter_quiet_block(shadow, block, gp_shadow_find_sp(shadow, block->pc));
-    else if (gp_shadow_ordinary_block(shadow, block->note))
+    else if (gp_shadow_ordinary_block(shadow, block->note) ||
+             gp_shadow_eventful_block(shadow, block, gp_shadow_find_sp(shadow, block->pc)))
         count(shadow, block);
-    else
-        after_anything(shadow, block, gp_shadow_find_sp(shadow, block->pc));
 }
 
 void gp_counter_cut_short(void *context, struct gp_block *block, unsigned executed)

@@ -175,7 +175,7 @@ static void sp_lowered(void *context, uint64_t pc, uint64_t bytes_used)
 
 /* ---- Starting and stopping ------------------------------------------------------------------ */
 
-static void empty_cache(struct gp_counter *counter)
+static void pass_on_cached_calls(struct gp_counter *counter)
 {
     for (size_t i = 0; i < GP_CALL_CACHE_SIZE; i++)
         pass_on_calls(counter, &counter->cache[i]);
@@ -198,7 +198,7 @@ static void forked(void *context, bool in_child)
 {
     struct gp_counter *counter = context;
     if (in_child) {
-        empty_cache(counter);
+        pass_on_cached_calls(counter);
         gp_counter_clear(counter);
         gp_call_tree_discard(&counter->tree);
         begin(counter, &counter->shadow->machine->failure);
@@ -284,7 +284,7 @@ gp_profile *gp_counter_stop(gp_counter *counter, gp_error *error)
     gp_machine *machine = counter->shadow->machine;
     struct gp_walker *walker = gp_machine_walker(machine);
     gp_profile *profile = NULL;
-    empty_cache(counter);
+    pass_on_cached_calls(counter);
     GP_ARRAY_EACH (thread, &counter->threads)
         if (thread->peak_path && counter->tree.profile)
             thread->peak_site = gp_call_tree_site(&counter->tree, thread->peak_point);

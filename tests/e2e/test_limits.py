@@ -58,9 +58,18 @@ def test_too_little_memory_to_start_is_named(limit: str, cause: str) -> None:
     assert cause in limited(limit, "record", build_guest(ARM64, "hello.c"), status=125).stderr
 
 
+@pytest.mark.parametrize("mode", ["--exact", "--clock=instructions"])
+def test_a_guest_that_takes_all_that_ulimit_allows_still_has_a_profile(mode: str) -> None:
+    result = limited("-d 1600000", "record", mode, build_guest(ARM64, "sizes.c"), "mebibytes",
+                     1000, status=0)
+    count, cause = result.stdout.split(": ")
+    assert 50 < int(count) < 1600000 / 1024 - 1024 and cause == "Cannot allocate memory\n"
+    assert parse_folded(guestprof("report", "-f", "folded").stdout).total > 0
+
+
 @pytest.mark.slow
 def test_running_out_of_memory_is_not_blamed_on_the_guest() -> None:
-    result = limited("-d 1250000", "record", "--engine=unicorn", build_guest(ARM64, "sizes.c"),
+    result = limited("-d 1320000", "record", "--engine=unicorn", build_guest(ARM64, "sizes.c"),
                      "functions", 200_000, status=125)
     assert "out of memory" in result.stderr and "killed" not in result.stderr
 
