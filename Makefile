@@ -31,13 +31,13 @@ endif
 endif
 endif
 
-# zlib comes before Unicorn, since Debian's libunicorn exports a crc32 of its own.
-PACKAGES := libdw libelf libprotobuf-c libzstd zlib capstone unicorn
+PACKAGES := libdw libelf libprotobuf-c libzstd capstone unicorn
 PACKAGE_FLAGS := $(shell for package in $(PACKAGES); do \
     $(PKG_CONFIG) --cflags $$package 2>/dev/null; done)
 ALL_CPPFLAGS := $(CPPFLAGS) -D_GNU_SOURCE -I. -Iinclude -isystem $(BUILD)/generated \
     $(patsubst -I%,-isystem %,$(PACKAGE_FLAGS))
-LIBRARIES := $(shell $(PKG_CONFIG) --libs $(PACKAGES) 2>/dev/null) -liberty -lm $(RUN_PATH) $(LDLIBS)
+LIBRARIES := $(shell $(PKG_CONFIG) --libs $(PACKAGES) 2>/dev/null) -ldeflate -liberty -lm \
+    $(RUN_PATH) $(LDLIBS)
 
 SANITIZE_address := -fsanitize=address,undefined -fno-sanitize-recover=all -fno-omit-frame-pointer
 SANITIZE_fuzzer := $(SANITIZE_address) -fsanitize=fuzzer-no-link

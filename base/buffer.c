@@ -1,13 +1,10 @@
 #include "base/buffer.h"
 
-#include <limits.h>
+#include <libdeflate.h>
 #include <string.h>
-#include <sys/param.h>
-#define ZLIB_CONST
-#include <zlib.h>
 #include <zstd.h>
 
-enum { LONGEST_VARINT = 10, GZIP_WINDOW_FLAG = 16, DEFLATE_MEMORY_LEVEL = 8, PIECE = 1 << 16 };
+enum { LONGEST_VARINT = 10, FASTEST = 1 };
 
 static bool make_room(struct gp_buffer *buffer, size_t size)
 {
@@ -36,19 +33,13 @@ void gp_buffer_add_varint(struct gp_buffer *buffer, uint64_t value)
 
 void gp_buffer_add_gzipped(struct gp_buffer *buffer, const void *bytes, size_t size)
 {
-    z_stream stream = {.next_in = bytes};
-    int result = deflateInit2(&stream, Z_BEST_SPEED, Z_DEFLATED, MAX_WBITS + GZIP_WINDOW_FLAG,
-                              DEFLATE_MEMORY_LEVEL, Z_DEFAULT_STRATEGY);
-    while (result == Z_OK && make_room(buffer, PIECE)) {
-        size_t left = size - stream.total_in;
-        stream.avail_in = MIN(left, UINT_MAX);
-        stream.next_out = (Bytef *)buffer->items + buffer->count;
-        stream.avail_out = PIECE;
-        result = deflate(&stream, left == stream.avail_in ? Z_FINISH : Z_NO_FLUSH);
-        buffer->count += PIECE - stream.avail_out;
-    }
-    buffer->failed |= result != Z_STREAM_END;
-    deflateEnd(&stream);
+    struct libdeflate_compressor *compressor = libdeflate_alloc_compressor(FASTEST);
+    buffer->failed |= !compressor;
+    size_t room = compressor ? libdeflate_gzip_compress_bound(compressor, size) : 0;
+    if (make_room(buffer, room))
+        buffer->count +=
+            libdeflate_gzip_compress(compressor, bytes, size, buffer->items + buffer->count, room);
+    libdeflate_free_compressor(compressor);
 }
 
 void gp_buffer_add_zstd(struct gp_buffer *buffer, const void *bytes, size_t size)
@@ -59,7 +50,7 @@ void gp_buffer_add_zstd(struct gp_buffer *buffer, const void *bytes, size_t size
         buffer->failed = true;
         return;
     }
-    ZSTD_CCtx_setParameter(context, ZSTD_c_compressionLevel, 1);
+    ZSTD_CCtx_setParameter(context, ZSTD_c_compressionLevel, FASTEST);
     ZSTD_CCtx_setParameter(context, ZSTD_c_checksumFlag, true);
     size_t written = ZSTD_compress2(context, buffer->items + buffer->count, room, bytes, size);
     buffer->failed = ZSTD_isError(written);

@@ -3,7 +3,6 @@
 #include "arch/linux_abi.h"
 #include "base/error.h"
 #include "emu/calls.h"
-#include "loader/prototypes.h"
 #include "loader/sections.h"
 #include "loader/symbols.h"
 
@@ -172,7 +171,7 @@ bool gp_machine_find_callee(gp_machine *machine, const char *path, const char *n
     const struct gp_symbol *symbol = gp_region_function(region, name, &bias);
     callee->function = (symbol->start + bias) | symbol->mode | (symbol->is_label ? mode : 0);
     if (!symbol->is_resolver) {
-        gp_describe_callee(region->file, symbol->start, callee);
+        gp_symbols_describe(gp_file_symbols(region->file, NULL), symbol->start, callee);
         return true;
     }
     gp_number chosen, capabilities = {0};

@@ -5,13 +5,12 @@
 #include "base/error.h"
 
 #include <elfutils/libdwelf.h>
-#include <fcntl.h>
+#include <libdeflate.h>
 #include <limits.h>
 #include <stdarg.h>
 #include <string.h>
 #include <sys/stat.h>
 #include <unistd.h>
-#include <zlib.h>
 
 #define DEBUG_FOLDER "/usr/lib/debug"
 
@@ -26,19 +25,22 @@ struct wanted {
 static bool has_checksum(int descriptor, GElf_Word checksum)
 {
     uint8_t buffer[16384];
-    uLong sum = 0;
+    uint32_t sum = 0;
     ssize_t count;
     for (off_t offset = 0; (count = pread(descriptor, buffer, sizeof buffer, offset)) > 0;
          offset += count)
-        sum = crc32_z(sum, buffer, count);
+        sum = libdeflate_crc32(sum, buffer, count);
     return sum == checksum;
 }
 
 static bool is_wanted(const struct gp_elf *candidate, const struct wanted *wanted)
 {
+    const struct stat *status = gp_file_status(candidate->file);
+    if (status->st_dev == wanted->original.st_dev && status->st_ino == wanted->original.st_ino)
+        return false;
     const void *id;
     if (wanted->id_size <= 0)
-        return has_checksum(candidate->descriptor, wanted->checksum);
+        return has_checksum(gp_file_descriptor(candidate->file), wanted->checksum);
     return dwelf_elf_gnu_build_id(candidate->elf, &id) == wanted->id_size &&
            memcmp(id, wanted->id, wanted->id_size) == 0;
 }
@@ -52,17 +54,10 @@ try_path(struct gp_elf *found, const struct wanted *wanted, const char *format, 
     vsnprintf(path, sizeof path, format, arguments);
     va_end(arguments);
 
-    struct stat status;
-    if (found->elf || stat(path, &status) != 0 || !S_ISREG(status.st_mode) ||
-        (status.st_dev == wanted->original.st_dev && status.st_ino == wanted->original.st_ino))
+    if (found->elf || !(found->file = gp_file_open(path, path, NULL, NULL)))
         return;
-    found->descriptor = open(path, O_RDONLY | O_CLOEXEC);
-    if (found->descriptor < 0)
-        return;
-    found->elf = elf_begin(found->descriptor, ELF_C_READ, NULL);
-    if (!found->elf)
-        close(found->descriptor);
-    else if (!is_wanted(found, wanted))
+    found->elf = elf_begin(gp_file_descriptor(found->file), ELF_C_READ, NULL);
+    if (!found->elf || !is_wanted(found, wanted))
         gp_elf_close(found);
 }
 
@@ -93,11 +88,12 @@ struct gp_elf gp_open_by_build_id(const struct gp_file *beside, const char *path
 
 static void follow_link(struct gp_sections *sections, struct wanted *wanted)
 {
-    const char *name = dwelf_elf_gnu_debuglink(sections->elf, &wanted->checksum);
-    const char *sysroot = gp_file_sysroot(sections->file);
+    const char *name = dwelf_elf_gnu_debuglink(sections->program.elf, &wanted->checksum);
+    const struct gp_file *file = sections->program.file;
+    const char *sysroot = gp_file_sysroot(file);
+    wanted->original = *gp_file_status(file);
     char folder[PATH_MAX], root[PATH_MAX];
-    if (!name || fstat(gp_file_descriptor(sections->file), &wanted->original) != 0 ||
-        !realpath(gp_file_path(sections->file), folder))
+    if (!name || !realpath(gp_file_path(file), folder))
         return;
     *strrchr(folder, '/') = '\0';
     try_path(&sections->debug, wanted, "%s/%s", folder, name);
@@ -110,17 +106,17 @@ static void follow_link(struct gp_sections *sections, struct wanted *wanted)
 
 bool gp_sections_open(struct gp_sections *sections, struct gp_file *file, gp_error *error)
 {
-    *sections = (struct gp_sections){.file = file};
+    *sections = (struct gp_sections){.program.file = file};
     const struct gp_image *image = gp_file_image(file, error);
     if (!image)
         return false;
     sections->layout = gp_image_layout(image);
-    sections->elf = elf_begin(gp_file_descriptor(file), ELF_C_READ, NULL);
-    if (!sections->elf)
+    sections->program.elf = elf_begin(gp_file_descriptor(file), ELF_C_READ, NULL);
+    if (!sections->program.elf)
         return gp_fail(error, GP_ERROR_BAD_FILE, "%s: %s", gp_file_path(file), elf_errmsg(-1));
 
     struct wanted wanted = {0};
-    wanted.id_size = dwelf_elf_gnu_build_id(sections->elf, &wanted.id);
+    wanted.id_size = dwelf_elf_gnu_build_id(sections->program.elf, &wanted.id);
     if (wanted.id_size > 0)
         sections->debug = gp_open_by_build_id(file, NULL, wanted.id, wanted.id_size);
     if (!sections->debug.elf)
@@ -130,16 +126,17 @@ bool gp_sections_open(struct gp_sections *sections, struct gp_file *file, gp_err
 
 void gp_elf_close(struct gp_elf *elf)
 {
-    if (!elf->elf)
-        return;
     elf_end(elf->elf);
-    close(elf->descriptor);
-    elf->elf = NULL;
+    GP_ARRAY_EACH (bytes, &elf->unpacked)
+        free(*bytes);
+    gp_array_free(&elf->unpacked);
+    gp_file_release(elf->file);
+    *elf = (struct gp_elf){0};
 }
 
 void gp_sections_close(struct gp_sections *sections)
 {
     gp_elf_close(&sections->debug);
-    elf_end(sections->elf);
-    sections->elf = NULL;
+    sections->program.file = NULL;
+    gp_elf_close(&sections->program);
 }

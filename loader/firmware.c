@@ -72,7 +72,7 @@ static bool is_for_linux(Elf *elf, const struct gp_layout *layout)
 {
     GElf_Shdr header;
     return layout->relocatable || layout->interpreter ||
-           gp_section_data(elf, ".note.ABI-tag", &header);
+           gp_find_section(elf, ".note.ABI-tag", &header);
 }
 
 bool gp_read_firmware_facts(struct gp_file *file, struct gp_firmware_facts *facts, gp_error *error)

@@ -6,6 +6,7 @@
 
 #include <dwarf.h>
 #include <elfutils/libdwelf.h>
+#include <fnmatch.h>
 #include <limits.h>
 #include <string.h>
 
@@ -192,17 +193,32 @@ static void add_scopes(struct gp_lines *lines, uint32_t index, uint64_t address,
     place->line = scope->call_line;
 }
 
-bool gp_lines_find(struct gp_lines *lines, uint64_t address, struct gp_source_lines *found)
+static struct unit *find_unit(struct gp_lines *lines, uint64_t address)
 {
     const struct piece *piece = find_piece(&lines->unit_pieces, address);
     if (!piece)
-        return !lines->out_of_memory;
+        return NULL;
     struct unit *unit = &lines->units.items[piece->owner];
     if (!unit->expanded) {
         unit->expanded = true;
         collect(lines, &unit->functions, &unit->die, DW_TAG_subprogram, 0);
         gp_array_sort(&unit->functions, gp_compare_keys);
     }
+    return unit;
+}
+
+Dwarf_Die *gp_lines_function(struct gp_lines *lines, uint64_t address)
+{
+    const struct unit *unit = find_unit(lines, address);
+    const struct piece *piece = unit ? find_piece(&unit->functions, address) : NULL;
+    return piece && piece->start == address ? &lines->scopes.items[piece->owner].die : NULL;
+}
+
+bool gp_lines_find(struct gp_lines *lines, uint64_t address, struct gp_source_lines *found)
+{
+    struct unit *unit = find_unit(lines, address);
+    if (!unit)
+        return !lines->out_of_memory;
 
     struct gp_source_line place = {0};
     Dwarf_Line *row = dwarf_getsrc_die(&unit->skeleton, address);
@@ -211,7 +227,7 @@ bool gp_lines_find(struct gp_lines *lines, uint64_t address, struct gp_source_li
         place.file = whole_path(lines, &unit->skeleton, dwarf_linesrc(row, NULL, NULL));
         place.line = number;
     }
-    piece = find_piece(&unit->functions, address);
+    const struct piece *piece = find_piece(&unit->functions, address);
     if (piece)
         add_scopes(lines, piece->owner, address, &place, found, 0);
     else if (row)
@@ -241,6 +257,22 @@ uint64_t gp_lines_next_row(struct gp_lines *lines, uint64_t address)
     return next;
 }
 
+/* libdw reads every section that it knows at once, so those that we never ask about are hidden. */
+static Dwarf *open_dwarf(struct gp_elf *elf)
+{
+    GElf_Shdr header;
+    for (Elf_Scn *section = NULL; (section = gp_next_section(elf->elf, section, &header));) {
+        const char *name = gp_section_name(elf->elf, &header);
+        if (fnmatch(".debug_@(loc|mac|pub|aranges|frame)*", name, FNM_EXTMATCH) == 0) {
+            header.sh_type = SHT_NOBITS;
+            gelf_update_shdr(section, &header);
+        } else if (fnmatch(".debug_*", name, 0) == 0) {
+            gp_unpack_section(elf, section, &header);
+        }
+    }
+    return dwarf_begin_elf(elf->elf, DWARF_C_READ, NULL);
+}
+
 static void open_shared(struct gp_lines *lines, const struct gp_file *file)
 {
     const char *path;
@@ -249,7 +281,7 @@ static void open_shared(struct gp_lines *lines, const struct gp_file *file)
     if (size > 0)
         lines->shared_file = gp_open_by_build_id(file, path, id, size);
     if (lines->shared_file.elf)
-        lines->shared = dwarf_begin_elf(lines->shared_file.elf, DWARF_C_READ, NULL);
+        lines->shared = open_dwarf(&lines->shared_file);
     if (lines->shared)
         dwarf_setalt(lines->dwarf, lines->shared);
 }
@@ -271,8 +303,7 @@ static void index_units(struct gp_lines *lines)
     gp_array_sort(&lines->unit_pieces, gp_compare_keys);
 }
 
-struct gp_lines *gp_lines_create(const struct gp_sections *sections,
-                                 const struct gp_symbols *symbols)
+struct gp_lines *gp_lines_create(struct gp_sections *sections, const struct gp_symbols *symbols)
 {
     struct gp_lines *lines = calloc(1, sizeof *lines);
     if (!lines)
@@ -280,11 +311,11 @@ struct gp_lines *gp_lines_create(const struct gp_sections *sections,
     lines->symbols = symbols;
     lines->arch = sections->layout->arch;
     if (sections->debug.elf)
-        lines->dwarf = dwarf_begin_elf(sections->debug.elf, DWARF_C_READ, NULL);
+        lines->dwarf = open_dwarf(&sections->debug);
     if (!lines->dwarf)
-        lines->dwarf = dwarf_begin_elf(sections->elf, DWARF_C_READ, NULL);
+        lines->dwarf = open_dwarf(&sections->program);
     if (lines->dwarf) {
-        open_shared(lines, sections->file);
+        open_shared(lines, sections->program.file);
         index_units(lines);
     }
     if (!lines->out_of_memory)

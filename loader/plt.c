@@ -44,7 +44,8 @@ static bool read_slots(const struct gp_symbol_table *table, struct slots *slots)
 {
     const struct gp_sections *sections = table->sections;
     GElf_Shdr header;
-    for (Elf_Scn *section = NULL; (section = gp_next_section(sections->elf, section, &header));) {
+    for (Elf_Scn *section = NULL;
+         (section = gp_next_section(sections->program.elf, section, &header));) {
         if ((header.sh_type != SHT_REL && header.sh_type != SHT_RELA) ||
             !(header.sh_flags & SHF_ALLOC))
             continue;
@@ -112,7 +113,7 @@ static bool add_section(struct gp_symbol_table *table, const struct slots *slots
 
 bool gp_add_plt_stubs(struct gp_symbol_table *table)
 {
-    Elf *elf = table->sections->elf;
+    Elf *elf = table->sections->program.elf;
     struct slots slots = {0};
     bool enough = read_slots(table, &slots);
     GElf_Shdr header;

@@ -1,15 +1,7 @@
 #include "loader/prototypes.h"
 
-#include "loader/sections.h"
-
 #include <dwarf.h>
-#include <elfutils/libdw.h>
 #include <string.h>
-
-struct search {
-    uint64_t address;
-    gp_callee *callee;
-};
 
 /* The type that a DIE refers to, without typedefs and qualifiers; false for void. */
 static bool type_of(Dwarf_Die *die, Dwarf_Die *type)
@@ -50,7 +42,7 @@ static bool classify(Dwarf_Die *type, gp_type *scalar, gp_result_kind *kind)
            encoding != DW_ATE_complex_float && size <= (int)sizeof(uint64_t);
 }
 
-static bool read_prototype(Dwarf_Die *function, gp_callee *callee)
+static bool read_types(Dwarf_Die *function, gp_callee *callee)
 {
     gp_prototype *prototype = &callee->prototype;
     Dwarf_Die child, type, origin;
@@ -75,33 +67,11 @@ static bool read_prototype(Dwarf_Die *function, gp_callee *callee)
     return true;
 }
 
-static int visit(Dwarf_Die *function, void *context)
+void gp_read_prototype(Dwarf_Die *function, gp_callee *callee)
 {
-    const struct search *search = context;
-    gp_callee found = {.function = search->callee->function, .is_described = true};
-    Dwarf_Addr start;
-    /* Those that the linker threw away are left at 0, and may reach over this one. */
-    if (dwarf_lowpc(function, &start) == 0 ? start != search->address
-                                           : dwarf_haspc(function, search->address) != 1)
-        return DWARF_CB_OK;
-    if (read_prototype(function, &found))
-        *search->callee = found;
-    return DWARF_CB_ABORT;
-}
-
-void gp_describe_callee(struct gp_file *file, uint64_t address, gp_callee *callee)
-{
-    struct gp_sections sections = {0};
-    Dwarf *dwarf = NULL;
-    if (gp_sections_open(&sections, file, NULL))
-        dwarf = dwarf_begin_elf(sections.debug.elf ? sections.debug.elf : sections.elf,
-                                DWARF_C_READ, NULL);
-    Dwarf_CU *handle = NULL;
+    gp_callee found = {.function = callee->function, .is_described = true};
     Dwarf_Die unit;
-    while (dwarf && !callee->is_described &&
-           dwarf_get_units(dwarf, handle, &handle, NULL, NULL, &unit, NULL) == 0)
-        if (dwarf_haspc(&unit, address) == 1 && dwarf_srclang(&unit) != DW_LANG_Mips_Assembler)
-            dwarf_getfuncs(&unit, visit, &(struct search){address, callee}, 0);
-    dwarf_end(dwarf);
-    gp_sections_close(&sections);
+    if (dwarf_srclang(dwarf_diecu(function, &unit, NULL, NULL)) != DW_LANG_Mips_Assembler &&
+        read_types(function, &found))
+        *callee = found;
 }

@@ -1,8 +1,7 @@
-/* A function's parameters and result, from DWARF. */
+/* A function's parameters and result, from DWARF. For gp_symbols_describe(). */
 #pragma once
 
-#include "loader/file.h"
+#include <elfutils/libdw.h>
+#include <guestprof/guestprof.h>
 
-/* Fills in all of the callee but its address, if the function at this address (as linked) is
- * described, is not variadic, and takes and returns only scalars. */
-void gp_describe_callee(struct gp_file *file, uint64_t address, gp_callee *callee);
+void gp_read_prototype(Dwarf_Die *function, gp_callee *callee);

@@ -18,20 +18,31 @@ const char *gp_section_name(Elf *elf, const GElf_Shdr *header)
     return name ? name : "";
 }
 
-Elf_Data *gp_section_data(Elf *elf, const char *name, GElf_Shdr *header)
+/* GNU's older way to compress a section renames .debug_x to .zdebug_x. */
+static bool is_renamed(const char *name)
+{
+    return strncmp(name, ".z", 2) == 0;
+}
+
+Elf_Scn *gp_find_section(Elf *elf, const char *name, GElf_Shdr *header)
 {
     for (Elf_Scn *section = NULL; (section = gp_next_section(elf, section, header));) {
         const char *found = gp_section_name(elf, header);
-        /* GNU's older way to compress a section renames .debug_x to .zdebug_x. */
-        bool renamed = strncmp(found, ".z", 2) == 0 && strcmp(found + 2, name + 1) == 0;
-        if (header->sh_type == SHT_NOBITS || (!renamed && strcmp(found, name) != 0))
-            continue;
-        if ((renamed && elf_compress_gnu(section, 0, 0) < 0) ||
-            (header->sh_flags & SHF_COMPRESSED && elf_compress(section, 0, 0) < 0))
-            return NULL;
-        return elf_getdata(section, NULL);
+        if (header->sh_type != SHT_NOBITS &&
+            (is_renamed(found) ? strcmp(found + 2, name + 1) : strcmp(found, name)) == 0)
+            return section;
     }
     return NULL;
+}
+
+Elf_Data *gp_section_data(struct gp_elf *elf, const char *name, GElf_Shdr *header)
+{
+    Elf_Scn *section = gp_find_section(elf->elf, name, header);
+    if (!section ||
+        (is_renamed(gp_section_name(elf->elf, header)) && elf_compress_gnu(section, 0, 0) < 0))
+        return NULL;
+    gp_unpack_section(elf, section, header);
+    return elf_getdata(section, NULL);
 }
 
 Elf_Data *gp_linked_data(const struct gp_sections *sections, uint64_t address, uint64_t size,
@@ -41,13 +52,13 @@ Elf_Data *gp_linked_data(const struct gp_sections *sections, uint64_t address, u
     if (!segment)
         return NULL;
     uint64_t offset = address - segment->address, left = segment->file_size - offset;
-    return elf_getdata_rawchunk(sections->elf, segment->offset + offset, size < left ? size : left,
-                                type);
+    return elf_getdata_rawchunk(sections->program.elf, segment->offset + offset,
+                                size < left ? size : left, type);
 }
 
 bool gp_find_segment(const struct gp_sections *sections, uint32_t type, GElf_Phdr *header)
 {
-    for (int i = 0; gelf_getphdr(sections->elf, i, header); i++)
+    for (int i = 0; gelf_getphdr(sections->program.elf, i, header); i++)
         if (header->p_type == type)
             return true;
     return false;

@@ -1,19 +1,20 @@
 /* An ELF file and its separate debug file, open in libelf. For one thread at a time. */
 #pragma once
 
+#include "base/array.h"
 #include "loader/image.h"
 
 #include <gelf.h>
 
 struct gp_elf {
     Elf *elf; /* NULL if there is no such file */
-    int descriptor;
+    struct gp_file *file;
+    GP_ARRAY(void *) unpacked; /* the contents of compressed sections */
 };
 
 struct gp_sections {
-    const struct gp_file *file;
     const struct gp_layout *layout;
-    Elf *elf;
+    struct gp_elf program; /* its file is borrowed */
     struct gp_elf debug;
 };
 
@@ -32,8 +33,12 @@ void gp_format_build_id(const void *id, size_t size, char text[GP_BUILD_ID_TEXT_
 /* The next section after `section` (NULL at first) that has a header; NULL at the end. */
 Elf_Scn *gp_next_section(Elf *elf, Elf_Scn *section, GElf_Shdr *header);
 const char *gp_section_name(Elf *elf, const GElf_Shdr *header);
-/* The contents of a section, decompressed; NULL if the file, or its contents, are not there. */
-Elf_Data *gp_section_data(Elf *elf, const char *name, GElf_Shdr *header);
+/* A section that has contents; NULL if there is none, or no file. */
+Elf_Scn *gp_find_section(Elf *elf, const char *name, GElf_Shdr *header);
+/* Its contents, decompressed. */
+Elf_Data *gp_section_data(struct gp_elf *elf, const char *name, GElf_Shdr *header);
+/* From now on libelf gives the section decompressed, or empty if that fails. */
+void gp_unpack_section(struct gp_elf *elf, Elf_Scn *section, GElf_Shdr *header);
 
 /* Bytes of the file at an address as linked, up to `size` of them; NULL if there are none. */
 Elf_Data *gp_linked_data(const struct gp_sections *sections, uint64_t address, uint64_t size,

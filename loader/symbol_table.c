@@ -47,7 +47,7 @@ static uint64_t code_end(Elf *elf, size_t index, uint64_t address)
 /* An import has an address when it has a stub that stands for it. */
 static bool add_import(struct gp_symbol_table *table, const char *name, uint64_t start)
 {
-    Elf *elf = table->sections->elf;
+    Elf *elf = table->sections->program.elf;
     uint64_t reach = 0;
     for (Elf_Scn *section = NULL; !reach && (section = elf_nextscn(elf, section));)
         reach = code_end(elf, elf_ndxscn(section), start);
@@ -130,10 +130,10 @@ bool gp_symbol_table_read(struct gp_symbol_table *table)
     Elf *complete = sections->debug.elf;
     Elf_Data *entries = find_table(complete, SHT_SYMTAB, &names);
     if (!entries) {
-        complete = sections->elf;
+        complete = sections->program.elf;
         entries = find_table(complete, SHT_SYMTAB, &names);
     }
-    table->dynamic_symbols = find_table(sections->elf, SHT_DYNSYM, &table->dynamic_names);
+    table->dynamic_symbols = find_table(sections->program.elf, SHT_DYNSYM, &table->dynamic_names);
     if (!table->dynamic_symbols)
         table->dynamic_symbols = find_table_by_tags(sections, &table->dynamic_names);
     return add_symbols(table, complete, entries, names) &&

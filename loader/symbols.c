@@ -4,6 +4,7 @@
 #include "base/search.h"
 #include "loader/demangle.h"
 #include "loader/lines.h"
+#include "loader/prototypes.h"
 #include "loader/symbol_table.h"
 
 #include <elfutils/libdwelf.h>
@@ -100,7 +101,7 @@ struct gp_symbols *gp_symbols_create(struct gp_file *file, gp_error *error)
         return NULL;
     }
     const void *id;
-    ssize_t size = dwelf_elf_gnu_build_id(symbols->sections.elf, &id);
+    ssize_t size = dwelf_elf_gnu_build_id(symbols->sections.program.elf, &id);
     if (size > 0)
         gp_format_build_id(id, size, symbols->build_id);
     return symbols;
@@ -195,6 +196,15 @@ bool gp_symbols_lines(struct gp_symbols *symbols, uint64_t address, struct gp_so
     bool enough = get_lines(symbols) && gp_lines_find(symbols->lines, address, lines);
     pthread_mutex_unlock(&symbols->lock);
     return enough;
+}
+
+void gp_symbols_describe(struct gp_symbols *symbols, uint64_t address, gp_callee *callee)
+{
+    pthread_mutex_lock(&symbols->lock);
+    Dwarf_Die *function = get_lines(symbols) ? gp_lines_function(symbols->lines, address) : NULL;
+    if (function)
+        gp_read_prototype(function, callee);
+    pthread_mutex_unlock(&symbols->lock);
 }
 
 const char *gp_symbols_build_id(const struct gp_symbols *symbols)

@@ -59,6 +59,9 @@ bool gp_symbols_lines(struct gp_symbols *symbols, uint64_t address, struct gp_so
 
 /* The next address above this one that starts a row of the line table; UINT64_MAX if none does. */
 uint64_t gp_symbols_next_row(struct gp_symbols *symbols, uint64_t address);
+/* Fills in all of the callee but its address, if the function that starts here is described, is not
+ * variadic, and takes and returns only scalars. */
+void gp_symbols_describe(struct gp_symbols *symbols, uint64_t address, gp_callee *callee);
 
 /* Whether a range in the debug or unwind information is that of a function which the linker threw
  * away. Those are left at address 0, where firmware may also have a real one. */

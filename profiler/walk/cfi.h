@@ -30,7 +30,7 @@ struct gp_cfi {
 };
 
 /* Fills a zeroed index, which points into the sections. False if memory is short. */
-bool gp_cfi_read(struct gp_cfi *cfi, const struct gp_sections *sections,
+bool gp_cfi_read(struct gp_cfi *cfi, struct gp_sections *sections,
                  const struct gp_symbols *symbols);
 void gp_cfi_free(struct gp_cfi *cfi);
 

@@ -119,14 +119,14 @@ static bool add_section(struct gp_cfi *cfi, const struct section *section,
     }
 }
 
-static struct section find_eh_frame(const struct gp_sections *sections)
+static struct section find_eh_frame(struct gp_sections *sections)
 {
     enum { HEADER_SIZE = 12, POINTER_OFFSET = 4 };
     const struct gp_arch *arch = sections->layout->arch;
-    struct section section = {.elf = sections->elf, .is_eh_frame = true};
+    struct section section = {.elf = sections->program.elf, .is_eh_frame = true};
     GElf_Shdr header;
     GElf_Phdr segment;
-    if ((section.data = gp_section_data(sections->elf, ".eh_frame", &header))) {
+    if ((section.data = gp_section_data(&sections->program, ".eh_frame", &header))) {
         section.address = header.sh_addr;
     } else if (gp_find_segment(sections, PT_GNU_EH_FRAME, &segment)) {
         const Elf_Data *data = gp_linked_data(sections, segment.p_vaddr, HEADER_SIZE, ELF_T_BYTE);
@@ -150,16 +150,15 @@ static int compare_fdes(const void *left_item, const void *right_item)
     return order ? order : (left->size > right->size) - (left->size < right->size);
 }
 
-bool gp_cfi_read(struct gp_cfi *cfi, const struct gp_sections *sections,
-                 const struct gp_symbols *symbols)
+bool gp_cfi_read(struct gp_cfi *cfi, struct gp_sections *sections, const struct gp_symbols *symbols)
 {
     cfi->arch = sections->layout->arch;
     GElf_Shdr header;
-    struct section eh_frame = find_eh_frame(sections), debug_frame = {.elf = sections->elf};
-    debug_frame.data = gp_section_data(sections->elf, ".debug_frame", &header);
+    struct section eh_frame = find_eh_frame(sections), debug_frame = {.elf = sections->program.elf};
+    debug_frame.data = gp_section_data(&sections->program, ".debug_frame", &header);
     if (!debug_frame.data) {
         debug_frame.elf = sections->debug.elf;
-        debug_frame.data = gp_section_data(debug_frame.elf, ".debug_frame", &header);
+        debug_frame.data = gp_section_data(&sections->debug, ".debug_frame", &header);
     }
     if (!add_section(cfi, &eh_frame, symbols) || !add_section(cfi, &debug_frame, symbols))
         return false;

@@ -1,11 +1,12 @@
 """--call: one function of a program, a shared library or firmware."""
 
 import random
+import shutil
 import zlib
 from pathlib import Path
 
 import pytest
-from harness import Target, build_guest, guestprof, record
+from harness import Target, build_guest, guestprof, record, run
 from harness.firmware import build_firmware
 from harness.targets import ARM
 
@@ -41,6 +42,16 @@ def test_arguments_and_results(target: Target) -> None:
                           ("strlen,four", "4 (0x4)")):
         assert guestprof("run", "--call", call, guest).stdout == printed + "\n"
     guestprof("verify", "--min-right", 100, "--call", "fibonacci,10", guest)
+
+
+def test_types_come_from_a_shared_debug_file() -> None:
+    """dwz moves them there, as in Debian's debug packages."""
+    for name in ("first", "second"):
+        shutil.copy(build_guest(ARM, "bare/callees.c"), name)
+    Path("root/usr/lib/debug").mkdir(parents=True)
+    run("dwz", "-m", "root/usr/lib/debug/both", "-M", "/usr/lib/debug/both", "first", "second")
+    result = guestprof("run", "-L", "root", "--call", "mix,-1,1.5,3,5000000000", "first")
+    assert result.stdout == "5000000003.5\n"
 
 
 def test_types_come_from_the_text_without_debug_information() -> None:

@@ -11,6 +11,7 @@ from harness import Folded, Target, build_guest, record, run
 
 INLINED = ("main", "outer::Box<int>::method", "outer::Box<int>::between_[i]",
            "outer::Box<int>::innermost_[i]")
+ZSTD = "-Wl,--compress-debug-sections=zstd"
 
 
 def profile(*guest: str | Path) -> Folded:
@@ -37,9 +38,19 @@ def test_names_are_demangled_and_inlined_calls_shown(target: Target, compiler: s
 
 
 @pytest.mark.targets("arm64", "mips")
-@pytest.mark.parametrize("flag", ["-gz=zlib", "-gz=zlib-gnu", "-gdwarf-4", "-Wl,--gc-sections"])
+@pytest.mark.parametrize("flag", ["-gz=zlib", "-gz=zlib-gnu", ZSTD, "-gdwarf-4",
+                                  "-Wl,--gc-sections"])
 def test_forms_of_debug_information(target: Target, flag: str) -> None:
     assert profile(names_guest(target, "-ffunction-sections", flag)).ending_in(*INLINED) > 0
+
+
+@pytest.mark.core
+@pytest.mark.targets("arm64", "mips")
+@pytest.mark.parametrize("flag", ["-gz=zlib", ZSTD])
+def test_compressed_unwind_tables(target: Target, flag: str) -> None:
+    guest = build_guest(target, "split.c", "-fno-asynchronous-unwind-tables", "-fno-unwind-tables",
+                        flag)
+    assert profile("--walker", "cfi", guest, "10").ending_in("main", "parse", "work") > 0
 
 
 @pytest.mark.core

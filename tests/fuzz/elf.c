@@ -1,7 +1,6 @@
 /* An ELF file: its names, lines and prototypes are read, and it is loaded, but never run.
  * Loading takes most of the time, so it is left out if the last byte of e_ident is set. */
 #include "loader/image.h"
-#include "loader/prototypes.h"
 #include "loader/symbols.h"
 #include "tests/fuzz/fuzz.h"
 
@@ -34,7 +33,7 @@ static void read_lines(struct gp_symbols *symbols, uint64_t address)
     gp_array_free(&lines.calls);
 }
 
-static void read_functions(struct gp_file *file, struct gp_symbols *symbols)
+static void read_functions(struct gp_symbols *symbols)
 {
     size_t count;
     const struct gp_symbol *all = gp_symbols_all(symbols, &count);
@@ -44,7 +43,7 @@ static void read_functions(struct gp_file *file, struct gp_symbols *symbols)
         touch(gp_symbols_name(symbols, &all[i]));
         read_lines(symbols, all[i].start);
         gp_callee callee = {0};
-        gp_describe_callee(file, all[i].start, &callee);
+        gp_symbols_describe(symbols, all[i].start, &callee);
         REQUIRE(callee.prototype.count <= GP_MOST_ARGUMENTS);
     }
     touch(gp_symbols_build_id(symbols));
@@ -75,7 +74,7 @@ void fuzz_elf(struct fuzz_input input)
     struct gp_symbols *symbols = gp_file_symbols(file, &error);
     fuzz_check_result(symbols, &error);
     if (symbols) {
-        read_functions(file, symbols);
+        read_functions(symbols);
         /* The interpreter's name could be that of anything on the host. */
         if (!gp_image_layout(gp_file_image(file, NULL))->interpreter && !input.bytes[EI_NIDENT - 1])
             load(bytes.path, gp_is_firmware(bytes.path));

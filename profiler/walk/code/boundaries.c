@@ -57,7 +57,8 @@ static bool add_all_code(struct gp_module *module)
 {
     const struct gp_sections *sections = &module->sections;
     GElf_Shdr header;
-    for (Elf_Scn *section = NULL; (section = gp_next_section(sections->elf, section, &header));)
+    for (Elf_Scn *section = NULL;
+         (section = gp_next_section(sections->program.elf, section, &header));)
         if (header.sh_flags & SHF_EXECINSTR && !add_code(module, header.sh_addr, header.sh_size))
             return false;
     bool has_sections = module->functions.boundaries.count > 0;

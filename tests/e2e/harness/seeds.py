@@ -96,7 +96,8 @@ def elf_files() -> Iterator[bytes]:
         yield build_guest(target, "stacks/throw.cc", "-shared", "-fPIC", *SMALL).read_bytes()
     names = build_guest(ARM64, "stacks/names.cc", "-Wl,-e,main", *SMALL, compiler="clang")
     yield names.read_bytes()
-    yield converted(ARM64, names, "{}", "--compress-debug-sections")
+    for method in ("zlib", "zstd"):
+        yield converted(ARM64, names, "{}", f"--compress-debug-sections={method}")
     yield build_guest(THUMB, "bare/checksum.c", "-mcpu=cortex-m4", "-gdwarf-4",
                       "-Wl,-e,main,-Ttext=0", *SMALL).read_bytes()
 
