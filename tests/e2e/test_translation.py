@@ -15,7 +15,7 @@ import pytest
 from harness import (DEBIAN_TARGETS, GUESTPROF, RISING_SECONDS, ROOT, TARGETS, Result, Target,
                      build_guest, debian_root, guestprof, qemu, record, run, target_named)
 
-CRASHED = 128 + signal.SIGSEGV
+CRASHED, OUT_OF_TIME = 128 + signal.SIGSEGV, 124
 Argument = str | Path
 
 
@@ -83,6 +83,21 @@ def test_a_prologue_across_pages_looks_alike(target: Target) -> None:
 def assert_both_engines_print(expected: str, guest: Path, least_percent: float) -> None:
     assert observe("--engine", "unicorn", guest)[0] == expected
     assert_engines_agree(guest, least_percent=least_percent, modes=([],))
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("seed", range(1, 21))
+def test_random_c_programs_print_what_they_do_under_qemu(target: Target, seed: int) -> None:
+    """The host's compiler may go wrong only on shapes that compiled code has."""
+    source = Path("random.c").absolute()
+    run("csmith", "--seed", seed * len(TARGETS) + TARGETS.index(target), "--max-funcs", 6,
+        "--no-packed-struct", "-o", source)
+    guest = build_guest(target, ["repeated.c", source], "-w", ("-O1", "-O2", "-Os")[seed % 3],
+                        "-Dmain=generated_main", "-idirafter", "/usr/include/csmith", static=False)
+    if guestprof("run", "--max-instructions", "3M", guest, 1, status=None).status == OUT_OF_TIME:
+        pytest.skip("this program may never end")
+    assert observe("--engine", "unicorn", guest, "300")[0] == qemu(target, guest, "300").stdout
+    assert_engines_agree(guest, "300", least_percent=80)
 
 
 def test_floating_point_flags_are_qemus(target: Target) -> None:
