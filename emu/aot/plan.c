@@ -122,6 +122,20 @@ static bool add_to_plan(struct gp_aot_plan *plan, struct gp_aot_run *run)
     return gp_array_push(&plan->runs, run);
 }
 
+/* A block that only ever followed the one before it is wanted if that ends in a branch. Otherwise
+ * it is just where Unicorn cut a run. */
+static bool add_wanted(struct gp_aot_plan *plan, const struct gp_aot_seed *seed)
+{
+    struct gp_aot_run *run = gp_aot_known_run(plan, seed->pc);
+    struct gp_aot_run *after = gp_aot_known_run(plan, seed->end);
+    if (run->wanted && !run->only_follows && !add_to_plan(plan, run))
+        return false;
+    if (!after->wanted || !after->only_follows)
+        return true;
+    measure(plan->code, run);
+    return !run->branch || run->end != seed->end || add_to_plan(plan, after);
+}
+
 static bool add_successors(struct gp_aot_plan *plan, uint64_t least_runs)
 {
     uint64_t monitor = plan->code->arch->lifter->monitor;
@@ -130,11 +144,13 @@ static bool add_successors(struct gp_aot_plan *plan, uint64_t least_runs)
         struct gp_aot_run *after = run->branch ? gp_aot_known_run(plan, run->end) : NULL;
         if (after && after->only_follows && after->runs >= least_runs && !add_to_plan(plan, after))
             return false;
+        bool was_cut = !run->branch && !run->stop; /* for its length, and not where Unicorn does */
         struct edge edges[MOST_EDGES];
         for (unsigned n = edges_of(plan, run, edges); n--;) {
             struct gp_aot_run *next = run_at(plan, edges[n].target);
             if (next &&
-                (next->runs >= least_runs || gp_aot_live(plan->code, next->pc, 0) & monitor) &&
+                (was_cut || next->runs >= least_runs ||
+                 gp_aot_live(plan->code, next->pc, 0) & monitor) &&
                 !add_to_plan(plan, next))
                 return false;
         }
@@ -168,7 +184,8 @@ static bool is_jump_table_target(const struct gp_aot_plan *plan, size_t nth)
     return false;
 }
 
-/* Entries are what is called or returned to, and what was reached in a way that the plan lacks. */
+/* Entries are what is called or returned to, and what was reached in a way that the plan lacks or
+ * from an earlier unit. */
 static void find_entries(struct gp_aot_plan *plan)
 {
     GP_ARRAY_EACH (run, &plan->runs) {
@@ -177,8 +194,10 @@ static void find_entries(struct gp_aot_plan *plan)
             struct gp_aot_run *next = planned_run(plan, edges[n].target);
             if (!next)
                 continue;
+            const struct gp_aot_run *after = gp_aot_known_run(plan, edges[n].from);
             next->is_root |= edges[n].kind >= CALL;
-            next->is_entry |= edges[n].kind == RETURN;
+            next->is_entry |=
+                edges[n].kind == RETURN || (after && after->ends_old && !next->is_old);
             next->ways_in++;
             next->is_jumped_to |= edges[n].from == (*run)->end && edges[n].kind == JUMP;
             next->known_sources |=
@@ -269,18 +288,20 @@ bool gp_aot_plan(struct gp_aot_plan *plan, struct gp_aot_code *code,
 {
     *plan = (struct gp_aot_plan){.code = code};
     for (const struct gp_aot_seed *seed = seeds; seed < seeds + seed_count; seed++) {
-        struct gp_aot_run *run = run_at(plan, seed->pc);
-        if (!run)
+        struct gp_aot_run *run = run_at(plan, seed->pc), *after = run_at(plan, seed->end);
+        if (!run || !after)
             return false;
         run->runs += seed->runs;
         run->sources |= seed->sources;
-        /* A block that only ever followed the one before it is where Unicorn cut a run, or else is
-         * after a branch, and then it is found from there. */
+        run->wanted |= seed->wanted;
+        run->is_old |= seed->is_old;
+        after->ends_old |= seed->is_old;
         run->only_follows =
             seed->sources == gp_aot_signature(gp_code_location(code->arch, seed->pc));
-        if (seed->wanted && !run->only_follows && !add_to_plan(plan, run))
-            return false;
     }
+    for (const struct gp_aot_seed *seed = seeds; seed < seeds + seed_count; seed++)
+        if (!add_wanted(plan, seed))
+            return false;
     if (!add_successors(plan, least_runs))
         return false;
     gp_array_sort(&plan->runs, by_address);

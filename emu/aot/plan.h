@@ -10,12 +10,13 @@
 #include "base/random.h"
 #include "emu/aot/code.h"
 
-/* A block that Unicorn has run, and that has no entry yet. */
+/* A block that Unicorn has run. */
 struct gp_aot_seed {
-    uint64_t pc;
-    uint64_t runs;
+    uint64_t pc, end;
+    uint64_t runs;    /* 0 if it has an entry already */
     uint64_t sources; /* the gp_aot_signature() of each block that led to it */
     bool wanted;      /* the rest are only translated to keep the wanted ones together */
+    bool is_old;      /* an earlier unit has it, and leaves it only for that unit or an entry */
 };
 
 /* Three bits that stand for the block that ends at an address, as in a Bloom filter. */
@@ -33,6 +34,8 @@ struct gp_aot_run {
     const struct gp_instruction *stop; /* what it ends before or at, if that cannot be translated */
     uint64_t runs, sources, known_sources;
 
+    bool wanted, is_old;
+    bool ends_old;     /* an old run ends where this starts */
     bool only_follows; /* the guest has only come from the block that ends here */
     bool planned, is_root, is_entry, on_path;
     bool is_jumped_to; /* and not only called or returned to */

@@ -22,7 +22,11 @@ typedef GP_ARRAY(struct gp_aot_seed) seed_list;
 
 static struct gp_aot_seed seed_of(const struct gp_known_block *known, bool wanted)
 {
-    return (struct gp_aot_seed){known->block.pc, known->runs, known->sources, wanted};
+    return (struct gp_aot_seed){.pc = known->block.pc,
+                                .end = known->block.pc + known->block.size,
+                                .runs = known->runs,
+                                .sources = known->sources,
+                                .wanted = wanted};
 }
 
 static bool needs_translation(struct gp_translation *translation,
@@ -36,18 +40,22 @@ static bool needs_translation(struct gp_translation *translation,
     return !module || known->sources & ~gp_aot_covered_sources(module, known->block.pc);
 }
 
-static bool gather_seeds(struct gp_engine *engine, const struct gp_range *range,
+static bool gather_seeds(struct gp_engine *engine, const struct gp_aot_module *module,
                          uint64_t least_runs, bool hurry, seed_list *seeds)
 {
     struct gp_translation *translation = &engine->translation;
     GP_TABLE_EACH (struct gp_known_block, known, &engine->blocks.all) {
         uint64_t address = gp_block_address(known);
-        if (address < range->start || address >= range->end || !known->runs ||
-            gp_aot_has_entry(translation->modules.dispatcher, known->block.pc))
+        if (address < module->range.start || address >= module->range.end || !known->runs)
             continue;
         bool wanted = known->runs >= least_runs && needs_translation(translation, known);
         known->given_up |= wanted && !hurry; /* it is asked for once, whatever comes of that */
-        if (!gp_array_push(seeds, seed_of(known, wanted)))
+        struct gp_aot_seed seed = seed_of(known, wanted);
+        if (gp_aot_has_entry(translation->modules.dispatcher, known->block.pc))
+            seed.runs = 0;
+        /* In the background old units have run, so their exits show in the sources. */
+        seed.is_old = hurry && gp_aot_covered_sources(module, known->block.pc);
+        if (!gp_array_push(seeds, seed))
             return false;
     }
     return true;
@@ -60,7 +68,7 @@ static struct gp_aot_job *start_job(struct gp_engine *engine, const struct gp_ao
     struct gp_aot_request request = gp_aot_request_for(&translation->modules, module);
     struct gp_aot_job *job = NULL;
     seed_list seeds = {0};
-    if (!gather_seeds(engine, &module->range, least_runs, hurry, &seeds)) {
+    if (!gather_seeds(engine, module, least_runs, hurry, &seeds)) {
         gp_out_of_memory(&translation->failure);
     } else if (seeds.count) {
         request.seeds = seeds.items;

@@ -180,6 +180,15 @@ def test_libc_is_translated_once_for_all_programs(cache: Path) -> None:
     assert 20 < percent_translated(result) < 99.9
 
 
+def test_translating_again_joins_new_paths_to_old_ones(target: Target) -> None:
+    guest = build_guest(target, "shapes.c", "-O1", "-fno-if-conversion", "-fno-if-conversion2")
+    for mask in ("0x0f0f", "0xffff"):
+        guestprof("translate", "--sampled-only", guest, mask)
+        warm = observe(guest, mask)
+        assert warm[:2] == observe("--engine", "unicorn", guest, mask)[:2]
+        assert warm[0] == qemu(target, guest, mask).stdout and warm[2] > 99
+
+
 def test_without_a_compiler_all_runs_on_unicorn(cache: Path) -> None:
     guest, bare = workload(), {"PATH": "/nonexistent"}
     result = guestprof("run", guest, 5, env=bare)

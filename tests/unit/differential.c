@@ -216,7 +216,8 @@ static void translate(gp_machine *machine, const struct differential *test, size
 {
     struct gp_aot_seed seeds[BATCH];
     for (size_t i = 0; i < count; i++)
-        seeds[i] = (struct gp_aot_seed){address_of(test, first, i), 1, UINT64_MAX, true};
+        seeds[i] = (struct gp_aot_seed){
+            .pc = address_of(test, first, i), .runs = 1, .sources = UINT64_MAX, .wanted = true};
     rig_translate(machine, seeds, count);
 }
 
