@@ -41,7 +41,7 @@ static bool converts_to_integer(const struct gp_ia32_lifting *in)
            (in->opcode[1] == TRUNCATING || in->opcode[1] == ROUNDING);
 }
 
-/* SSE shares names with MMX, which is not modelled, and with two string instructions. */
+/* SSE shares names with MMX, and with two string instructions. */
 static const struct gp_ia32_form *find_form(const struct gp_ia32_lifting *in, x86_insn id)
 {
     static const struct gp_ia32_form *const general[] = {gp_ia32_move_forms,
@@ -53,9 +53,11 @@ static const struct gp_ia32_form *find_form(const struct gp_ia32_lifting *in, x8
                                                          NULL};
     static const struct gp_ia32_form *const sse[] = {gp_ia32_sse_forms, gp_ia32_sse_float_forms,
                                                      gp_ia32_system_forms, NULL};
-    bool is_sse = (names_register_in(in, X86_REG_XMM0, X86_REG_XMM7) || converts_to_integer(in)) &&
-                  !names_register_in(in, X86_REG_MM0, X86_REG_MM7);
-    for (const struct gp_ia32_form *const *table = is_sse ? sse : general; *table; table++)
+    static const struct gp_ia32_form *const mmx[] = {gp_ia32_mmx_forms, gp_ia32_sse_forms,
+                                                     gp_ia32_system_forms, NULL};
+    bool is_sse = names_register_in(in, X86_REG_XMM0, X86_REG_XMM7) || converts_to_integer(in);
+    const struct gp_ia32_form *const *tables = in->is_mmx ? mmx : is_sse ? sse : general;
+    for (const struct gp_ia32_form *const *table = tables; *table; table++)
         for (const struct gp_ia32_form *form = *table; form->lift; form++)
             if (form->id == id)
                 return form;
@@ -83,10 +85,13 @@ static bool may_be_misread(const struct gp_ia32_lifting *in)
         "\x10\x11\x12\x16\x2a\x2c\x2d\x51\x58\x59\x5a\x5b\x5c\x5d\x5e\x5f\x6f\x70\x7e\x7f\xc2\xe6";
     static const char after_repne[] =
         "\x10\x11\x12\x2a\x2c\x2d\x51\x58\x59\x5a\x5c\x5d\x5e\x5f\x70\x7c\x7d\xc2\xd0\xe6\xf0";
+    enum { BETWEEN_MMX_AND_SSE = 0xd6 };
     if (!in->repeat)
-        return false;
+        return in->is_mmx && in->word_size != DWORD;
     if (in->word_size != DWORD)
         return in->ir->flow == GP_FLOW_NEXT; /* a string instruction finds its own size */
+    if (in->is_mmx)
+        return in->opcode[1] != BETWEEN_MMX_AND_SSE;
     return names_register_in(in, X86_REG_XMM0, X86_REG_XMM7) &&
            !strchr(in->repeat == PREFIX_REP ? after_rep : after_repne, in->opcode[1]);
 }
@@ -106,6 +111,16 @@ static void lift_decoded(struct gp_ia32_lifting *in, x86_insn id)
     gp_value unknown = gp_ir_unknown(in->ir);
     if (in->operand_count)
         gp_ia32_write(in, 0, unknown);
+}
+
+/* MMX takes over the x87's registers. Unicorn forgets that for SSSE3's three-byte opcodes. */
+static void enter_mmx(struct gp_ia32_lifting *in)
+{
+    enum { THREE_BYTE_38 = 0x38, THREE_BYTE_3A = 0x3a };
+    if (in->opcode[1] == THREE_BYTE_38 || in->opcode[1] == THREE_BYTE_3A)
+        return;
+    gp_ir_set(in->ir, DWORD, GP_IA32_X87_TOP, gp_ir_constant(in->ir, 0));
+    gp_ir_set(in->ir, DWORD, GP_IA32_X87_IN_USE, gp_ir_constant(in->ir, UINT8_MAX));
 }
 
 /* endbr32 and rdssp, which do nothing without CET. Capstone 4 does not know the second. */
@@ -144,6 +159,9 @@ static void lift(struct gp_decoder *decoder, const uint8_t *bytes, struct gp_ins
                                  .word_size = DWORD,
                                  .last_byte = bytes[ir->length - 1]};
     read_prefixes(&in);
+    in.is_mmx = names_register_in(&in, X86_REG_MM0, X86_REG_MM7);
+    if (in.is_mmx)
+        enter_mmx(&in);
     lift_decoded(&in, decoded->id);
     /* Threads take turns, so a lock changes nothing where it is allowed at all. */
     if (in.short_addresses || may_be_misread(&in) ||

@@ -30,6 +30,7 @@ struct gp_ia32_lifting {
     uint8_t repeat;     /* PREFIX_REP, PREFIX_REPNE or 0 */
     uint8_t last_byte;
     bool locked;
+    bool is_mmx; /* it names one of mm0-7 */
     bool short_addresses;
     gp_value written[GP_IA32_EDI + 1]; /* the general registers' new values so far */
 };
@@ -48,7 +49,7 @@ struct gp_ia32_form {
 
 extern const struct gp_ia32_form gp_ia32_move_forms[], gp_ia32_integer_forms[], gp_ia32_bit_forms[],
     gp_ia32_control_forms[], gp_ia32_string_forms[], gp_ia32_system_forms[], gp_ia32_sse_forms[],
-    gp_ia32_sse_float_forms[];
+    gp_ia32_sse_float_forms[], gp_ia32_mmx_forms[];
 extern const struct gp_lifter gp_ia32_lifter;
 
 unsigned gp_ia32_length(struct gp_decoder *decoder, uint64_t pc, const uint8_t *bytes,
@@ -74,12 +75,13 @@ gp_value gp_ia32_pop(struct gp_ia32_lifting *in, unsigned extra);
 /* Says that so many bytes are written with what is not modelled. */
 void gp_ia32_clobber(struct gp_ia32_lifting *in, gp_value address, unsigned size);
 
-bool gp_ia32_is_xmm(const struct gp_ia32_lifting *in, unsigned place);
+/* Whether it is a register of SSE or MMX. The latter count as vectors with zeros on top. */
+bool gp_ia32_is_vector(const struct gp_ia32_lifting *in, unsigned place);
 /* An SSE instruction's operand of any kind: as a vector, or its low bytes as a scalar. */
 gp_value gp_ia32_read_sse(struct gp_ia32_lifting *in, unsigned place, unsigned size);
 /* The same as a vector, of which only so many bytes are read from memory. */
 gp_value gp_ia32_read_vector(struct gp_ia32_lifting *in, unsigned place, unsigned size);
-void gp_ia32_write_xmm(struct gp_ia32_lifting *in, unsigned place, gp_value vector);
+void gp_ia32_write_vector(struct gp_ia32_lifting *in, unsigned place, gp_value vector);
 gp_value gp_ia32_lane(struct gp_ia32_lifting *in, gp_value vector, unsigned size, unsigned lane);
 gp_value gp_ia32_with_lane(struct gp_ia32_lifting *in, gp_value vector, unsigned size,
                            unsigned lane, gp_value scalar);

@@ -154,36 +154,54 @@ void gp_ia32_clobber(struct gp_ia32_lifting *in, gp_value address, unsigned size
 /* Registers are only ever read and written whole, since the host stalls on a read that spans a
  * narrower write. */
 
-static unsigned xmm_offset(const cs_x86_op *operand)
+static bool is_mm(const cs_x86_op *operand)
 {
-    return GP_IA32_BANK_XMM + (operand->reg - X86_REG_XMM0) * GP_IA32_BANK_STRIDE;
+    return operand->type == X86_OP_REG && operand->reg >= X86_REG_MM0 &&
+           operand->reg <= X86_REG_MM7;
 }
 
-bool gp_ia32_is_xmm(const struct gp_ia32_lifting *in, unsigned place)
+static unsigned bank_offset(const cs_x86_op *operand)
+{
+    return is_mm(operand) ? GP_IA32_BANK_X87 + (operand->reg - X86_REG_MM0) * GP_IA32_BANK_STRIDE
+                          : GP_IA32_BANK_XMM + (operand->reg - X86_REG_XMM0) * GP_IA32_BANK_STRIDE;
+}
+
+bool gp_ia32_is_vector(const struct gp_ia32_lifting *in, unsigned place)
 {
     const cs_x86_op *operand = &in->operands[place];
-    return operand->type == X86_OP_REG && operand->reg >= X86_REG_XMM0 &&
-           operand->reg <= X86_REG_XMM7;
+    return is_mm(operand) || (operand->type == X86_OP_REG && operand->reg >= X86_REG_XMM0 &&
+                              operand->reg <= X86_REG_XMM7);
 }
 
 gp_value gp_ia32_read_sse(struct gp_ia32_lifting *in, unsigned place, unsigned size)
 {
-    if (!gp_ia32_is_xmm(in, place))
-        return read_sized(in, &in->operands[place], size);
-    gp_value vector = gp_ir_get_bank(in->ir, GP_IR_VECTOR_SIZE, xmm_offset(&in->operands[place]));
+    const cs_x86_op *operand = &in->operands[place];
+    if (in->is_mmx && size == GP_IR_VECTOR_SIZE)
+        return gp_ir_lanes(in->ir, GP_IR_WIDEN, QWORD, gp_ia32_read_sse(in, place, QWORD),
+                           GP_IR_NONE);
+    if (!gp_ia32_is_vector(in, place))
+        return read_sized(in, operand, size);
+    if (is_mm(operand))
+        return gp_ir_unary(in->ir, GP_IR_ZERO_EXTEND, size,
+                           gp_ir_get_bank(in->ir, QWORD, bank_offset(operand)));
+    gp_value vector = gp_ir_get_bank(in->ir, GP_IR_VECTOR_SIZE, bank_offset(operand));
     return size == GP_IR_VECTOR_SIZE ? vector : gp_ia32_lane(in, vector, size, 0);
 }
 
 gp_value gp_ia32_read_vector(struct gp_ia32_lifting *in, unsigned place, unsigned size)
 {
-    if (size == GP_IR_VECTOR_SIZE || gp_ia32_is_xmm(in, place))
+    if (size == GP_IR_VECTOR_SIZE || gp_ia32_is_vector(in, place))
         return gp_ia32_read_sse(in, place, GP_IR_VECTOR_SIZE);
     return gp_ir_lanes(in->ir, GP_IR_WIDEN, size, gp_ia32_read_sse(in, place, size), GP_IR_NONE);
 }
 
-void gp_ia32_write_xmm(struct gp_ia32_lifting *in, unsigned place, gp_value vector)
+void gp_ia32_write_vector(struct gp_ia32_lifting *in, unsigned place, gp_value vector)
 {
-    gp_ir_set_bank(in->ir, GP_IR_VECTOR_SIZE, xmm_offset(&in->operands[place]), vector);
+    const cs_x86_op *operand = &in->operands[place];
+    if (is_mm(operand))
+        gp_ir_set_bank(in->ir, QWORD, bank_offset(operand), gp_ia32_lane(in, vector, QWORD, 0));
+    else
+        gp_ir_set_bank(in->ir, GP_IR_VECTOR_SIZE, bank_offset(operand), vector);
 }
 
 gp_value gp_ia32_lane(struct gp_ia32_lifting *in, gp_value vector, unsigned size, unsigned lane)

@@ -1,4 +1,4 @@
-/* SSE's moves, shuffles and integer arithmetic, up to SSE4.2. */
+/* The moves, shuffles and integer arithmetic of MMX, and of SSE up to 4.2. */
 #include "arch/ia32/lift.h"
 
 enum { VECTOR = GP_IR_VECTOR_SIZE };
@@ -45,8 +45,8 @@ static void put(struct gp_ia32_lifting *in, unsigned size, gp_value value)
 {
     if (in->operands[0].type == X86_OP_MEM)
         gp_ir_store(in->ir, size, gp_ia32_address(in, &in->operands[0]), value);
-    else if (gp_ia32_is_xmm(in, 0))
-        gp_ia32_write_xmm(in, 0, size == VECTOR ? value : widen(in, size, value));
+    else if (gp_ia32_is_vector(in, 0))
+        gp_ia32_write_vector(in, 0, size == VECTOR ? value : widen(in, size, value));
     else
         gp_ia32_write(in, 0, value);
 }
@@ -59,12 +59,12 @@ static void move(struct gp_ia32_lifting *in, const struct gp_ia32_form *form)
 
 static void replace_lane(struct gp_ia32_lifting *in, unsigned size, unsigned lane, gp_value scalar)
 {
-    gp_ia32_write_xmm(in, 0, gp_ia32_with_lane(in, vector(in, 0), size, lane, scalar));
+    gp_ia32_write_vector(in, 0, gp_ia32_with_lane(in, vector(in, 0), size, lane, scalar));
 }
 
 static void move_scalar(struct gp_ia32_lifting *in, const struct gp_ia32_form *form)
 {
-    if (gp_ia32_is_xmm(in, 0) && gp_ia32_is_xmm(in, 1))
+    if (gp_ia32_is_vector(in, 0) && gp_ia32_is_vector(in, 1))
         replace_lane(in, form->variant, 0, gp_ia32_read_sse(in, 1, form->variant));
     else
         move(in, form);
@@ -74,8 +74,9 @@ static void move_scalar(struct gp_ia32_lifting *in, const struct gp_ia32_form *f
 static void move_lane(struct gp_ia32_lifting *in, const struct gp_ia32_form *form)
 {
     unsigned size = form->variant & SIZE;
-    unsigned lane = form->variant & UPPER ? 1 : immediate(in) % (VECTOR / size);
-    if (gp_ia32_is_xmm(in, 0))
+    unsigned lane =
+        form->variant & UPPER ? 1 : immediate(in) % ((in->is_mmx ? QWORD : VECTOR) / size);
+    if (gp_ia32_is_vector(in, 0))
         replace_lane(in, size, lane, gp_ia32_read_sse(in, 1, size));
     else
         put(in, size, gp_ia32_lane(in, vector(in, 1), size, lane));
@@ -84,13 +85,13 @@ static void move_lane(struct gp_ia32_lifting *in, const struct gp_ia32_form *for
 static void insert_single(struct gp_ia32_lifting *in, const struct gp_ia32_form *form)
 {
     unsigned size = form->variant, choice = immediate(in);
-    gp_value scalar = gp_ia32_is_xmm(in, 1) ? gp_ia32_lane(in, vector(in, 1), size, choice >> 6)
-                                            : gp_ia32_read_sse(in, 1, size);
+    gp_value scalar = gp_ia32_is_vector(in, 1) ? gp_ia32_lane(in, vector(in, 1), size, choice >> 6)
+                                               : gp_ia32_read_sse(in, 1, size);
     gp_value result = gp_ia32_with_lane(in, vector(in, 0), size, gp_bits(choice, 4, 2), scalar);
     for (unsigned lane = 0; lane < VECTOR / size; lane++)
         if (choice >> lane & 1)
             result = gp_ia32_with_lane(in, result, size, lane, gp_ir_constant(in->ir, 0));
-    gp_ia32_write_xmm(in, 0, result);
+    gp_ia32_write_vector(in, 0, result);
 }
 
 /* ---- Arithmetic ---------------------------------------------------------------------------- */
@@ -100,40 +101,40 @@ static void lanewise(struct gp_ia32_lifting *in, const struct gp_ia32_form *form
     enum gp_ir_code code = form->variant >> OPERATION_SHIFT;
     gp_value left = vector(in, 0), right = vector(in, 1);
     bool swapped = form->variant & SWAPPED;
-    gp_ia32_write_xmm(in, 0,
-                      code == GP_IR_XOR && left == right
-                          ? zeros(in)
-                          : gp_ir_lanes(in->ir, code, form->variant & SIZE, swapped ? right : left,
-                                        swapped ? left : right));
+    gp_ia32_write_vector(in, 0,
+                         code == GP_IR_XOR && left == right
+                             ? zeros(in)
+                             : gp_ir_lanes(in->ir, code, form->variant & SIZE,
+                                           swapped ? right : left, swapped ? left : right));
 }
 
 /* The size is what it reads of memory. */
 static void host(struct gp_ia32_lifting *in, const struct gp_ia32_form *form)
 {
     gp_value source = gp_ia32_read_vector(in, 1, form->variant & SIZE);
-    gp_ia32_write_xmm(
+    gp_ia32_write_vector(
         in, 0, on_host(in, form->host, form->variant & UNARY ? source : vector(in, 0), source));
 }
 
 static void shift(struct gp_ia32_lifting *in, const struct gp_ia32_form *form)
 {
     if (in->operands[1].type != X86_OP_IMM) {
-        gp_ia32_write_xmm(in, 0, on_host(in, form->host, vector(in, 0), vector(in, 1)));
+        gp_ia32_write_vector(in, 0, on_host(in, form->host, vector(in, 0), vector(in, 1)));
         return;
     }
     enum gp_ir_code code = form->variant >> OPERATION_SHIFT;
     unsigned size = form->variant & SIZE, count = immediate(in);
     if (count >= 8 * size && code == GP_IR_SAR)
         count = 8 * size - 1;
-    gp_ia32_write_xmm(in, 0,
-                      count >= 8 * size ? zeros(in)
-                                        : gp_ir_lanes(in->ir, code, size, vector(in, 0),
-                                                      gp_ir_constant(in->ir, count)));
+    gp_ia32_write_vector(in, 0,
+                         count >= 8 * size ? zeros(in)
+                                           : gp_ir_lanes(in->ir, code, size, vector(in, 0),
+                                                         gp_ir_constant(in->ir, count)));
 }
 
 static void shift_bytes(struct gp_ia32_lifting *in, const struct gp_ia32_form *form)
 {
-    gp_ia32_write_xmm(in, 0, on_host(in, form->host, vector(in, 0), vector(in, 0)));
+    gp_ia32_write_vector(in, 0, on_host(in, form->host, vector(in, 0), vector(in, 0)));
 }
 
 /* The sign bits of xmm0 choose. */
@@ -145,7 +146,7 @@ static void blend(struct gp_ia32_lifting *in, const struct gp_ia32_form *form)
                                   gp_ir_get_bank(ir, VECTOR, GP_IA32_BANK_XMM), zeros(in));
     gp_value changes = gp_ir_lanes(ir, GP_IR_XOR, QWORD, kept, other);
     changes = gp_ir_lanes(ir, GP_IR_AND, QWORD, changes, chosen);
-    gp_ia32_write_xmm(in, 0, gp_ir_lanes(ir, GP_IR_XOR, QWORD, kept, changes));
+    gp_ia32_write_vector(in, 0, gp_ir_lanes(ir, GP_IR_XOR, QWORD, kept, changes));
 }
 
 /* ---- Results in general registers and flags ------------------------------------------------ */
@@ -269,6 +270,22 @@ const struct gp_ia32_form gp_ia32_sse_forms[] = {
     SIGN_MASK(PMOVMSKB), SIGN_MASK(MOVMSKPS), SIGN_MASK(MOVMSKPD), FORM(PTEST, test, QWORD),
     FORM(PCMPISTRI, compare_strings, 0),
     HOSTED(PCMPISTRM, compare_strings, 0, " %2, %1, %0; movdqa %%xmm0, %0"),
+    {.lift = NULL},
+};
+
+/* MMX's other instructions do to the lower half what their namesakes in SSE do. */
+#define MMX(name, variant, text) {X86_INS_##name, VECTOR | (variant), host, text}
+#define UPPER_HALF(name, lower) MMX(name, 0, #lower " %1, %0; psrldq $8, %0")
+#define SIDE_BY_SIDE(name) MMX(name, 0, "punpcklqdq %1, %0; " #name " %0, %0")
+
+const struct gp_ia32_form gp_ia32_mmx_forms[] = {
+    FORM(MOVNTQ, move, QWORD), FORM(MOVQ2DQ, move, QWORD), FORM(MOVDQ2Q, move, QWORD),
+    UPPER_HALF(PUNPCKHBW, punpcklbw), UPPER_HALF(PUNPCKHWD, punpcklwd), UPPER_HALF(PUNPCKHDQ, punpckldq),
+    SIDE_BY_SIDE(PACKSSWB), SIDE_BY_SIDE(PACKSSDW), SIDE_BY_SIDE(PACKUSWB),
+    SIDE_BY_SIDE(PHADDW), SIDE_BY_SIDE(PHADDD), SIDE_BY_SIDE(PHADDSW),
+    SIDE_BY_SIDE(PHSUBW), SIDE_BY_SIDE(PHSUBD), SIDE_BY_SIDE(PHSUBSW),
+    MMX(PSHUFW, UNARY, "pshuflw %2, %1, %0"), MMX(PSHUFB, 0, "punpcklqdq %0, %0; pshufb %1, %0"),
+    MMX(PALIGNR, 0, "shufpd $0, %1, %0; shufpd $1, %0, %0; psrldq %2, %0"),
     {.lift = NULL},
 };
 // clang-format on

@@ -31,7 +31,7 @@ static void each_lane(struct gp_ia32_lifting *in, unsigned variant, lane_functio
                      count > 1 ? gp_ia32_lane(in, right, size, lane) : right);
         result = gp_ia32_with_lane(in, result, size, lane, value);
     }
-    gp_ia32_write_xmm(in, 0, result);
+    gp_ia32_write_vector(in, 0, result);
 }
 
 static gp_value arithmetic_lane(struct gp_ia32_lifting *in, unsigned size, unsigned code,
@@ -51,9 +51,9 @@ static void arithmetic(struct gp_ia32_lifting *in, const struct gp_ia32_form *fo
     enum gp_ir_code code = form->variant >> DETAIL_SHIFT;
     gp_value right = gp_ia32_read_sse(in, 1, VECTOR);
     gp_value left = code == GP_IR_FSQRT ? right : gp_ia32_read_sse(in, 0, VECTOR);
-    gp_ia32_write_xmm(in, 0,
-                      gp_ir_lanes(in->ir, code, form->variant & SIZE, left,
-                                  code == GP_IR_FSQRT ? GP_IR_NONE : right));
+    gp_ia32_write_vector(in, 0,
+                         gp_ir_lanes(in->ir, code, form->variant & SIZE, left,
+                                     code == GP_IR_FSQRT ? GP_IR_NONE : right));
 }
 
 /* With an operation, it joins neighbouring lanes; with none, it subtracts and adds by turns. */
@@ -72,7 +72,7 @@ static void across(struct gp_ia32_lifting *in, const struct gp_ia32_form *form)
         result = gp_ia32_with_lane(in, result, size, lane,
                                    gp_ir_binary(in->ir, code ? code : by_turns, size, left, right));
     }
-    gp_ia32_write_xmm(in, 0, result);
+    gp_ia32_write_vector(in, 0, result);
 }
 
 static gp_value extreme_lane(struct gp_ia32_lifting *in, unsigned size, unsigned greatest,
@@ -168,7 +168,7 @@ static void convert(struct gp_ia32_lifting *in, const struct gp_ia32_form *form)
         if (to & INTEGER)
             gp_ia32_write(in, 0, value);
         else
-            gp_ia32_write_xmm(
+            gp_ia32_write_vector(
                 in, 0, gp_ia32_with_lane(in, gp_ia32_read_sse(in, 0, VECTOR), to_size, 0, value));
         return;
     }
@@ -179,7 +179,7 @@ static void convert(struct gp_ia32_lifting *in, const struct gp_ia32_form *form)
         gp_value value = convert_one(ir, from, to, gp_ia32_lane(in, source, from_size, lane));
         result = gp_ia32_with_lane(in, result, to_size, lane, value);
     }
-    gp_ia32_write_xmm(in, 0, result);
+    gp_ia32_write_vector(in, 0, result);
 }
 
 #define SHAPED(stem, shape, function, detail) FORM(stem##shape, function, WITH(shape, detail))

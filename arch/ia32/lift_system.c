@@ -1,4 +1,4 @@
-/* Hints, the MXCSR, and what is left to Unicorn but writes other than its first operand. */
+/* Hints, the MXCSR, emms, and what is left to Unicorn but writes other than its first operand. */
 #include "arch/ia32/lift.h"
 
 enum { EAX = 1 << GP_IA32_EAX, ECX = 1 << GP_IA32_ECX, EDX = 1 << GP_IA32_EDX };
@@ -25,6 +25,12 @@ static void move_mxcsr(struct gp_ia32_lifting *in, const struct gp_ia32_form *fo
               gp_ir_with(ir, GP_IR_AND, DWORD, mxcsr, ~GP_IA32_STICKY_FLAGS));
     gp_ir_set(ir, DWORD, GP_IA32_SSE_STICKY,
               gp_ir_with(ir, GP_IR_AND, DWORD, mxcsr, GP_IA32_STICKY_FLAGS));
+}
+
+static void leave_mmx(struct gp_ia32_lifting *in, const struct gp_ia32_form *form)
+{
+    (void)form;
+    gp_ir_set(in->ir, DWORD, GP_IA32_X87_IN_USE, gp_ir_constant(in->ir, 0));
 }
 
 static void writes_registers(struct gp_ia32_lifting *in, const struct gp_ia32_form *form)
@@ -60,6 +66,7 @@ const struct gp_ia32_form gp_ia32_system_forms[] = {
     FORM(PREFETCHT2, hint, 0),
     FORM(LDMXCSR, move_mxcsr, GP_IR_LOAD),
     FORM(STMXCSR, move_mxcsr, GP_IR_STORE),
+    FORM(EMMS, leave_mmx, 0),
 
     FORM(CPUID, writes_registers, EAX | EBX | ECX | EDX),
     FORM(RDTSC, writes_registers, EAX | EDX),

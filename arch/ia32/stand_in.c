@@ -83,33 +83,38 @@ static bool stand_in_x87(struct gp_cpu *cpu, const uint8_t *bytes, unsigned leng
 /* The last opcode byte of phaddw, phaddd and phaddsw is 1 to 3, and 4 more for phsub. */
 enum { OF_WORDS = 1, OF_DOUBLEWORDS, SATURATED, SUBTRACTS };
 
-static void join_neighbours(uint8_t *xmm, unsigned opcode)
+static void join_neighbours(uint8_t *lanes, unsigned half, unsigned opcode)
 {
-    enum { HALF = GP_IA32_BANK_STRIDE / 2 };
     unsigned size = opcode % SUBTRACTS == OF_DOUBLEWORDS ? 4 : 2;
-    for (unsigned at = 0; at < HALF; at += size) {
-        int64_t left = gp_sign_extend(gp_get_integer(xmm + 2 * at, size, false), 8 * size);
-        int64_t right = gp_sign_extend(gp_get_integer(xmm + 2 * at + size, size, false), 8 * size);
+    for (unsigned at = 0; at < half; at += size) {
+        int64_t left = gp_sign_extend(gp_get_integer(lanes + 2 * at, size, false), 8 * size);
+        int64_t right =
+            gp_sign_extend(gp_get_integer(lanes + 2 * at + size, size, false), 8 * size);
         int64_t sum = opcode & SUBTRACTS ? left - right : left + right;
         if (opcode % SUBTRACTS == SATURATED)
             sum = MAX(MIN(sum, INT16_MAX), INT16_MIN);
-        gp_put_integer(xmm + at, size, false, sum);
+        gp_put_integer(lanes + at, size, false, sum);
     }
-    memcpy(xmm + HALF, xmm, HALF);
+    memcpy(lanes + half, lanes, half);
 }
 
 /* With the same register twice, Unicorn reads lanes that it has already overwritten. */
 static bool stand_in_horizontal(struct gp_cpu *cpu, const uint8_t *bytes, unsigned length)
 {
-    enum { LEAD = 3, OPCODE = LEAD, MODRM, LENGTH, REGISTER_FORM = 0xc0 };
-    if (length != LENGTH || memcmp(bytes, "\x66\x0f\x38", LEAD) != 0)
+    enum { LEAD = 2, OPCODE = LEAD, MODRM, LENGTH, REGISTER_FORM = 0xc0, SSE_PREFIX = 0x66 };
+    enum { HALF_OF_MM = 4, HALF_OF_XMM = 8 };
+    bool is_sse = bytes[0] == SSE_PREFIX;
+    bytes += is_sse;
+    if (length - is_sse != LENGTH || memcmp(bytes, "\x0f\x38", LEAD) != 0)
         return false;
     unsigned opcode = bytes[OPCODE], reg = bytes[MODRM] % REGISTER_COUNT;
     if (opcode >= 2 * SUBTRACTS || opcode % SUBTRACTS == 0 ||
         bytes[MODRM] != (REGISTER_FORM | reg << 3 | reg))
         return false;
+    unsigned first = is_sse ? GP_IA32_BANK_XMM : GP_IA32_BANK_X87;
     if (cpu)
-        join_neighbours(cpu->bank + GP_IA32_BANK_XMM + reg * GP_IA32_BANK_STRIDE, opcode);
+        join_neighbours(cpu->bank + first + reg * GP_IA32_BANK_STRIDE,
+                        is_sse ? HALF_OF_XMM : HALF_OF_MM, opcode);
     return true;
 }
 

@@ -289,6 +289,10 @@ int main(void)
         {"\xf3\x0f", 0x10, 0x2f}, {"\xf3\x0f", 0x50, 0x7f}, {"\xf3\x0f", 0xc2, 0xff},
         {"\xf2\x0f\x38", 0xf0, 0xf1}, {"\x66\x0f\x38", 0x00, 0xff}, {"\x66\x0f\x3a", 0x00, 0xff},
         {"\x66\x0f\x3a", 0x62, 0x63}, {"\x66\x0f\x3a", 0x62, 0x63}, {0}};
+    static struct map mmx[] = {
+        {"\x0f", 0x60, 0x7f}, {"\x0f", 0xc4, 0xc5}, {"\x0f", 0xd0, 0xff}, {"\x0f\x38", 0x00, 0x1f},
+        {"\x0f\x3a", 0x0f, 0x0f}, {"\xf2\x0f", 0xd6, 0xd6}, {"\xf3\x0f", 0xd6, 0xd6},
+        {"", 0xd9, 0xd9}, {0}};
     // clang-format on
     const struct CMUnitTest tests[] = {
         {"integer", test_maps, .initial_state = integer},
@@ -296,6 +300,7 @@ int main(void)
         cmocka_unit_test(test_flag_pairs),
         {"x87", test_maps, .initial_state = x87},
         {"sse", test_maps, .initial_state = sse},
+        {"mmx", test_maps, .initial_state = mmx},
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
