@@ -44,9 +44,9 @@ void gp_arm_lift_unmodelled(const struct gp_arm_step *step)
 
 static const struct gp_arm_row *find_row(unsigned id)
 {
-    static const struct gp_arm_row *const tables[] = {gp_arm_data_rows, gp_arm_memory_rows,
+    static const struct gp_arm_row *const tables[] = {gp_arm_data_rows,    gp_arm_memory_rows,
                                                       gp_arm_control_rows, gp_arm_multiply_rows,
-                                                      gp_arm_media_rows};
+                                                      gp_arm_media_rows,   gp_arm_parallel_rows};
     static const struct gp_arm_row writes_its_first = {.how = 1, .lift = gp_arm_lift_unmodelled};
     for (size_t i = 0; i < GP_COUNT(tables); i++)
         for (const struct gp_arm_row *row = tables[i]; row->lift; row++)

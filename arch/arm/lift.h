@@ -29,7 +29,7 @@ struct gp_arm_row {
 };
 
 extern const struct gp_arm_row gp_arm_data_rows[], gp_arm_multiply_rows[], gp_arm_media_rows[],
-    gp_arm_memory_rows[], gp_arm_control_rows[];
+    gp_arm_parallel_rows[], gp_arm_memory_rows[], gp_arm_control_rows[];
 extern const struct gp_arm_encoding gp_arm_a32_system[], gp_arm_thumb_system[];
 /* These take Thumb instructions too, rewritten in A32's encoding. */
 extern const struct gp_arm_encoding gp_arm_coprocessor[], gp_arm_float_transfers[],
@@ -83,6 +83,13 @@ static inline void set_operand(const struct gp_arm_step *step, unsigned index, g
 /* Applies an operand's shift. Unless it is NULL, `carry` gets the bit shifted out, if any. */
 gp_value gp_arm_shift(struct gp_instruction *ir, gp_value value, const cs_arm_op *operand,
                       gp_value *carry);
+
+static inline gp_value shifted_last_operand(const struct gp_arm_step *step)
+{
+    unsigned last = step->detail->op_count - 1;
+    return gp_arm_shift(step->ir, get_operand(step, last), &step->operands[last], NULL);
+}
+
 /* Of an instruction that has been lifted. */
 bool gp_arm_is_unpredictable(const struct gp_instruction *ir, uint32_t word);
 /* `how` has a bit for each operand that the instruction writes. */

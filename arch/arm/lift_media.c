@@ -1,8 +1,8 @@
-/* Extension, bit fields, reversal, saturation, and lanes within a general register. */
+/* Extension, bit fields, reversal and saturation. */
 #include "arch/arm/lift.h"
 
-/* `how` is a size in bytes, with these and SATURATES. */
-enum { SIZE = 0xf, SIGNED = 0x10, SUBTRACTS = 0x20 };
+/* `how` is a size in bytes, with these. */
+enum { SIZE = 0xf, SIGNED = 0x10, SUBTRACTS = 0x20, DOUBLES = 0x40 };
 
 void gp_arm_note_saturation(struct gp_instruction *ir, gp_value condition)
 {
@@ -12,24 +12,13 @@ void gp_arm_note_saturation(struct gp_instruction *ir, gp_value condition)
                            gp_ir_with(ir, GP_IR_SHL, WORD, condition, Q_BIT)));
 }
 
-static gp_value last_operand(const struct gp_arm_step *step)
-{
-    unsigned last = step->detail->op_count - 1;
-    return gp_arm_shift(step->ir, get_operand(step, last), &step->operands[last], NULL);
-}
-
 static void extend(const struct gp_arm_step *step)
 {
-    gp_value value =
-        gp_arm_extend(step->ir, WORD, last_operand(step), step->how & SIZE, step->how & SIGNED);
+    gp_value value = gp_arm_extend(step->ir, WORD, shifted_last_operand(step), step->how & SIZE,
+                                   step->how & SIGNED);
     if (step->detail->op_count == 3)
         value = gp_ir_binary(step->ir, GP_IR_ADD, WORD, get_operand(step, 1), value);
     set_operand(step, 0, value);
-}
-
-static void extend_two_bytes(const struct gp_arm_step *step)
-{
-    set_operand(step, 0, gp_ir_with(step->ir, GP_IR_AND, WORD, last_operand(step), 0x00ff00ff));
 }
 
 /* `how` is the mask of what the first source gives. */
@@ -37,7 +26,7 @@ static void pack(const struct gp_arm_step *step)
 {
     set_operand(step, 0,
                 gp_arm_merge(step->ir, gp_ir_constant(step->ir, step->how), get_operand(step, 1),
-                             last_operand(step)));
+                             shifted_last_operand(step)));
 }
 
 static void extract_field(const struct gp_arm_step *step)
@@ -81,60 +70,40 @@ static void reverse_halves(const struct gp_arm_step *step)
     set_operand(step, 0, gp_ir_with(step->ir, step->how, WORD, swapped, 16));
 }
 
-static void set_clamped(const struct gp_arm_step *step, unsigned size, gp_value value,
-                        int64_t lowest, int64_t highest)
+static gp_value clamp(struct gp_instruction *ir, unsigned size, gp_value value, int64_t lowest,
+                      int64_t highest)
 {
-    struct gp_instruction *ir = step->ir;
     gp_value low = gp_ir_constant(ir, lowest), high = gp_ir_constant(ir, highest);
-    gp_value result =
-        gp_ir_select(ir, size, gp_ir_binary(ir, GP_IR_LTS, size, value, low), low, value);
-    result = gp_ir_select(ir, size, gp_ir_binary(ir, GP_IR_LTS, size, high, result), high, result);
-    gp_arm_note_saturation(ir, gp_ir_binary(ir, GP_IR_NE, size, result, value));
-    set_operand(step, 0, result);
+    value = gp_ir_select(ir, size, gp_ir_binary(ir, GP_IR_LTS, size, value, low), low, value);
+    return gp_ir_select(ir, size, gp_ir_binary(ir, GP_IR_LTS, size, high, value), high, value);
 }
 
 static void saturate(const struct gp_arm_step *step)
 {
     bool is_signed = step->how & SIGNED;
     int64_t highest = gp_low_bits(step->operands[1].imm - is_signed);
-    set_clamped(step, WORD, last_operand(step), is_signed ? ~highest : 0, highest);
+    gp_value value = shifted_last_operand(step);
+    gp_value result = clamp(step->ir, WORD, value, is_signed ? ~highest : 0, highest);
+    gp_arm_note_saturation(step->ir, gp_ir_binary(step->ir, GP_IR_NE, WORD, result, value));
+    set_operand(step, 0, result);
 }
 
 static void saturating_add(const struct gp_arm_step *step)
 {
-    gp_value a = gp_ir_sign_extend(step->ir, DOUBLE, get_operand(step, 1), WORD);
-    gp_value b = gp_ir_sign_extend(step->ir, DOUBLE, get_operand(step, 2), WORD);
-    set_clamped(step, DOUBLE, gp_ir_binary(step->ir, step->how, DOUBLE, a, b), INT32_MIN,
-                INT32_MAX);
-}
-
-static gp_value as_lanes(const struct gp_arm_step *step, unsigned index)
-{
-    return as_vector(step->ir, WORD, get_operand(step, index));
-}
-
-/* Unsigned. The lanes that carry, or do not borrow, are the GE flags. */
-static void parallel(const struct gp_arm_step *step)
-{
     struct gp_instruction *ir = step->ir;
-    unsigned lane = step->how & SIZE;
-    bool subtracts = step->how & SUBTRACTS;
-    gp_value a = as_lanes(step, 1), b = as_lanes(step, 2);
-    gp_value result = gp_ir_lanes(ir, subtracts ? GP_IR_SUB : GP_IR_ADD, lane, a, b);
-    gp_value carries = subtracts ? gp_ir_lanes(ir, GP_IR_LEU, lane, b, a)
-                                 : gp_ir_lanes(ir, GP_IR_LTU, lane, result, a);
-    if (step->how & SATURATES)
-        result = gp_ir_lanes(ir, subtracts ? GP_IR_AND : GP_IR_OR, lane, result, carries);
-    else
-        gp_ir_set(ir, WORD, GP_ARM_GE, low_part(ir, WORD, carries));
-    set_operand(step, 0, low_part(ir, WORD, result));
-}
-
-static void select_bytes(const struct gp_arm_step *step)
-{
-    set_operand(step, 0,
-                gp_arm_merge(step->ir, gp_ir_get(step->ir, GP_ARM_GE), get_operand(step, 1),
-                             get_operand(step, 2)));
+    gp_value a = gp_ir_sign_extend(ir, DOUBLE, get_operand(step, 1), WORD);
+    gp_value b = gp_ir_sign_extend(ir, DOUBLE, get_operand(step, 2), WORD);
+    gp_value doubled = step->how & DOUBLES ? gp_ir_with(ir, GP_IR_SHL, DOUBLE, b, 1) : GP_IR_NONE;
+    if (doubled)
+        b = clamp(ir, DOUBLE, doubled, INT32_MIN, INT32_MAX);
+    gp_value sum = gp_ir_binary(ir, step->how & SUBTRACTS ? GP_IR_SUB : GP_IR_ADD, DOUBLE, a, b);
+    gp_value result = clamp(ir, DOUBLE, sum, INT32_MIN, INT32_MAX);
+    gp_value saturated = gp_ir_binary(ir, GP_IR_NE, DOUBLE, result, sum);
+    if (doubled)
+        saturated = gp_ir_binary(ir, GP_IR_OR, BYTE, saturated,
+                                 gp_ir_binary(ir, GP_IR_NE, DOUBLE, b, doubled));
+    gp_arm_note_saturation(ir, saturated);
+    set_operand(step, 0, result);
 }
 
 const struct gp_arm_row gp_arm_media_rows[] = {
@@ -146,7 +115,6 @@ const struct gp_arm_row gp_arm_media_rows[] = {
     {ARM_INS_UXTAH, HALF, extend},
     {ARM_INS_SXTAB, BYTE | SIGNED, extend},
     {ARM_INS_SXTAH, HALF | SIGNED, extend},
-    {ARM_INS_UXTB16, 0, extend_two_bytes},
     {ARM_INS_PKHBT, 0x0000ffff, pack},
     {ARM_INS_PKHTB, 0xffff0000, pack},
     {ARM_INS_UBFX, 0, extract_field},
@@ -160,16 +128,9 @@ const struct gp_arm_row gp_arm_media_rows[] = {
     {ARM_INS_RBIT, 0, reverse_bits},
     {ARM_INS_USAT, 0, saturate},
     {ARM_INS_SSAT, SIGNED, saturate},
-    {ARM_INS_QADD, GP_IR_ADD, saturating_add},
-    {ARM_INS_QSUB, GP_IR_SUB, saturating_add},
-    {ARM_INS_UADD8, BYTE, parallel},
-    {ARM_INS_UADD16, HALF, parallel},
-    {ARM_INS_USUB8, BYTE | SUBTRACTS, parallel},
-    {ARM_INS_USUB16, HALF | SUBTRACTS, parallel},
-    {ARM_INS_UQADD8, BYTE | SATURATES, parallel},
-    {ARM_INS_UQADD16, HALF | SATURATES, parallel},
-    {ARM_INS_UQSUB8, BYTE | SUBTRACTS | SATURATES, parallel},
-    {ARM_INS_UQSUB16, HALF | SUBTRACTS | SATURATES, parallel},
-    {ARM_INS_SEL, 0, select_bytes},
+    {ARM_INS_QADD, 0, saturating_add},
+    {ARM_INS_QSUB, SUBTRACTS, saturating_add},
+    {ARM_INS_QDADD, DOUBLES, saturating_add},
+    {ARM_INS_QDSUB, DOUBLES | SUBTRACTS, saturating_add},
     {0},
 };

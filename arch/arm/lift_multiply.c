@@ -13,6 +13,11 @@ enum {
     BOTTOM_2 = BOTTOM_1 << 2,
     TOP_2 = TOP_1 << 2,
     OF_HALVES = BOTTOM_2 | TOP_2,
+    /* The product of the other two halfwords is added to that, or taken from it. */
+    PLUS_OTHERS = 0x200,
+    MINUS_OTHERS = 0x400,
+    DUAL = SIGNED | BOTTOM_1 | BOTTOM_2,
+    EXCHANGED = SIGNED | BOTTOM_1 | TOP_2,
 };
 
 static gp_value factor(const struct gp_arm_step *step, unsigned index, unsigned part)
@@ -25,10 +30,20 @@ static gp_value factor(const struct gp_arm_step *step, unsigned index, unsigned 
     return gp_ir_sign_extend(step->ir, DOUBLE, value, part & (BOTTOM_1 | TOP_1) ? HALF : WORD);
 }
 
+static gp_value product_of(const struct gp_arm_step *step, unsigned size, unsigned first,
+                           unsigned parts)
+{
+    gp_value a = factor(step, first, parts), b = factor(step, first + 1, parts >> 2);
+    return gp_ir_binary(step->ir, GP_IR_MUL, size, a, b);
+}
+
 static gp_value product(const struct gp_arm_step *step, unsigned size, unsigned first)
 {
-    gp_value a = factor(step, first, step->how), b = factor(step, first + 1, step->how >> 2);
-    return gp_ir_binary(step->ir, GP_IR_MUL, size, a, b);
+    gp_value result = product_of(step, size, first, step->how);
+    if (!(step->how & (PLUS_OTHERS | MINUS_OTHERS)))
+        return result;
+    return gp_ir_binary(step->ir, step->how & PLUS_OTHERS ? GP_IR_ADD : GP_IR_SUB, size, result,
+                        product_of(step, size, first, ~step->how));
 }
 
 static gp_value accumulate(const struct gp_arm_step *step, unsigned size, gp_value total,
@@ -73,6 +88,8 @@ static void multiply_halves(const struct gp_arm_step *step)
     gp_value result = product(step, DOUBLE, 1);
     if (!(step->how & (BOTTOM_1 | TOP_1)))
         result = gp_ir_with(ir, GP_IR_SAR, DOUBLE, result, 16);
+    if (step->how & PLUS_OTHERS) /* the one sum that overflows */
+        gp_ir_defer(ir, gp_ir_with(ir, GP_IR_EQ, DOUBLE, result, UINT64_C(1) << 31));
     if (step->how & ADDS) {
         result = accumulate(step, DOUBLE, gp_ir_sign_extend(ir, DOUBLE, get_operand(step, 3), WORD),
                             result);
@@ -134,10 +151,18 @@ const struct gp_arm_row gp_arm_multiply_rows[] = {
     {ARM_INS_SMMLAR, SIGNED | ADDS | TO_CLOSEST, multiply_high},
     {ARM_INS_SMMLS, SIGNED | SUBTRACTS, multiply_high},
     {ARM_INS_SMMLSR, SIGNED | SUBTRACTS | TO_CLOSEST, multiply_high},
-    {ARM_INS_SMLALD, 3, gp_arm_lift_unmodelled},
-    {ARM_INS_SMLALDX, 3, gp_arm_lift_unmodelled},
-    {ARM_INS_SMLSLD, 3, gp_arm_lift_unmodelled},
-    {ARM_INS_SMLSLDX, 3, gp_arm_lift_unmodelled},
+    {ARM_INS_SMUAD, DUAL | PLUS_OTHERS, multiply_halves},
+    {ARM_INS_SMUADX, EXCHANGED | PLUS_OTHERS, multiply_halves},
+    {ARM_INS_SMUSD, DUAL | MINUS_OTHERS, multiply_halves},
+    {ARM_INS_SMUSDX, EXCHANGED | MINUS_OTHERS, multiply_halves},
+    {ARM_INS_SMLAD, DUAL | PLUS_OTHERS | ADDS, multiply_halves},
+    {ARM_INS_SMLADX, EXCHANGED | PLUS_OTHERS | ADDS, multiply_halves},
+    {ARM_INS_SMLSD, DUAL | MINUS_OTHERS | ADDS, multiply_halves},
+    {ARM_INS_SMLSDX, EXCHANGED | MINUS_OTHERS | ADDS, multiply_halves},
+    {ARM_INS_SMLALD, DUAL | PLUS_OTHERS | ADDS, multiply_long},
+    {ARM_INS_SMLALDX, EXCHANGED | PLUS_OTHERS | ADDS, multiply_long},
+    {ARM_INS_SMLSLD, DUAL | MINUS_OTHERS | ADDS, multiply_long},
+    {ARM_INS_SMLSLDX, EXCHANGED | MINUS_OTHERS | ADDS, multiply_long},
     {ARM_INS_UDIV, 0, divide},
     {ARM_INS_SDIV, SIGNED, divide},
     {0},

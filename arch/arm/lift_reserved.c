@@ -16,10 +16,11 @@ static const struct fixed_bits a32[] = {
     {0x0e400090, 0x00400090, 0, 0},       /* the same with a constant */
     {0x0d900000, 0x01100000, 0xf000, 0},  /* tst, teq, cmp, cmn */
     {0x0da00000, 0x01a00000, 0xf0000, 0}, /* mov, mvn, shifts */
-    {0x0f9000f0, 0x01000050, 0xf00, 0},   /* qadd, qsub */
+    {0x0f9000f0, 0x01000050, 0xf00, 0},   /* qadd, qdsub, ... */
     {0x0ff00090, 0x01600080, 0xf000, 0},  /* smulbb, ... */
     {0x0ff000b0, 0x012000a0, 0xf000, 0},  /* smulwb, smulwt */
     {0x0f800010, 0x06000010, 0, 0xf00},   /* uadd8, ... */
+    {0x0fb000f0, 0x06a00030, 0, 0xf00},   /* ssat16, usat16 */
     {0x0ff000f0, 0x068000b0, 0, 0xf00},   /* sel */
     {0x0f8000f0, 0x06800070, 0x300, 0},   /* uxtb, sxtah, ... */
     {0},
@@ -34,6 +35,7 @@ static const struct fixed_bits thumb[] = {
     {0xfff000e0, 0xe8d00040, 0, 0xf0f},      /* ldrexb, ldrexh */
     {0xfff000e0, 0xe8c00040, 0, 0xf00},      /* strexb, strexh */
     {0xfff00000, 0xe8500000, 0, 0xf00},      /* ldrex */
+    {0xfb70f0c0, 0xf3200000, 0x04000030, 0}, /* ssat16, usat16 */
     {0xfb008000, 0xf3000000, 0x04000020, 0}, /* ssat, ubfx, bfi, ... */
     {0xffffd000, 0xf3bf8000, 0x2000, 0xf00}, /* barriers */
     {0},

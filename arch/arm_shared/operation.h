@@ -78,7 +78,7 @@ struct gp_arm_operation {
     bool upper; /* the smaller lanes are in the upper half */
     unsigned amount;
     unsigned integer_size; /* in conversions, if it is not the lane's */
-    unsigned saturated;    /* the slot of gp_cpu.reg that notes saturation */
+    unsigned saturated;    /* the slot of gp_cpu.reg that notes saturation, or 0 for none */
     gp_value d, n, m;
 };
 

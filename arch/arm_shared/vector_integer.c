@@ -46,7 +46,8 @@ static gp_value saturate(operation op, gp_value result, bool subtracts)
         overflows = bitwise(ir, GP_IR_XOR, overflows, negative);
         limit = bitwise(ir, GP_IR_XOR, constant(op, subtracts ? ~highest : highest), negative);
     }
-    gp_arm_note_saturated_lanes(op, overflows);
+    if (op->saturated)
+        gp_arm_note_saturated_lanes(op, overflows);
     return blend(ir, overflows, limit, result);
 }
 
