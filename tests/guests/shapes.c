@@ -6,17 +6,17 @@
 enum { ROUNDS = 20000 };
 
 #define FOUR(code) code code code code
-#define STIR(state) state = state * 5 + (state >> 7);
+#define STIR state = state * 5 + (state >> 7), state ^= state << 3;
 
 static volatile unsigned sink;
 
 __attribute__((noinline)) static unsigned stretch(unsigned state)
 {
-    FOUR(FOUR(FOUR(FOUR(FOUR(STIR(state))))))
+    FOUR(FOUR(FOUR(FOUR(STIR))))
     return state;
 }
 
-#define TEST_A_BIT(bits)                                                                           \
+#define TEST_A_BIT                                                                                 \
     if (bits & 1)                                                                                  \
         sink = bits;                                                                               \
     else                                                                                           \
@@ -25,7 +25,7 @@ __attribute__((noinline)) static unsigned stretch(unsigned state)
 
 __attribute__((noinline)) static void branches(unsigned bits)
 {
-    FOUR(FOUR(TEST_A_BIT(bits)))
+    FOUR(FOUR(TEST_A_BIT))
 }
 
 int main(int argc, char **argv)
