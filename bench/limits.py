@@ -63,6 +63,7 @@ def commands(folder: Path) -> None:
                     "verify --every 100", "explain --at main"):
         print(f"{command:32}", *(cost(folder, *command.format(name).split(), "--engine=unicorn",
                                       *guest) for name, guest in guests.items()), flush=True)
+    print(f"{'translate':32}", *(cost(folder, "translate", *guest) for guest in guests.values()))
     for command in ("report {0}", "report -o page.html {0}", "annotate main {0}", "diff {0} {0}",
                     "merge -o sum {0} {0}"):
         print(f"{command:32}", *(cost(folder, *command.format(name).split()) for name in guests))
