@@ -3,10 +3,10 @@
 #include "base/search.h"
 #include "base/table.h"
 #include "loader/demangle.h"
+#include "loader/dwarf_sections.h"
 
 #include <dwarf.h>
 #include <elfutils/libdwelf.h>
-#include <fnmatch.h>
 #include <limits.h>
 #include <string.h>
 
@@ -257,22 +257,6 @@ uint64_t gp_lines_next_row(struct gp_lines *lines, uint64_t address)
     return next;
 }
 
-/* libdw reads every section that it knows at once, so those that we never ask about are hidden. */
-static Dwarf *open_dwarf(struct gp_elf *elf)
-{
-    GElf_Shdr header;
-    for (Elf_Scn *section = NULL; (section = gp_next_section(elf->elf, section, &header));) {
-        const char *name = gp_section_name(elf->elf, &header);
-        if (fnmatch(".debug_@(loc|mac|pub|aranges|frame)*", name, FNM_EXTMATCH) == 0) {
-            header.sh_type = SHT_NOBITS;
-            gelf_update_shdr(section, &header);
-        } else if (fnmatch(".debug_*", name, 0) == 0) {
-            gp_unpack_section(elf, section, &header);
-        }
-    }
-    return dwarf_begin_elf(elf->elf, DWARF_C_READ, NULL);
-}
-
 static void open_shared(struct gp_lines *lines, const struct gp_file *file)
 {
     const char *path;
@@ -281,7 +265,7 @@ static void open_shared(struct gp_lines *lines, const struct gp_file *file)
     if (size > 0)
         lines->shared_file = gp_open_by_build_id(file, path, id, size);
     if (lines->shared_file.elf)
-        lines->shared = open_dwarf(&lines->shared_file);
+        lines->shared = gp_open_dwarf(&lines->shared_file);
     if (lines->shared)
         dwarf_setalt(lines->dwarf, lines->shared);
 }
@@ -296,6 +280,8 @@ static void index_units(struct gp_lines *lines)
            0) {
         if (type != DW_UT_skeleton || !unit.die.addr)
             unit.die = unit.skeleton;
+        else
+            gp_trim_dwarf_strings(dwarf_cu_getdwarf(unit.die.cu));
         if (unit.skeleton.addr &&
             add_pieces(lines, &lines->unit_pieces, &unit.skeleton, lines->units.count))
             lines->out_of_memory |= !gp_array_push(&lines->units, unit);
@@ -311,9 +297,9 @@ struct gp_lines *gp_lines_create(struct gp_sections *sections, const struct gp_s
     lines->symbols = symbols;
     lines->arch = sections->layout->arch;
     if (sections->debug.elf)
-        lines->dwarf = open_dwarf(&sections->debug);
+        lines->dwarf = gp_open_dwarf(&sections->debug);
     if (!lines->dwarf)
-        lines->dwarf = open_dwarf(&sections->program);
+        lines->dwarf = gp_open_dwarf(&sections->program);
     if (lines->dwarf) {
         open_shared(lines, sections->program.file);
         index_units(lines);

@@ -96,6 +96,9 @@ def elf_files() -> Iterator[bytes]:
         yield build_guest(target, "stacks/throw.cc", "-shared", "-fPIC", *SMALL).read_bytes()
     names = build_guest(ARM64, "stacks/names.cc", "-Wl,-e,main", *SMALL, compiler="clang")
     yield names.read_bytes()
+    for name in (".debug_str", ".debug_line_str"):
+        strings = section(ARM64, names, name)
+        yield names.read_bytes().replace(strings, strings[:-1] + b"x")
     for method in ("zlib", "zstd"):
         yield converted(ARM64, names, "{}", f"--compress-debug-sections={method}")
     yield build_guest(THUMB, "bare/checksum.c", "-mcpu=cortex-m4", "-gdwarf-4",
