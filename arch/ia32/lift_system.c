@@ -30,6 +30,8 @@ static void move_mxcsr(struct gp_ia32_lifting *in, const struct gp_ia32_form *fo
 static void leave_mmx(struct gp_ia32_lifting *in, const struct gp_ia32_form *form)
 {
     (void)form;
+    if (in->repeat || in->word_size != DWORD) /* invalid, though Capstone 4 decodes it */
+        gp_ir_unknown(in->ir);
     gp_ir_set(in->ir, DWORD, GP_IA32_X87_IN_USE, gp_ir_constant(in->ir, 0));
 }
 
