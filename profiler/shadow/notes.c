@@ -118,14 +118,15 @@ static void read_block(struct gp_atlas *atlas, const struct gp_block *block, str
     reading.registers[reading.arch->sp].kind = FROM_SP;
     struct gp_instruction ir;
     ir.next_state = 0;
-    ir.delay_slot = false;
     for (uint32_t i = 0, offset = 0; i < block->count; offset += block->lengths[i++]) {
         gp_lift(atlas->decoder, block->pc + offset, ir.next_state, block->bytes + offset,
                 block->size - offset, &ir);
         note_registers(&reading, &ir);
-        note_branch(&note->transfer, &ir);
+        bool is_slot = note->transfer.awaits_slot; /* where a branch counts for nothing */
+        if (!is_slot)
+            note_branch(&note->transfer, &ir);
+        note->transfer.awaits_slot = !is_slot && ir.delay_slot;
     }
-    note->transfer.awaits_slot = ir.delay_slot;
 }
 
 static bool is_stub(const struct gp_symbol *symbol)

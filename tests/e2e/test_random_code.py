@@ -83,6 +83,12 @@ def test_a_branch_in_an_annulled_slot_has_no_slot() -> None:
     assert profile.json()["instructions"] == 2
 
 
+def test_translated_code_is_not_taken_for_such_a_slot() -> None:
+    branch_likely_if_gp_is_sp, reserved = 0x539d0008, 0x61830271
+    code = struct.pack(">4I", branch_likely_if_gp_is_sp, BRANCH, LOAD_FROM_0, reserved)
+    assert run_code("mips", TRANSLATES | COUNTS, code)[0] > 0
+
+
 def test_the_call_of_a_boot_monitor_is_illegal() -> None:
     load_letter, monitor_putchar = 0x24040041, 0x00000185
     assert record_mips([load_letter, monitor_putchar], signal.SIGILL).result.stdout == ""
