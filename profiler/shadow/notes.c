@@ -114,18 +114,21 @@ static void note_branch(struct gp_transfer *transfer, const struct gp_instructio
 
 static void read_block(struct gp_atlas *atlas, const struct gp_block *block, struct gp_note *note)
 {
-    struct reading reading = {.arch = atlas->machine->arch, .note = note};
-    reading.registers[reading.arch->sp].kind = FROM_SP;
+    const struct gp_arch *arch = atlas->machine->arch;
+    struct reading reading = {.arch = arch, .note = note};
+    reading.registers[arch->sp].kind = FROM_SP;
     struct gp_instruction ir;
     ir.next_state = 0;
     for (uint32_t i = 0, offset = 0; i < block->count; offset += block->lengths[i++]) {
         gp_lift(atlas->decoder, block->pc + offset, ir.next_state, block->bytes + offset,
                 block->size - offset, &ir);
         note_registers(&reading, &ir);
-        bool is_slot = note->transfer.awaits_slot; /* where a branch counts for nothing */
+        /* As the engine has it, which also knows branches that Capstone does not. */
+        bool is_slot = note->transfer.awaits_slot;
         if (!is_slot)
             note_branch(&note->transfer, &ir);
-        note->transfer.awaits_slot = !is_slot && ir.delay_slot;
+        note->transfer.awaits_slot =
+            !is_slot && arch->has_delay_slot && arch->has_delay_slot(arch, block->bytes + offset);
     }
 }
 

@@ -83,9 +83,10 @@ def test_a_branch_in_an_annulled_slot_has_no_slot() -> None:
     assert profile.json()["instructions"] == 2
 
 
-def test_translated_code_is_not_taken_for_such_a_slot() -> None:
-    branch_likely_if_gp_is_sp, reserved = 0x539d0008, 0x61830271
-    code = struct.pack(">4I", branch_likely_if_gp_is_sp, BRANCH, LOAD_FROM_0, reserved)
+@pytest.mark.parametrize("branch_likely", [0x539d0008, 0x592c0008])  # Capstone lacks the second
+def test_translated_code_is_not_taken_for_such_a_slot(branch_likely: int) -> None:
+    reserved = 0x61830271
+    code = struct.pack(">4I", branch_likely, BRANCH, LOAD_FROM_0, reserved)
     assert run_code("mips", TRANSLATES | COUNTS, code)[0] > 0
 
 
