@@ -123,7 +123,8 @@ static void outline_block(struct gp_engine *engine, const struct gp_block *block
     }
 }
 
-static struct gp_known_block *describe(struct gp_engine *engine, uint64_t address, uint32_t size)
+static struct gp_known_block *describe(struct gp_engine *engine, uint64_t key, uint64_t address,
+                                       uint32_t size)
 {
     struct gp_memory *memory = engine->machine->memory;
     struct gp_block_start start = {.mode = engine->cpu.pc & engine->unicorn.arch->mode_mask};
@@ -140,7 +141,7 @@ static struct gp_known_block *describe(struct gp_engine *engine, uint64_t addres
         malloc(sizeof *known + block.size + (2 + outline.wants_sync) * outline.count);
     if (!known)
         return NULL;
-    *known = (struct gp_known_block){.key = gp_block_key(address, size),
+    *known = (struct gp_known_block){.key = key,
                                      .signature = gp_aot_signature(address + size),
                                      .block = block,
                                      .refused = outline.refused,
@@ -162,10 +163,10 @@ static struct gp_known_block *describe(struct gp_engine *engine, uint64_t addres
     return known;
 }
 
-struct gp_known_block *gp_blocks_learn(struct gp_engine *engine, uint64_t address, uint32_t size)
+static struct gp_known_block *learn(struct gp_engine *engine, uint64_t key, uint64_t address,
+                                    uint32_t size)
 {
     struct gp_blocks *blocks = &engine->blocks;
-    uint64_t key = gp_block_key(address, size);
     const struct gp_block_slot *slots = gp_block_slot(blocks, address);
     for (unsigned way = 0; way < GP_BLOCK_WAYS; way++)
         if (slots[way].block && slots[way].block->key == key)
@@ -174,7 +175,8 @@ struct gp_known_block *gp_blocks_learn(struct gp_engine *engine, uint64_t addres
     if (known)
         return known;
     struct code_page *page = page_of(blocks, address);
-    if (!page || !page_of(blocks, address + size - 1) || !(known = describe(engine, address, size)))
+    if (!page || !page_of(blocks, address + size - 1) ||
+        !(known = describe(engine, key, address, size)))
         return NULL;
     if (!gp_table_add(&blocks->all, known, &known->key, sizeof known->key)) {
         free(known);
@@ -182,6 +184,17 @@ struct gp_known_block *gp_blocks_learn(struct gp_engine *engine, uint64_t addres
     }
     known->next_in_page = page->blocks;
     page->blocks = known;
+    return known;
+}
+
+/* Unicorn does not say which instruction set it is in, but translated code has counted by its own.
+ */
+struct gp_known_block *gp_blocks_learn(struct gp_engine *engine, uint64_t address, uint32_t size)
+{
+    const uint64_t other_mode = UINT64_C(1) << 62, key = gp_block_key(address, size);
+    struct gp_known_block *known = learn(engine, key, address, size);
+    if (known && engine->in_translated_code && known->block.pc != engine->cpu.pc)
+        return learn(engine, key | other_mode, address, size);
     return known;
 }
 

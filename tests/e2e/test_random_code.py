@@ -90,6 +90,10 @@ def test_translated_code_is_not_taken_for_such_a_slot(branch_likely: int) -> Non
     assert run_code("mips", TRANSLATES | COUNTS, code)[0] > 0
 
 
+def test_bytes_that_run_as_thumb_and_as_a32_keep_their_counts() -> None:
+    run_random("arm", TRANSLATES | COUNTS, 2048, seed=206)
+
+
 def test_the_call_of_a_boot_monitor_is_illegal() -> None:
     load_letter, monitor_putchar = 0x24040041, 0x00000185
     assert record_mips([load_letter, monitor_putchar], signal.SIGILL).result.stdout == ""
