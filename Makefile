@@ -42,7 +42,7 @@ LIBRARIES := $(shell $(PKG_CONFIG) --libs $(PACKAGES) 2>/dev/null) -ldeflate -li
 SANITIZE_address := -fsanitize=address,undefined -fno-sanitize-recover=all -fno-omit-frame-pointer
 SANITIZE_fuzzer := $(SANITIZE_address) -fsanitize=fuzzer-no-link
 SANITIZE_thread := -fsanitize=thread
-ALL_CFLAGS := -std=gnu11 -Wall -Wextra $(if $(WERROR),-Werror) -fPIC -fvisibility=hidden -pthread \
+ALL_CFLAGS := -std=gnu23 -Wall -Wextra $(if $(WERROR),-Werror) -fPIC -fvisibility=hidden -pthread \
     $(SANITIZE_$(SANITIZE)) $(CFLAGS)
 
 objects = $(patsubst %.c,$(BUILD)/%.o,$(sort $(1)))
