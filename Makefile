@@ -14,6 +14,7 @@
 
 BUILD ?= build$(if $(filter system,$(UNICORN)),/system)$(SANITIZE:%=/%)
 DEPS ?= .deps
+CC = gcc
 CFLAGS ?= $(if $(SANITIZE),-O1,-O2) -g
 JOBS ?= $(shell nproc)
 # The system's Python, which sees the system's pytest.
@@ -75,11 +76,9 @@ $(BUILD)/flags: FORCE
 $(BUILD)/link-flags: FORCE
 	@$(call remember,$(LDFLAGS) $(LIBRARIES) $(LIBRARY_OBJECTS) $(CLI_OBJECTS))
 
-# The compiler does not list the files that GP_EMBED takes in, so sed adds them.
 $(BUILD)/%.o: %.c $(BUILD)/flags
 	@mkdir -p $(@D)
 	$(CC) $(ALL_CPPFLAGS) $(ALL_CFLAGS) -MMD -MP -c -o $@ $<
-	@sed -z 's/\n  */ /g' $< | sed -nE 's|^GP_EMBED\(.*"(.*)".*|$@: \1\n\1:|p' >>$(@:.o=.d)
 
 $(BUILD)/generated/%.pb-c.c $(BUILD)/generated/%.pb-c.h: profiler/report/%.proto | $(BUILD)/flags
 	@mkdir -p $(@D)
@@ -198,7 +197,7 @@ accuracy:
 fuzz:
 	@$(SETUP) install build guests test fuzz
 	@$(MAKE) $(AFRESH) all
-	@$(MAKE) $(AFRESH) CC=clang SANITIZE=fuzzer BUILD=$(BUILD)/fuzzer $(BUILD)/fuzzer/fuzz
+	@$(MAKE) $(AFRESH) CC=clang-22 SANITIZE=fuzzer BUILD=$(BUILD)/fuzzer $(BUILD)/fuzzer/fuzz
 	@$(MAKE) $(AFRESH) CC=gcc CFLAGS=--coverage BUILD=$(BUILD)/coverage $(BUILD)/coverage/fuzz
 	@$(HARNESS) tests/fuzz/run.py $(BUILD)/fuzzer/fuzz $(BUILD)/coverage/fuzz $(ARGS)
 

@@ -5,7 +5,7 @@
 extern const struct gp_arch gp_ia32, gp_arm, gp_arm64, gp_mips, gp_mipsel;
 
 const struct gp_arch *const gp_arches[] = {&gp_ia32, &gp_arm,    &gp_arm64,
-                                           &gp_mips, &gp_mipsel, NULL};
+                                           &gp_mips, &gp_mipsel, nullptr};
 
 const struct gp_arch *gp_arch_by_name(const char *name)
 {

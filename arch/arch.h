@@ -3,7 +3,6 @@
 
 #include "arch/cpu.h"
 
-#include <stdbool.h>
 #include <stddef.h>
 
 struct gp_decoder;

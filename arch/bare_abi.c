@@ -36,7 +36,7 @@ const struct gp_cpu_model *gp_cpu_model_by_name(const char *name)
         for (const struct gp_cpu_model *model = (*arch)->bare_abi->models; model->name; model++)
             if (strcasecmp(model->name, name) == 0)
                 return model;
-    return NULL;
+    return nullptr;
 }
 
 const char *gp_cpu_name(size_t index)
@@ -45,7 +45,7 @@ const char *gp_cpu_name(size_t index)
         for (const struct gp_cpu_model *model = (*arch)->bare_abi->models; model->name; model++)
             if (index-- == 0)
                 return model->name;
-    return NULL;
+    return nullptr;
 }
 
 void gp_list_cpu_models(char *text, size_t capacity)

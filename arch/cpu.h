@@ -14,7 +14,7 @@ struct gp_cpu {
     /* What else decides how the next instruction decodes, such as Thumb's IT state. */
     uint64_t state;
     /* Floating-point and vector registers, little-endian on every target. */
-    _Alignas(16) uint8_t bank[GP_BANK_SIZE];
+    alignas(16) uint8_t bank[GP_BANK_SIZE];
 };
 
 /* Moving registers in and out of an engine costs time, so callers name the parts they need. */

@@ -19,7 +19,7 @@ struct gp_decoder *gp_decoder_create(const struct gp_arch *arch, bool detail)
 {
     struct gp_decoder *decoder = calloc(1, sizeof *decoder);
     if (!decoder)
-        return NULL;
+        return nullptr;
     decoder->arch = arch;
     for (unsigned mode = 0; mode <= arch->mode_mask; mode++) {
         struct handle *handle = &decoder->handles[mode];
@@ -27,7 +27,7 @@ struct gp_decoder *gp_decoder_create(const struct gp_arch *arch, bool detail)
             cs_option(handle->capstone, CS_OPT_DETAIL, detail ? CS_OPT_ON : CS_OPT_OFF) ||
             !(handle->instruction = cs_malloc(handle->capstone))) {
             gp_decoder_destroy(decoder);
-            return NULL;
+            return nullptr;
         }
     }
     return decoder;
@@ -65,10 +65,10 @@ const cs_insn *gp_decode(struct gp_decoder *decoder, uint64_t pc, const uint8_t 
         return instruction;
     handle->is_valid = cs_disasm_iter(handle->capstone, &bytes, &available, &address, instruction);
     if (!handle->is_valid)
-        return NULL;
+        return nullptr;
     if (mode && instruction->id == ARM_INS_IT) {
         /* Capstone would apply it to whatever comes next. cs_disasm() starts by forgetting it. */
-        cs_insn *none = NULL;
+        cs_insn *none = nullptr;
         cs_disasm(handle->capstone, bytes, 0, address, 1, &none);
     }
     return instruction;
@@ -98,9 +98,7 @@ unsigned gp_disassemble(struct gp_decoder *decoder, uint64_t pc, const uint8_t *
     return length;
 }
 
-unsigned gp_word_length(struct gp_decoder *decoder, uint64_t pc, const uint8_t *bytes,
-                        size_t available)
+unsigned gp_word_length(struct gp_decoder *, uint64_t, const uint8_t *, size_t)
 {
-    (void)decoder, (void)pc, (void)bytes, (void)available;
     return 4;
 }

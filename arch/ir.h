@@ -16,8 +16,6 @@
 
 #include "arch/cpu.h"
 
-#include <stdbool.h>
-
 typedef uint16_t gp_value;
 
 enum {
@@ -27,7 +25,7 @@ enum {
     GP_IR_MAX_OPS = 320,
 };
 
-enum gp_ir_code {
+enum gp_ir_code : uint8_t {
     GP_IR_NOTHING,
 
     /* Sources and sinks. In the last four, a vector is all 16 bytes, and size may be extended. */
@@ -122,7 +120,7 @@ enum gp_ir_rounding { GP_ROUND_NEAREST, GP_ROUND_DOWN, GP_ROUND_UP, GP_ROUND_ZER
 enum gp_ir_integer { GP_INT32, GP_UINT32, GP_INT64, GP_UINT64 };
 
 struct gp_ir_op {
-    uint8_t code; /* enum gp_ir_code */
+    enum gp_ir_code code;
     uint8_t size;
     bool vector;
     gp_value a, b, c;
@@ -136,7 +134,7 @@ struct gp_ir_op {
 };
 
 /* What the opcode suggests. Only the addresses and sp prove a call or a return. */
-enum gp_flow {
+enum gp_flow : uint8_t {
     GP_FLOW_NEXT,
     GP_FLOW_JUMP,
     GP_FLOW_CALL,    /* leaves a return address; some only do so to learn the pc */

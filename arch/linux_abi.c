@@ -10,7 +10,7 @@ static const struct gp_call_names time64_call_names[] = {
     {411, "timerfd_settime64 utimensat_time64 pselect6_time64 ppoll_time64"},
     {416, "io_pgetevents_time64 recvmmsg_time64 mq_timedsend_time64 mq_timedreceive_time64"},
     {420, "semtimedop_time64 rt_sigtimedwait_time64 futex_time64 sched_rr_get_interval_time64"},
-    {0},
+    {},
 };
 
 static const struct gp_call_names recent_call_names[] = {
@@ -20,7 +20,7 @@ static const struct gp_call_names recent_call_names[] = {
     {444, "landlock_create_ruleset landlock_add_rule landlock_restrict_self memfd_secret"},
     {448, "process_mrelease futex_waitv set_mempolicy_home_node"},
     {451, "cachestat fchmodat2 map_shadow_stack futex_wake futex_wait futex_requeue"},
-    {0},
+    {},
 };
 
 // clang-format off
@@ -63,7 +63,7 @@ bool gp_call_name(const struct gp_arch *arch, uint32_t number, char *name, size_
 bool gp_call_has_wide_time(const struct gp_arch *arch, uint32_t number)
 {
     return arch->word_size == 4 &&
-           find_name(time64_call_names, number - arch->linux_abi->call_base, NULL, 0);
+           find_name(time64_call_names, number - arch->linux_abi->call_base, nullptr, 0);
 }
 
 static int32_t translate(const struct gp_arch *arch, enum gp_constant_kind kind, int32_t value,

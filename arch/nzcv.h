@@ -1,7 +1,6 @@
 /* The condition flags that arm and arm64 share, as four slots of gp_cpu.reg, each 0 or 1. */
 #pragma once
 
-#include <stdbool.h>
 #include <stdint.h>
 
 enum {

@@ -1,7 +1,6 @@
 /* Growing arrays that report a failed allocation, which utarray cannot. Zero is an empty array. */
 #pragma once
 
-#include <stdbool.h>
 #include <stddef.h>
 #include <stdlib.h>
 
@@ -15,13 +14,13 @@
     }
 
 #define GP_ARRAY_EACH(item, array)                                                                 \
-    for (__typeof__(&*(array)->items) item = (array)->items;                                       \
+    for (typeof(&*(array)->items) item = (array)->items;                                           \
          item && item < (array)->items + (array)->count; item++)
 
 /* Makes room for `wanted` items in all; false if memory is short. */
 #define gp_array_reserve(array, wanted)                                                            \
-    ((wanted) <= (array)->capacity || gp_array_grow(&(array)->items, &(array)->capacity, wanted,   \
-                                                    sizeof(__typeof__(*(array)->items))))
+    ((wanted) <= (array)->capacity ||                                                              \
+     gp_array_grow(&(array)->items, &(array)->capacity, wanted, sizeof(typeof(*(array)->items))))
 
 /* Appends a value; false if memory is short. */
 #define gp_array_push(array, ...)                                                                  \
@@ -31,10 +30,10 @@
 /* Hands the items to an empty array, and leaves none. */
 #define gp_array_move(to, from)                                                                    \
     ((to)->items = (from)->items, (to)->count = (from)->count, (to)->capacity = (from)->capacity,  \
-     (from)->items = NULL, (from)->count = (from)->capacity = 0)
+     (from)->items = nullptr, (from)->count = (from)->capacity = 0)
 
 #define gp_array_free(array)                                                                       \
-    (free((array)->items), (array)->items = NULL, (array)->count = (array)->capacity = 0)
+    (free((array)->items), (array)->items = nullptr, (array)->count = (array)->capacity = 0)
 // NOLINTEND(bugprone-macro-parentheses, bugprone-sizeof-expression)
 
 bool gp_array_grow(void *items_field, size_t *capacity, size_t wanted, size_t item_size);

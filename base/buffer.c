@@ -45,7 +45,7 @@ void gp_buffer_add_gzipped(struct gp_buffer *buffer, const void *bytes, size_t s
 void gp_buffer_add_zstd(struct gp_buffer *buffer, const void *bytes, size_t size)
 {
     size_t room = ZSTD_compressBound(size);
-    ZSTD_CCtx *context = make_room(buffer, room) ? ZSTD_createCCtx() : NULL;
+    ZSTD_CCtx *context = make_room(buffer, room) ? ZSTD_createCCtx() : nullptr;
     if (!context) {
         buffer->failed = true;
         return;

@@ -1,7 +1,6 @@
 /* Integers in bytes of either order, and bit fields. Sizes are 1 to 8 bytes. */
 #pragma once
 
-#include <stdbool.h>
 #include <stdint.h>
 #include <string.h>
 
@@ -17,12 +16,14 @@ static inline uint64_t gp_get_integer(const void *bytes, unsigned size, bool big
     } else {
         memcpy(&value, bytes, size);
     }
+    // NOLINTNEXTLINE(*BitwiseShift): the size is never 0
     return big_endian ? __builtin_bswap64(value) >> (64 - 8 * size) : value;
 }
 
 static inline void gp_put_integer(void *bytes, unsigned size, bool big_endian, uint64_t value)
 {
     if (big_endian)
+        // NOLINTNEXTLINE(*BitwiseShift): the size is never 0
         value = __builtin_bswap64(value << (64 - 8 * size));
     memcpy(bytes, &value, size);
 }

@@ -27,7 +27,7 @@ void gp_json_open(struct gp_json *json, const char *key, char bracket)
 
 void gp_json_open_line(struct gp_json *json)
 {
-    gp_json_raw(json, NULL, "\n{");
+    gp_json_raw(json, nullptr, "\n{");
     json->needs_comma = false;
 }
 

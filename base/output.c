@@ -1,4 +1,5 @@
 /* Files that appear whole or not at all. */
+#include "base/descriptor_path.h"
 #include "base/error.h"
 
 #include <errno.h>
@@ -120,13 +121,13 @@ static bool open_temporary(struct gp_output *output)
         close(descriptor);
         remove_temporary(output);
     }
-    return output->stream != NULL;
+    return output->stream != nullptr;
 }
 
 static bool link_temporary(struct gp_output *output)
 {
-    char link[32];
-    snprintf(link, sizeof link, "/proc/self/fd/%d", fileno(output->stream));
+    char link[GP_DESCRIPTOR_LINK_SIZE];
+    gp_descriptor_link(fileno(output->stream), link);
     output->is_linked = output->is_linked ||
                         linkat(AT_FDCWD, link, AT_FDCWD, output->temporary, AT_SYMLINK_FOLLOW) == 0;
     return output->is_linked;
@@ -135,7 +136,7 @@ static bool link_temporary(struct gp_output *output)
 bool gp_output_check(const char *path, gp_error *error)
 {
     /* A pipe is not opened: its reader would take the closing for the end. */
-    struct gp_output output = {0};
+    struct gp_output output = {};
     if (!find_target(&output, path) || (!output.in_place && !open_temporary(&output)))
         return cannot_write(path, error);
     if (output.stream) {
@@ -150,14 +151,15 @@ gp_output *gp_output_open(const char *path, gp_error *error)
     gp_output *output = calloc(1, sizeof *output);
     if (!output) {
         gp_out_of_memory(error);
-        return NULL;
+        return nullptr;
     }
     if (find_target(output, path) &&
-        (output->in_place ? (output->stream = fopen(path, "ae")) != NULL : open_temporary(output)))
+        (output->in_place ? (output->stream = fopen(path, "ae")) != nullptr
+                          : open_temporary(output)))
         return output;
     cannot_write(path, error);
     free(output);
-    return NULL;
+    return nullptr;
 }
 
 FILE *gp_output_stream(gp_output *output)

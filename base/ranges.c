@@ -8,7 +8,7 @@ static int by_start(const struct gp_range *left, const struct gp_range *right)
 }
 
 // NOLINTNEXTLINE(clang-analyzer-core.NullDereference): the tree's invariants rule it out
-RB_GENERATE_INTERNAL(gp_ranges, gp_range, links, by_start, __attribute__((unused)) static)
+RB_GENERATE_INTERNAL(gp_ranges, gp_range, links, by_start, [[maybe_unused]] static)
 
 void gp_ranges_add(struct gp_ranges *ranges, void *item)
 {
@@ -22,7 +22,7 @@ void gp_ranges_remove(struct gp_ranges *ranges, void *item)
 
 void *gp_ranges_from(const struct gp_ranges *ranges, uint64_t address)
 {
-    struct gp_range *best = NULL;
+    struct gp_range *best = nullptr;
     for (struct gp_range *node = RB_ROOT(ranges); node;) {
         if (node->end > address)
             best = node;
@@ -33,7 +33,7 @@ void *gp_ranges_from(const struct gp_ranges *ranges, uint64_t address)
 
 void *gp_ranges_before(const struct gp_ranges *ranges, uint64_t address)
 {
-    struct gp_range *best = NULL;
+    struct gp_range *best = nullptr;
     for (struct gp_range *node = RB_ROOT(ranges); node;) {
         if (node->start < address)
             best = node;
@@ -45,15 +45,15 @@ void *gp_ranges_before(const struct gp_ranges *ranges, uint64_t address)
 void *gp_ranges_find(const struct gp_ranges *ranges, uint64_t address)
 {
     struct gp_range *range = gp_ranges_from(ranges, address);
-    return range && range->start <= address ? range : NULL;
+    return range && range->start <= address ? range : nullptr;
 }
 
 void *gp_ranges_next(const void *item)
 {
-    return RB_NEXT(gp_ranges, NULL, (struct gp_range *)item);
+    return RB_NEXT(gp_ranges, nullptr, (struct gp_range *)item);
 }
 
 void *gp_ranges_previous(const void *item)
 {
-    return RB_PREV(gp_ranges, NULL, (struct gp_range *)item);
+    return RB_PREV(gp_ranges, nullptr, (struct gp_range *)item);
 }

@@ -28,10 +28,10 @@ static inline int gp_compare_keys(const void *left, const void *right)
 
 // NOLINTBEGIN(bugprone-macro-parentheses, bugprone-sizeof-expression)
 #define gp_array_count_up_to(array, key)                                                           \
-    gp_count_up_to((array)->items, (array)->count, sizeof(__typeof__(*(array)->items)), key)
+    gp_count_up_to((array)->items, (array)->count, sizeof(typeof(*(array)->items)), key)
 
 #define gp_array_sort(array, compare)                                                              \
     ((array)->count > 1                                                                            \
-         ? qsort((array)->items, (array)->count, sizeof(__typeof__(*(array)->items)), compare)     \
+         ? qsort((array)->items, (array)->count, sizeof(typeof(*(array)->items)), compare)         \
          : (void)0)
 // NOLINTEND(bugprone-macro-parentheses, bugprone-sizeof-expression)

@@ -52,9 +52,8 @@ static inline uint32_t place(struct gp_set_index *index, char *bytes, size_t *co
     return index->indexed;
 }
 
-__attribute__((flatten)) uint32_t gp_set_place(struct gp_set_index *index, void *items,
-                                               size_t *count, const void *item, size_t item_size,
-                                               size_t key_size)
+[[gnu::flatten]] uint32_t gp_set_place(struct gp_set_index *index, void *items, size_t *count,
+                                       const void *item, size_t item_size, size_t key_size)
 {
     char *bytes = items;
     if (*count == 0) {

@@ -27,13 +27,13 @@ struct gp_set_index {
 #define gp_set_add(set, item, last_key)                                                            \
     (gp_array_reserve(set, (set)->count + 2)                                                       \
          ? gp_set_place(&(set)->index, (set)->items, &(set)->count, 1 ? (item) : (set)->items,     \
-                        sizeof(__typeof__(*(set)->items)),                                         \
-                        offsetof(__typeof__(*(set)->items), last_key) +                            \
-                            sizeof(__typeof__((set)->items->last_key)))                            \
+                        sizeof(typeof(*(set)->items)),                                             \
+                        offsetof(typeof(*(set)->items), last_key) +                                \
+                            sizeof(typeof((set)->items->last_key)))                                \
          : 0)
 
 #define gp_set_free(set)                                                                           \
-    (gp_array_free(set), free((set)->index.slots), (set)->index = (struct gp_set_index){0})
+    (gp_array_free(set), free((set)->index.slots), (set)->index = (struct gp_set_index){})
 // NOLINTEND(bugprone-macro-parentheses, bugprone-sizeof-expression)
 
 uint32_t gp_set_place(struct gp_set_index *index, void *items, size_t *count, const void *item,

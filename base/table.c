@@ -15,7 +15,7 @@ bool gp_table_add(struct gp_table *table, void *item, const void *key, size_t ke
 {
     struct gp_table_entry *entry = item;
     HASH_ADD_KEYPTR(hh, table->head, key, key_size, entry);
-    return entry->hh.tbl != NULL;
+    return entry->hh.tbl != nullptr;
 }
 
 void gp_table_remove(struct gp_table *table, void *item)

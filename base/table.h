@@ -2,7 +2,6 @@
  * gp_table_entry and holds its own key. Zero is an empty table. Iteration is in insertion order. */
 #pragma once
 
-#include <stdbool.h>
 #include <stddef.h>
 
 #define HASH_NONFATAL_OOM 1

@@ -13,8 +13,8 @@ bool gp_thread_start(pthread_t *thread, const char *name, void *(*run)(void *), 
     sigdelset(&all, SIGBUS); /* a fault that is blocked kills without calling its handler */
     sigdelset(&all, SIGSEGV);
     pthread_sigmask(SIG_SETMASK, &all, &before);
-    int cause = pthread_create(thread, NULL, run, argument);
-    pthread_sigmask(SIG_SETMASK, &before, NULL);
+    int cause = pthread_create(thread, nullptr, run, argument);
+    pthread_sigmask(SIG_SETMASK, &before, nullptr);
     if (cause)
         return gp_fail(error, GP_ERROR_SYSTEM, "cannot start a thread: %s", strerror(cause));
     pthread_setname_np(*thread, name);

@@ -21,14 +21,14 @@ void *gp_read_whole_file(const char *folder, const char *name, size_t *size)
 {
     int file = open_in(folder, name, O_RDONLY);
     if (file < 0)
-        return NULL;
+        return nullptr;
     struct stat status;
-    char *bytes = fstat(file, &status) ? NULL : malloc(status.st_size + 1);
+    char *bytes = fstat(file, &status) ? nullptr : malloc(status.st_size + 1);
     ssize_t count = bytes ? read(file, bytes, status.st_size) : -1;
     close(file);
     if (count < 0) {
         free(bytes);
-        return NULL;
+        return nullptr;
     }
     bytes[count] = '\0';
     *size = count;

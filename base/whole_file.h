@@ -1,7 +1,6 @@
 /* Small files of our own, by folder and name. On failure errno has the cause. */
 #pragma once
 
-#include <stdbool.h>
 #include <stddef.h>
 
 /* The contents and a NUL, which the caller frees; or NULL. */

@@ -14,11 +14,11 @@ struct bench {
 
 static gp_machine *load(struct bench *bench)
 {
-    gp_machine *machine = gp_machine_create(NULL, &bench->error);
+    gp_machine *machine = gp_machine_create(nullptr, &bench->error);
     if (machine && gp_machine_load_program(machine, &bench->program, &bench->error))
         return machine;
     gp_machine_destroy(machine);
-    return NULL;
+    return nullptr;
 }
 
 static bool create_load_destroy(struct bench *bench)
@@ -42,7 +42,7 @@ static bool name_code(struct bench *bench)
 
 static bool call(struct bench *bench)
 {
-    gp_number arguments[2] = {0}, result;
+    gp_number arguments[2] = {}, result;
     gp_outcome outcome;
     return gp_machine_call(bench->machine, bench->function, &(gp_prototype){.count = 2}, arguments,
                            &result, &outcome, &bench->error) &&
@@ -57,7 +57,7 @@ static bool read_register(struct bench *bench)
 
 static bool write_and_read_4_KiB(struct bench *bench)
 {
-    char bytes[4096] = {0};
+    char bytes[4096] = {};
     return gp_machine_write(bench->machine, bench->page, bytes, sizeof bytes, &bench->error) &&
            gp_machine_read(bench->machine, bench->page, bytes, sizeof bytes, &bench->error);
 }
@@ -73,9 +73,9 @@ static bool sample_one_call(struct bench *bench)
 {
     gp_sampler *sampler =
         gp_sampler_create(bench->machine, &(gp_sampler_options){.period = 1}, &bench->error);
-    gp_recording *recording = sampler ? gp_sampler_start(sampler, &bench->error) : NULL;
+    gp_recording *recording = sampler ? gp_sampler_start(sampler, &bench->error) : nullptr;
     gp_profile *profile =
-        recording && call(bench) ? gp_sampler_stop(recording, &bench->error) : NULL;
+        recording && call(bench) ? gp_sampler_stop(recording, &bench->error) : nullptr;
     gp_sampler_destroy(sampler);
     gp_profile_destroy(profile);
     return profile;
@@ -83,8 +83,9 @@ static bool sample_one_call(struct bench *bench)
 
 static bool count_one_call(struct bench *bench)
 {
-    gp_counter *counter = gp_counter_start(bench->machine, NULL, &bench->error);
-    gp_profile *profile = counter && call(bench) ? gp_counter_stop(counter, &bench->error) : NULL;
+    gp_counter *counter = gp_counter_start(bench->machine, nullptr, &bench->error);
+    gp_profile *profile =
+        counter && call(bench) ? gp_counter_stop(counter, &bench->error) : nullptr;
     gp_profile_destroy(profile);
     return profile;
 }
@@ -106,10 +107,7 @@ static bool repeat(struct bench *bench, bool (*step)(struct bench *), unsigned r
     return true;
 }
 
-#define STEP(name, rounds)                                                                         \
-    {                                                                                              \
-#name, name, rounds                                                                        \
-    }
+#define STEP(name, rounds) {#name, name, rounds}
 
 static const struct {
     const char *name;

@@ -50,7 +50,7 @@ static double best_time_for_a_frame(size_t (*walk)(void *context), void *context
     return best;
 }
 
-__attribute__((noinline)) static double time_host_at_depth(size_t depth)
+[[gnu::noinline]] static double time_host_at_depth(size_t depth)
 {
     static void *frames[MOST_FRAMES];
     volatile double time =

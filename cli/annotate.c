@@ -32,9 +32,9 @@ static error_t parse_option(int key, char *argument, struct argp_state *state)
 }
 
 static const struct argp_option annotate_options[] = {
-    {"source", 's', NULL, 0, "Cost by source line, with no instructions", 0},
-    {"all", 'a', NULL, 0, "Also show long stretches that have no cost", 0},
-    {0},
+    {"source", 's', nullptr, 0, "Cost by source line, with no instructions", 0},
+    {"all", 'a', nullptr, 0, "Also show long stretches that have no cost", 0},
+    {},
 };
 
 static const struct argp annotate_argp = {
@@ -51,7 +51,7 @@ static const struct argp annotate_argp = {
 
 static int annotate_main(int argc, char **argv)
 {
-    struct arguments arguments = {0};
+    struct arguments arguments = {};
     parse_arguments(&annotate_argp, argc, argv, &arguments);
     gp_annotate_options *options = &arguments.options;
     struct destination *destination = &arguments.destination;

@@ -8,9 +8,8 @@
 
 enum { LONGEST_NUMBER = 64 };
 
-static error_t parse_help(int key, char *argument, struct argp_state *state)
+static error_t parse_help(int key, char *, struct argp_state *state)
 {
-    (void)argument;
     if (key == ARGP_KEY_INIT)
         state->child_inputs[0] = state->input;
     else if (key == 'h')
@@ -22,10 +21,10 @@ static error_t parse_help(int key, char *argument, struct argp_state *state)
 
 void parse_arguments(const struct argp *argp, int argc, char **argv, void *input)
 {
-    static const struct argp_option options[] = {{.key = 'h', .flags = OPTION_HIDDEN}, {0}};
-    const struct argp_child children[] = {{.argp = argp}, {0}};
+    static const struct argp_option options[] = {{.key = 'h', .flags = OPTION_HIDDEN}, {}};
+    const struct argp_child children[] = {{.argp = argp}, {}};
     const struct argp with_help = {.options = options, .parser = parse_help, .children = children};
-    error_t error = argp_parse(&with_help, argc, argv, ARGP_IN_ORDER, NULL, input);
+    error_t error = argp_parse(&with_help, argc, argv, ARGP_IN_ORDER, nullptr, input);
     if (error)
         fail("%s", strerror(error));
 }
@@ -40,11 +39,11 @@ static const char *read_prefix(const char *text, char plain[LONGEST_NUMBER], lon
             plain[length++] = *text;
     plain[length] = '\0';
     if (*text || !(isdigit((unsigned char)plain[0]) || plain[0] == '.'))
-        return NULL;
+        return nullptr;
     char *rest;
     errno = 0;
     *value = strtold(plain, &rest);
-    return errno || rest == plain ? NULL : rest;
+    return errno || rest == plain ? nullptr : rest;
 }
 
 bool read_number(const char *text, uint64_t *value)
@@ -101,7 +100,7 @@ double parse_real(const char *option, const char *text, const char *unit)
 
 char *describe_choices(const char *const *choices, const char *remark)
 {
-    char *text = NULL;
+    char *text = nullptr;
     size_t size;
     FILE *stream = allocated(open_memstream(&text, &size));
     for (unsigned i = 0; choices[i]; i++) {
@@ -119,7 +118,7 @@ unsigned parse_choice(const char *option, const char *text, const char *const *c
     for (unsigned i = 0; choices[i]; i++)
         if (strcasecmp(text, choices[i]) == 0)
             return i;
-    char *list = describe_choices(choices, NULL);
+    char *list = describe_choices(choices, nullptr);
     say("%s takes %s, not '%s'", option, list, text);
     free(list);
     exit(argp_err_exit_status);
@@ -129,7 +128,7 @@ gp_walker_choice parse_walker(const char *text)
 {
     static const char *const names[] = {
         [GP_WALKER_AUTO] = "auto",   [GP_WALKER_FP] = "fp",     [GP_WALKER_CFI] = "cfi",
-        [GP_WALKER_EXIDX] = "exidx", [GP_WALKER_CODE] = "code", NULL,
+        [GP_WALKER_EXIDX] = "exidx", [GP_WALKER_CODE] = "code", nullptr,
     };
     return parse_choice("--walker", text, names);
 }

@@ -16,11 +16,11 @@ static const struct argp_option options[] = {
      "int, uint, int64, uint64, pointer, str, float, double or void; by default as the debug "
      "information says, else int",
      0},
-    {0},
+    {},
 };
 
 static const char *const result_names[] = {"int", "uint",  "int64",  "uint64", "pointer",
-                                           "str", "float", "double", "void",   NULL};
+                                           "str", "float", "double", "void",   nullptr};
 static const struct {
     gp_type type;
     gp_result_kind kind;
@@ -64,7 +64,7 @@ static char *next_word(char **rest, bool *is_quoted)
             *to++ = *from;
         }
     }
-    *rest = *from ? from + 1 : NULL;
+    *rest = *from ? from + 1 : nullptr;
     *to = '\0';
     return word;
 }
@@ -84,7 +84,7 @@ static uint64_t give_bytes(gp_machine *machine, const void *bytes, size_t size)
 
 static uint64_t give_file(gp_machine *machine, const char *path, size_t *size)
 {
-    char *bytes = NULL, piece[BUFSIZ];
+    char *bytes = nullptr, piece[BUFSIZ];
     FILE *file = fopen(path, "rb"), *copy = allocated(open_memstream(&bytes, size));
     size_t total = 0;
     for (size_t count; file && total <= LARGEST_BUFFER && (count = fread(piece, 1, BUFSIZ, file));)
@@ -131,7 +131,8 @@ static gp_type read_argument(gp_machine *machine, char **rest, size_t *size, gp_
     else if (!is_quoted && *word == '@')
         value->word = give_file(machine, word + 1, size);
     else if (!is_quoted && strncmp(word, zeros, strlen(zeros)) == 0)
-        value->word = give_bytes(machine, NULL, *size = parse_number(zeros, word + strlen(zeros)));
+        value->word =
+            give_bytes(machine, nullptr, *size = parse_number(zeros, word + strlen(zeros)));
     else
         value->word = give_bytes(machine, word, *size = strlen(word));
     return GP_TYPE_WORD;
@@ -161,7 +162,7 @@ void prepare_call(struct call *call, gp_machine *machine, const char *path)
     gp_error error;
     gp_callee *callee = &call->callee;
     char *rest = call->text;
-    if (!gp_machine_find_callee(machine, path, next_word(&rest, &(bool){0}), callee, &error))
+    if (!gp_machine_find_callee(machine, path, next_word(&rest, &(bool){}), callee, &error))
         fail("%s", error.message);
     gp_prototype given = {.result = callee->prototype.result};
     for (size_t size = 0; rest; given.count++) {
@@ -189,7 +190,7 @@ static void print_text(gp_machine *machine, uint64_t address)
     char text[1 << 16];
     size_t length = 0;
     while (length + 1 < sizeof text &&
-           gp_machine_read(machine, address + length, text + length, 1, NULL) && text[length])
+           gp_machine_read(machine, address + length, text + length, 1, nullptr) && text[length])
         length++;
     text[length] = '\0';
     putchar('"');
@@ -203,7 +204,7 @@ static void print_real(double value, gp_type type)
     char text[32];
     for (int digits = 6; digits <= 17; digits++) {
         snprintf(text, sizeof text, "%.*g", digits, value);
-        if ((type == GP_TYPE_FLOAT ? strtof(text, NULL) : strtod(text, NULL)) == value)
+        if ((type == GP_TYPE_FLOAT ? strtof(text, nullptr) : strtod(text, nullptr)) == value)
             break;
     }
     puts(text);
@@ -227,11 +228,11 @@ void finish_call(const struct call *call, gp_machine *machine)
     uint64_t flush;
     fflush(stdout);
     /* picolibc's fflush() does not take NULL, but its console has no buffer either. */
-    if (gp_machine_find_function(machine, "_IO_flush_all", &flush, NULL) ||
-        (gp_machine_find_function(machine, "_fflush_r", &flush, NULL) &&
-         gp_machine_find_function(machine, "fflush", &flush, NULL)))
-        gp_machine_call(machine, flush, &(gp_prototype){.count = 1}, &(gp_number){0}, NULL,
-                        &(gp_outcome){0}, NULL);
+    if (gp_machine_find_function(machine, "_IO_flush_all", &flush, nullptr) ||
+        (gp_machine_find_function(machine, "_fflush_r", &flush, nullptr) &&
+         gp_machine_find_function(machine, "fflush", &flush, nullptr)))
+        gp_machine_call(machine, flush, &(gp_prototype){.count = 1}, &(gp_number){}, nullptr,
+                        &(gp_outcome){}, nullptr);
     if (is_real(callee->prototype.result))
         print_real(call->result.real, callee->prototype.result);
     else if (callee->result == GP_RESULT_TEXT && call->result.word)

@@ -49,9 +49,9 @@ void write_manual(void);
 
 /* ---- Messages: one line on stderr, with any control characters in it escaped. ---- */
 
-__attribute__((format(printf, 1, 2))) void say(const char *format, ...);
+[[gnu::format(printf, 1, 2)]] void say(const char *format, ...);
 /* Says it, and exits with the command's failure status. */
-__attribute__((format(printf, 1, 2), noreturn)) void fail(const char *format, ...);
+[[gnu::format(printf, 1, 2), noreturn]] void fail(const char *format, ...);
 /* Returns the pointer, or fails if it is NULL. */
 void *allocated(void *pointer);
 

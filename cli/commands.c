@@ -3,9 +3,9 @@
 #include <string.h>
 
 const struct command *const commands[] = {
-    &run_command,   &record_command, &report_command, &annotate_command, &diff_command,
-    &merge_command, &verify_command, &trace_command,  &explain_command,  &translate_command,
-    NULL,
+    &run_command,     &record_command,    &report_command, &annotate_command,
+    &diff_command,    &merge_command,     &verify_command, &trace_command,
+    &explain_command, &translate_command, nullptr,
 };
 
 const struct command *find_command(const char *name)
@@ -18,6 +18,6 @@ const struct command *find_command(const char *name)
 
 char *help_text(const struct argp *argp, int key, const char *text)
 {
-    char *filtered = argp->help_filter ? argp->help_filter(key, text, NULL) : (char *)text;
+    char *filtered = argp->help_filter ? argp->help_filter(key, text, nullptr) : (char *)text;
     return filtered == text ? allocated(strdup(text)) : filtered;
 }

@@ -34,11 +34,11 @@ struct found {
 static void offer_choices(struct found found, const char *typed)
 {
     char *text = help_text(found.argp, found.option->key, found.option->doc);
-    char *rest = islower((unsigned char)*text) ? text : NULL;
+    char *rest = islower((unsigned char)*text) ? text : nullptr;
     text[strcspn(text, ";")] = '\0';
     for (const char *word; (word = strsep(&rest, ", "));)
         if (isalnum((unsigned char)*word) && strcmp(word, "or") != 0)
-            offer(typed, "", word, NULL);
+            offer(typed, "", word, nullptr);
     free(text);
 }
 
@@ -56,7 +56,7 @@ static struct found find_option(const struct argp *argp, const char *word)
     for (const struct argp_option *option = argp->options; option && option->name; option++)
         if (is_named(option, word))
             return (struct found){argp, option};
-    struct found found = {0};
+    struct found found = {};
     for (const struct argp_child *child = argp->children; child && child->argp && !found.option;
          child++)
         found = find_option(child->argp, word);
@@ -75,7 +75,7 @@ static void complete_command(const struct argp *argp, char **word, char **last)
         bool is_option = **word == '-';
         if (strcmp(*word, "--") == 0 || (!is_option && strstr(argp->args_doc, GUEST_USAGE)))
             return;
-        struct found found = is_option ? find_option(argp, *word) : (struct found){0};
+        struct found found = is_option ? find_option(argp, *word) : (struct found){};
         if (takes_next_word(found.option, *word) && ++word == last) {
             offer_choices(found, typed);
             return;
@@ -94,7 +94,7 @@ static void complete_command(const struct argp *argp, char **word, char **last)
 
 void complete(int count, char **words)
 {
-    const struct command *named = count > 1 ? find_command(words[0]) : NULL;
+    const struct command *named = count > 1 ? find_command(words[0]) : nullptr;
     if (named)
         complete_command(named->argp, words + 1, words + count - 1);
     bool wants_command = count == 1 || (count == 2 && strcmp(words[0], "help") == 0);

@@ -11,7 +11,7 @@ enum { USUAL_WIDTH = 80, WIDEST = 10000 };
 static const char *variable(const char *name)
 {
     const char *value = getenv(name);
-    return value && *value ? value : NULL;
+    return value && *value ? value : nullptr;
 }
 
 static bool speaks_utf8(void)
@@ -26,9 +26,9 @@ static bool speaks_utf8(void)
 
 gp_text_style style_of(FILE *stream)
 {
-    gp_text_style style = {.color = variable("FORCE_COLOR") != NULL};
+    gp_text_style style = {.color = variable("FORCE_COLOR") != nullptr};
     if (isatty(fileno(stream))) {
-        struct winsize size = {0};
+        struct winsize size = {};
         uint64_t columns = 0;
         ioctl(fileno(stream), TIOCGWINSZ, &size);
         if (!variable("COLUMNS") || !read_number(variable("COLUMNS"), &columns) || columns > WIDEST)
@@ -46,9 +46,9 @@ static bool holds_profile(const char *path)
     struct stat status;
     if (stat(path, &status) != 0 || !S_ISREG(status.st_mode))
         return false;
-    gp_profile *profile = gp_profile_load(path, NULL);
+    gp_profile *profile = gp_profile_load(path, nullptr);
     gp_profile_destroy(profile);
-    return profile != NULL;
+    return profile != nullptr;
 }
 
 static void spare_profile(const char *path)

@@ -18,7 +18,7 @@ static gp_gate parse_gate(char *text)
     char *equals = strrchr(text, '=');
     if (equals)
         *equals = '\0';
-    return (gp_gate){equals ? text : NULL,
+    return (gp_gate){equals ? text : nullptr,
                      parse_real("--fail-above", equals ? equals + 1 : text, "%")};
 }
 
@@ -27,7 +27,7 @@ static error_t parse_option(int key, char *argument, struct argp_state *state)
     static const char *const metrics[] = {[GP_METRIC_INSTRUCTIONS] = "instructions",
                                           [GP_METRIC_SIZE] = "size",
                                           [GP_METRIC_STACK] = "stack",
-                                          NULL};
+                                          nullptr};
     struct arguments *arguments = state->input;
     gp_diff_options *options = &arguments->options;
     switch (key) {
@@ -57,9 +57,8 @@ static error_t parse_option(int key, char *argument, struct argp_state *state)
     }
 }
 
-static char *filter_help(int key, const char *text, void *input)
+static char *filter_help(int key, const char *text, void *)
 {
-    (void)input;
     return describe_formats(gp_diff_format, key, text);
 }
 
@@ -69,7 +68,7 @@ static const struct argp_option diff_options[] = {
      "Status 1 if the total, or a function with its callees, grew by more; may be repeated", 0},
     {"format", 'f', "FORMAT", 0, "by default what OUT's ending asks for, else text", 0},
     {"limit", 'n', "N", 0, "List N changes in a table, or all for 0 (default: 30)", 0},
-    {0},
+    {},
 };
 
 static const struct argp diff_argp = {

@@ -15,7 +15,7 @@ static const struct argp_option options[] = {
     {"output", 'o', "FILE", 0, "Write here instead of to standard output", 0},
     {"format", KEY_FORMAT, "FORMAT", 0,
      "text or html; the second is the default if FILE ends in .html", 0},
-    {0},
+    {},
 };
 
 struct request {
@@ -68,10 +68,10 @@ static const struct argp explain_argp = {
 static gp_explain_format choose_format(const struct request *request)
 {
     static const char *const formats[] = {
-        [GP_EXPLAIN_TEXT] = "text", [GP_EXPLAIN_HTML] = "html", NULL};
+        [GP_EXPLAIN_TEXT] = "text", [GP_EXPLAIN_HTML] = "html", nullptr};
     if (request->format)
         return parse_choice("--format", request->format, formats);
-    const char *extension = request->path ? strrchr(request->path, '.') : NULL;
+    const char *extension = request->path ? strrchr(request->path, '.') : nullptr;
     return extension && strncasecmp(extension, ".htm", strlen(".htm")) == 0 ? GP_EXPLAIN_HTML
                                                                             : GP_EXPLAIN_TEXT;
 }
@@ -88,7 +88,7 @@ static void write_explanation(const gp_explainer *explainer, gp_explain_format f
 
 static int explain_main(int argc, char **argv)
 {
-    struct request request = {0};
+    struct request request = {};
     struct guest *guest = &request.guest;
     gp_error error;
     parse_arguments(&explain_argp, argc, argv, &request);

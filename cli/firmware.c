@@ -27,14 +27,14 @@ static const struct argp_option options[] = {
     {"symbols", KEY_SYMBOLS, "FILE", 0, "Take names from this ELF file, or this output of nm", 0},
     {"register", KEY_REGISTER, "NAME=VALUE", 0, "Start with this value in a register", 0},
     {"show", KEY_SHOW, "NAME[,NAME...]", 0, "Print these registers at the end", 0},
-    {"bare", KEY_BARE, NULL, 0,
+    {"bare", KEY_BARE, nullptr, 0,
      "Run an ELF file with no operating system, even if it looks like a Linux program", 0},
     {"cpu", KEY_CPU, "NAME", 0, "by default as the ELF file says", 0},
     {"memory", KEY_MEMORY, "ADDR:SIZE", 0, "Add RAM", 0},
     {"constant", KEY_CONSTANT, "ADDR:SIZE[=VALUE]", 0,
      "Each 32 bits of this range read as VALUE (default: 0), and writes are ignored", 0},
     {"console", KEY_CONSOLE, "ADDR", 0, "Print each byte that is written to this address", 0},
-    {0},
+    {},
 };
 
 /* It may be negative. */
@@ -54,7 +54,7 @@ static uint64_t parse_size(const char *option, const char *text)
 
 static void add_area(gp_area **areas, const char *option, char *text, bool takes_value)
 {
-    char *size = strchr(text, ':'), *value = takes_value && size ? strchr(size, '=') : NULL;
+    char *size = strchr(text, ':'), *value = takes_value && size ? strchr(size, '=') : nullptr;
     if (!size)
         fail("%s takes ADDR:SIZE, such as 0x20000000:64K, not '%s'", option, text);
     *size++ = '\0';
@@ -68,7 +68,7 @@ static void add_area(gp_area **areas, const char *option, char *text, bool takes
         count++;
     *areas = allocated(reallocarray(*areas, count + 2, sizeof **areas));
     (*areas)[count] = (gp_area){parse_number(option, text), parse_size(option, size), word};
-    (*areas)[count + 1] = (gp_area){0};
+    (*areas)[count + 1] = (gp_area){};
 }
 
 static void add_register(gp_register_value **registers, char *text)
@@ -82,7 +82,7 @@ static void add_register(gp_register_value **registers, char *text)
         count++;
     *registers = allocated(reallocarray(*registers, count + 2, sizeof **registers));
     (*registers)[count] = (gp_register_value){text, parse_value("--register", value)};
-    (*registers)[count + 1] = (gp_register_value){0};
+    (*registers)[count + 1] = (gp_register_value){};
 }
 
 static error_t parse_option(int key, char *argument, struct argp_state *state)
@@ -135,10 +135,9 @@ static error_t parse_option(int key, char *argument, struct argp_state *state)
     return 0;
 }
 
-static char *filter_help(int key, const char *text, void *input)
+static char *filter_help(int key, const char *text, void *)
 {
-    (void)input;
-    const char *names[MOST_CHOICES + 1] = {0};
+    const char *names[MOST_CHOICES + 1] = {};
     for (size_t i = 0; i < MOST_CHOICES; i++)
         names[i] = gp_cpu_name(i);
     return key == KEY_RAW || key == KEY_CPU ? describe_choices(names, text) : (char *)text;
@@ -149,7 +148,7 @@ const struct argp firmware_argp = {
 
 static void read_shown(const struct firmware *firmware, gp_machine *machine, bool prints)
 {
-    char *names = firmware->shown ? allocated(strdup(firmware->shown)) : NULL, *rest = names;
+    char *names = firmware->shown ? allocated(strdup(firmware->shown)) : nullptr, *rest = names;
     for (const char *name; (name = strsep(&rest, ","));) {
         gp_error error;
         uint64_t value;

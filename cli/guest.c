@@ -28,7 +28,7 @@ static char **make_environment(const struct guest *guest)
     return variables;
 }
 
-__attribute__((noreturn)) static void fail_to_load(const gp_error *error)
+[[noreturn]] static void fail_to_load(const gp_error *error)
 {
     /* Commands with a verdict of their own have one status for all bad input. */
     if (argp_err_exit_status == STATUS_FAILED && error->code == GP_ERROR_NOT_FOUND)
@@ -61,7 +61,7 @@ static void start_up(struct guest *guest)
     }
     prepare_call(&guest->call, guest->machine, guest->program.path);
     guest->start_up_count = gp_machine_instructions(guest->machine);
-    guest->outcome = (gp_outcome){0};
+    guest->outcome = (gp_outcome){};
 }
 
 /* Counters and tables are reached at random, so small pages cost many faults and TLB misses. */
@@ -198,7 +198,7 @@ void close_guest(struct guest *guest)
 {
     if (guest->outcome.end == GP_END_EXEC) {
         gp_error error;
-        fflush(NULL);
+        fflush(nullptr);
         gp_machine_exec(guest->machine, &error);
         say("%s", error.message);
         _exit(STATUS_CANNOT_RUN);

@@ -17,19 +17,19 @@ static const struct argp_option options[] = {
     {"sysroot", 'L', "DIR", 0,
      "Look absolute paths up here first (default: $QEMU_LD_PREFIX, else the cross toolchain's)", 0},
     {"env", 'E', "NAME=VALUE", 0, "Set a variable for the guest", 0},
-    {"deterministic", KEY_DETERMINISTIC, NULL, 0,
+    {"deterministic", KEY_DETERMINISTIC, nullptr, 0,
      "Give the guest a virtual clock, seeded entropy, fixed process ids and only --env variables",
      0},
     {"engine", KEY_ENGINE, "ENGINE", 0,
      "auto (default) or unicorn; the first also uses translated code", 0},
-    {"engine-stats", KEY_ENGINE_STATS, NULL, 0,
+    {"engine-stats", KEY_ENGINE_STATS, nullptr, 0,
      "At the end, show the share that ran as translated code, and where that left for Unicorn", 0},
     {"max-instructions", KEY_MAX_INSTRUCTIONS, "N", 0, "Stop after N instructions, with status 124",
      0},
     {"until", KEY_UNTIL, "FUNCTION[:N]", 0, "Stop at its first (Nth) entry, with status 0", 0},
     {"timeout", KEY_TIMEOUT, "SECONDS", 0, "Stop after this long, with status 124", 0},
-    {"strace", KEY_STRACE, NULL, 0, "Show each system call and signal on stderr", 0},
-    {0},
+    {"strace", KEY_STRACE, nullptr, 0, "Show each system call and signal on stderr", 0},
+    {},
 };
 
 static void add_setting(struct guest *guest, char *setting)
@@ -41,16 +41,15 @@ static void add_setting(struct guest *guest, char *setting)
     guest->settings[guest->setting_count++] = setting;
 }
 
-static void show_system_call(void *context, const char *line)
+static void show_system_call(void *, const char *line)
 {
-    (void)context;
     fprintf(stderr, "%s\n", line);
 }
 
 static error_t parse_option(int key, char *argument, struct argp_state *state)
 {
     static const char *const engines[] = {
-        [GP_ENGINE_AUTO] = "auto", [GP_ENGINE_UNICORN] = "unicorn", NULL};
+        [GP_ENGINE_AUTO] = "auto", [GP_ENGINE_UNICORN] = "unicorn", nullptr};
     struct guest *guest = state->input;
     switch (key) {
     case ARGP_KEY_INIT:
@@ -105,9 +104,9 @@ static const struct argp guest_argp = {
     .children = (const struct argp_child[]){
         {.argp = &firmware_argp, .header = "Without an operating system:", .group = 2},
         {.argp = &call_argp, .header = "One function:", .group = 3},
-        {0}}};
+        {}}};
 
 const struct argp_child guest_children[] = {
     {.argp = &guest_argp, .header = "Guest options:", .group = 1},
-    {0},
+    {},
 };

@@ -23,9 +23,8 @@ static bool is_our_failure(int number, const siginfo_t *info)
     return of_failure && (info->si_code > 0 || info->si_code == SI_TKILL);
 }
 
-static void interrupt(int number, siginfo_t *info, void *context)
+static void interrupt(int number, siginfo_t *info, void *)
 {
-    (void)context;
     if (is_our_failure(number, info)) {
         signal(number, SIG_DFL);
         raise(number);
@@ -48,7 +47,7 @@ static const struct sigaction action = {.sa_sigaction = interrupt,
 
 void catch_abort(void)
 {
-    sigaction(SIGABRT, &action, NULL);
+    sigaction(SIGABRT, &action, nullptr);
 }
 
 /* The library has SIGSEGV, SIGBUS, SIGABRT and SIGPIPE; the terminal must be able to stop us. */
@@ -57,7 +56,7 @@ static void catch_signals(void)
     for (int number = 1; number < NSIG; number++)
         if (number != SIGSEGV && number != SIGBUS && number != SIGABRT && number != SIGPIPE &&
             number != SIGTTIN && number != SIGTTOU)
-            sigaction(number, &action, NULL);
+            sigaction(number, &action, nullptr);
 }
 
 static void start_timer(void)
@@ -65,7 +64,7 @@ static void start_timer(void)
     struct sigevent event = {.sigev_notify = SIGEV_SIGNAL, .sigev_signo = TIMEOUT_SIGNAL};
     timer_t timer;
     if (timer_create(CLOCK_MONOTONIC, &event, &timer) != 0 ||
-        timer_settime(timer, TIMER_ABSTIME, &deadline, NULL) != 0)
+        timer_settime(timer, TIMER_ABSTIME, &deadline, nullptr) != 0)
         fail("cannot set the timeout: %s", strerror(errno));
 }
 
@@ -76,7 +75,7 @@ static void set_timeout(double seconds)
     double end = fmin((double)now.tv_sec + (double)now.tv_nsec / NANOSECONDS + seconds, INT32_MAX);
     deadline.it_value = (struct timespec){(time_t)end, (long)((end - floor(end)) * NANOSECONDS)};
     start_timer();
-    pthread_atfork(NULL, NULL, start_timer);
+    pthread_atfork(nullptr, nullptr, start_timer);
 }
 
 void catch_interrupts(gp_machine *machine, double timeout)
@@ -94,7 +93,7 @@ int last_interrupt(void)
 
 void end_interrupts(void)
 {
-    running = NULL;
+    running = nullptr;
 }
 
 void die_of(int number)
@@ -104,6 +103,6 @@ void die_of(int number)
     sigaddset(&set, number);
     prctl(PR_SET_DUMPABLE, 0); /* a core would be ours, not the guest's */
     signal(number, SIG_DFL);
-    pthread_sigmask(SIG_UNBLOCK, &set, NULL);
+    pthread_sigmask(SIG_UNBLOCK, &set, nullptr);
     kill(getpid(), number);
 }

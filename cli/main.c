@@ -20,9 +20,8 @@ static void print_help(FILE *stream)
           stream);
 }
 
-static void print_version(FILE *stream, struct argp_state *state)
+static void print_version(FILE *stream, struct argp_state *)
 {
-    (void)state;
     gp_versions versions = gp_version();
     fprintf(stream, "guestprof %s\nUnicorn %u.%u.%u%s\nCapstone %u.%u\n", versions.guestprof,
             versions.unicorn[0], versions.unicorn[1], versions.unicorn[2],
@@ -58,7 +57,7 @@ int main(int argc, char **argv)
     }
     int status = STATUS_OK;
     if (is_request(argv[1], "version", 'V'))
-        print_version(stdout, NULL);
+        print_version(stdout, nullptr);
     else if (strcmp(argv[1], "--complete") == 0)
         complete(argc - 2, argv + 2);
     else if (strcmp(argv[1], "--roff") == 0)
@@ -66,7 +65,7 @@ int main(int argc, char **argv)
     else if (!is_request(argv[1], "help", 'h'))
         status = dispatch(argc - 1, argv + 1);
     else if (argc > 2)
-        status = dispatch(2, (char *[]){argv[2], "--help", NULL});
+        status = dispatch(2, (char *[]){argv[2], "--help", nullptr});
     else
         print_help(stdout);
     if (fflush(stdout) != 0)

@@ -107,7 +107,7 @@ static void put_command(const struct command *command, struct groups *groups)
 
 void write_manual(void)
 {
-    struct groups groups = {0};
+    struct groups groups = {};
     puts(".SH COMMANDS");
     for (size_t i = 0; commands[i]; i++)
         put_command(commands[i], &groups);

@@ -22,7 +22,7 @@ static error_t parse_option(int key, char *argument, struct argp_state *state)
 
 static const struct argp_option merge_options[] = {
     {"output", 'o', "OUT", 0, "Where to write the sum; it may be one of the FILEs", 0},
-    {0},
+    {},
 };
 
 static const struct argp merge_argp = {

@@ -5,7 +5,7 @@
 
 enum { LONGEST_MESSAGE = 4096 };
 
-__attribute__((format(printf, 1, 0))) static void say_list(const char *format, va_list arguments)
+[[gnu::format(printf, 1, 0)]] static void say_list(const char *format, va_list arguments)
 {
     char text[LONGEST_MESSAGE], escaped[LONGEST_MESSAGE];
     vsnprintf(text, sizeof text, format, arguments);

@@ -6,8 +6,8 @@
 
 void *shared_by_processes(size_t size)
 {
-    void *memory = mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
-    return allocated(memory == MAP_FAILED ? NULL : memory);
+    void *memory = mmap(nullptr, size, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
+    return allocated(memory == MAP_FAILED ? nullptr : memory);
 }
 
 bool found_by_some_process(const struct guest *guest, atomic_bool *shared, bool found,
@@ -29,5 +29,5 @@ char *path_for_process(const struct guest *guest, const char *path)
         return allocated(strdup(path));
     dot = dot && dot != name ? dot : strchr(name, '\0');
     return allocated(
-        asprintf(&made, "%.*s.%d%s", (int)(dot - path), path, getpid(), dot) < 0 ? NULL : made);
+        asprintf(&made, "%.*s.%d%s", (int)(dot - path), path, getpid(), dot) < 0 ? nullptr : made);
 }

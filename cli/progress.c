@@ -38,7 +38,7 @@ static void draw(uint64_t count, uint64_t in_last_beat)
              "guestprof: %u s, %.2f billion instructions%s, %.0f million a second",
              progress.beats / BEATS_A_SECOND, (double)count / 1e9, share,
              (double)in_last_beat * BEATS_A_SECOND / 1e6);
-    struct winsize size = {0};
+    struct winsize size = {};
     ioctl(STDERR_FILENO, TIOCGWINSZ, &size);
     fprintf(stderr, "\r%.*s\033[K\r", size.ws_col ? size.ws_col - 1 : (int)sizeof line, line);
     progress.shown = true;
@@ -75,9 +75,8 @@ static void *show_progress(void *unused)
     return unused;
 }
 
-void make_way_for_output(void *context, int descriptor, char last)
+void make_way_for_output(void *, int descriptor, char last)
 {
-    (void)context;
     if (descriptor > STDERR_FILENO || !progress.reaches_terminal[descriptor])
         return;
     pthread_mutex_lock(&progress.lock);
@@ -120,7 +119,7 @@ void start_progress(gp_machine *machine, uint64_t limit)
     sigfillset(&all);
     pthread_attr_init(&attributes);
     pthread_attr_setsigmask_np(&attributes, &all);
-    if (pthread_create(&progress.thread, &attributes, show_progress, NULL) == 0)
+    if (pthread_create(&progress.thread, &attributes, show_progress, nullptr) == 0)
         pthread_atfork(before_fork, after_fork, in_child);
     else
         progress.active = false;
@@ -136,5 +135,5 @@ void stop_progress(void)
     erase();
     pthread_cond_signal(&progress.stopping);
     pthread_mutex_unlock(&progress.lock);
-    pthread_join(progress.thread, NULL);
+    pthread_join(progress.thread, nullptr);
 }

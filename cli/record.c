@@ -19,17 +19,17 @@ static const struct argp_option options[] = {
     {"period", KEY_PERIOD, "N", 0,
      "Take one sample in N instructions, or microseconds (default: grows with the run)", 0},
     {"walker", KEY_WALKER, "WALKER", 0, WALKER_CHOICES, 0},
-    {"exact", KEY_EXACT, NULL, 0, "Count every instruction and call, instead of sampling", 0},
+    {"exact", KEY_EXACT, nullptr, 0, "Count every instruction and call, instead of sampling", 0},
     {"region", KEY_REGION, "NAME", 0,
      "Count exactly, but only inside this function, or this region that the guest marks", 0},
-    {"quiet", 'q', NULL, 0, "Show neither progress nor the top functions", 0},
-    {0},
+    {"quiet", 'q', nullptr, 0, "Show neither progress nor the top functions", 0},
+    {},
 };
 
 static error_t parse_option(int key, char *argument, struct argp_state *state)
 {
     static const char *const clocks[] = {
-        [GP_CLOCK_INSTRUCTIONS] = "instructions", [GP_CLOCK_TIME] = "time", NULL};
+        [GP_CLOCK_INSTRUCTIONS] = "instructions", [GP_CLOCK_TIME] = "time", nullptr};
     struct record *record = state->input;
     switch (key) {
     case ARGP_KEY_INIT:
@@ -51,7 +51,7 @@ static error_t parse_option(int key, char *argument, struct argp_state *state)
         return 0;
     case KEY_REGION:
         record->region = argument;
-        /* fall through */
+        [[fallthrough]];
     case KEY_EXACT:
         record->exact = true;
         return 0;
@@ -90,7 +90,7 @@ static void show_top(const struct record *record, const gp_profile *profile)
 static gp_profile *sample(struct record *record, int *status, gp_error *error)
 {
     gp_sampler *sampler = gp_sampler_create(record->guest.machine, &record->sampling, error);
-    gp_recording *recording = sampler ? gp_sampler_start(sampler, error) : NULL;
+    gp_recording *recording = sampler ? gp_sampler_start(sampler, error) : nullptr;
     if (!recording)
         fail("%s", error->message);
     *status = run_guest(&record->guest);
@@ -113,9 +113,8 @@ static gp_profile *count(struct record *record, int *status, gp_error *error)
     return gp_counter_stop(counter, error);
 }
 
-static void carry_on(int signal)
+static void carry_on(int)
 {
-    (void)signal;
 }
 
 static int record_main(int argc, char **argv)

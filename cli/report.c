@@ -20,7 +20,7 @@ static error_t parse_option(int key, char *argument, struct argp_state *state)
                                         [GP_SORT_TOTAL] = "total",
                                         [GP_SORT_CALLS] = "calls",
                                         [GP_SORT_NAME] = "name",
-                                        NULL};
+                                        nullptr};
     struct arguments *arguments = state->input;
     gp_report_options *options = &arguments->options;
     switch (key) {
@@ -56,9 +56,8 @@ static error_t parse_option(int key, char *argument, struct argp_state *state)
     }
 }
 
-static char *filter_help(int key, const char *text, void *input)
+static char *filter_help(int key, const char *text, void *)
 {
-    (void)input;
     return describe_formats(gp_report_format, key, text);
 }
 
@@ -67,8 +66,8 @@ static const struct argp_option report_options[] = {
     {"limit", 'n', "N", 0, "List N functions, or all for 0 (default: 30 on a terminal)", 0},
     {"sort", SORT, "KEY", 0, "self, total, calls or name", 0},
     {"min-percent", MIN_PERCENT, "PERCENT", 0, "Leave out smaller totals (tree: 0.1)", 0},
-    {"by-thread", BY_THREAD, NULL, 0, "Start each stack with its thread", 0},
-    {0},
+    {"by-thread", BY_THREAD, nullptr, 0, "Start each stack with its thread", 0},
+    {},
 };
 
 static const struct argp report_argp = {
@@ -86,7 +85,7 @@ static const struct argp report_argp = {
 
 static int report_main(int argc, char **argv)
 {
-    struct arguments arguments = {0};
+    struct arguments arguments = {};
     parse_arguments(&report_argp, argc, argv, &arguments);
     gp_report_options *options = &arguments.options;
     struct destination *destination = &arguments.destination;

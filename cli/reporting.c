@@ -29,7 +29,7 @@ static void name_formats(const gp_format *(*list)(size_t), const char **names)
 
 const gp_format *choose_format(const gp_format *(*list)(size_t), const char *name, const char *path)
 {
-    const char *names[MOST_CHOICES + 1] = {0};
+    const char *names[MOST_CHOICES + 1] = {};
     name_formats(list, names);
     if (name)
         return list(parse_choice("--format", name, names));
@@ -50,11 +50,11 @@ const gp_format *choose_format(const gp_format *(*list)(size_t), const char *nam
 
 char *describe_formats(const gp_format *(*list)(size_t), int key, const char *text)
 {
-    const char *names[MOST_CHOICES + 1] = {0};
+    const char *names[MOST_CHOICES + 1] = {};
     name_formats(list, names);
     if (key != ARGP_KEY_HELP_POST_DOC)
         return key == 'f' ? describe_choices(names, text) : (char *)text;
-    char *help = NULL;
+    char *help = nullptr;
     size_t size;
     FILE *stream = allocated(open_memstream(&help, &size));
     fputs("Formats, and the ending of OUT that asks for each:\n", stream);
@@ -77,7 +77,7 @@ static error_t parse_destination(int key, char *argument, struct argp_state *sta
 static const struct argp destination_argp = {
     .options =
         (const struct argp_option[]){
-            {"output", 'o', "OUT", 0, "Write to a file instead of standard output", 0}, {0}},
+            {"output", 'o', "OUT", 0, "Write to a file instead of standard output", 0}, {}},
     .parser = parse_destination,
 };
 
@@ -107,8 +107,8 @@ static const struct argp_option filter_options[] = {
     {"thread", THREAD, "PATTERN", 0, "Only this thread, by number or name", 0},
     {"state", STATE, "STATE", 0, "guest, gc, compiler, external, idle or other; only this VM state",
      0},
-    {"no-inlined", NO_INLINED, NULL, 0, "Count inlined code as the function it is in", 0},
-    {0},
+    {"no-inlined", NO_INLINED, nullptr, 0, "Count inlined code as the function it is in", 0},
+    {},
 };
 
 static const struct argp filter_argp = {.options = filter_options, .parser = parse_filter};
@@ -116,5 +116,5 @@ static const struct argp filter_argp = {.options = filter_options, .parser = par
 const struct argp_child reporting_children[] = {
     {.argp = &destination_argp},
     {.argp = &filter_argp, .header = "Selecting (a PATTERN is a name or a shell wildcard):"},
-    {0},
+    {},
 };

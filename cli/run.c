@@ -1,7 +1,7 @@
 #include "cli/guest.h"
 
 static const struct argp run_argp = {
-    .options = (const struct argp_option[]){{0}}, /* or argp would not hand the guest down */
+    .options = (const struct argp_option[]){{}}, /* or argp would not hand the guest down */
     .args_doc = GUEST_USAGE,
     .doc = "Runs a guest program, and nothing else. The file decides the target.\v"
            "Examples:\n"
@@ -14,7 +14,7 @@ static const struct argp run_argp = {
 
 static int run_main(int argc, char **argv)
 {
-    struct guest guest = {0};
+    struct guest guest = {};
     parse_arguments(&run_argp, argc, argv, &guest);
     load_guest(&guest);
     int status = run_guest(&guest);

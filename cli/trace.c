@@ -21,15 +21,15 @@ static const struct argp_option options[] = {
     {"output", 'o', "FILE", 0, "Write here instead of to standard error", 0},
     {"format", KEY_FORMAT, "FORMAT", 0,
      "text or chrome; the second is for Perfetto, and the default if FILE ends in .json", 0},
-    {"calls", KEY_CALLS, NULL, 0, "Show the nested calls (the default)", 0},
+    {"calls", KEY_CALLS, nullptr, 0, "Show the nested calls (the default)", 0},
     {"function", KEY_FUNCTION, "PATTERN", 0, "Show only these calls, and those within them", 0},
     {"hide", KEY_HIDE, "PATTERN", 0, "Leave out these calls, and those within them", 0},
     {"depth", KEY_DEPTH, "N", 0, "Show only N levels of calls", 0},
     {"probe", KEY_PROBE, "SPEC", 0,
      "Show arguments and results, as in 'open(str, hex)' or 'pow(double, double)->double'", 0},
-    {"transitions", KEY_TRANSITIONS, NULL, 0,
+    {"transitions", KEY_TRANSITIONS, nullptr, 0,
      "Show the changes of VM state and object kind that the guest reports", 0},
-    {0},
+    {},
 };
 
 struct list {
@@ -50,14 +50,14 @@ static const char *const *add(struct list *list, const char *item)
 {
     list->items = allocated(reallocarray(list->items, list->count + 2, sizeof item));
     list->items[list->count++] = item;
-    list->items[list->count] = NULL;
+    list->items[list->count] = nullptr;
     return list->items;
 }
 
 static void choose_defaults(struct request *request)
 {
     gp_trace_options *chosen = &request->options;
-    const char *extension = request->path ? strrchr(request->path, '.') : NULL;
+    const char *extension = request->path ? strrchr(request->path, '.') : nullptr;
     if (!request->has_format && extension && strcasecmp(extension, ".json") == 0)
         chosen->format = GP_TRACE_CHROME;
     chosen->calls |= chosen->functions || chosen->hidden || chosen->depth ||
@@ -67,7 +67,7 @@ static void choose_defaults(struct request *request)
 static error_t parse_option(int key, char *argument, struct argp_state *state)
 {
     static const char *const formats[] = {
-        [GP_TRACE_TEXT] = "text", [GP_TRACE_CHROME] = "chrome", NULL};
+        [GP_TRACE_TEXT] = "text", [GP_TRACE_CHROME] = "chrome", nullptr};
     struct request *request = state->input;
     gp_trace_options *chosen = &request->options;
     switch (key) {
@@ -124,7 +124,7 @@ static FILE *open_stream(void *context)
     struct request *request = context;
     if (request->stream)
         fclose(request->stream);
-    char *path = request->path ? path_for_process(&request->guest, request->path) : NULL;
+    char *path = request->path ? path_for_process(&request->guest, request->path) : nullptr;
     request->stream =
         path ? fopen(path, "we") : fdopen(fcntl(STDERR_FILENO, F_DUPFD_CLOEXEC, 0), "w");
     if (!request->stream)

@@ -35,12 +35,12 @@ static error_t parse_option(int key, char *argument, struct argp_state *state)
 static const struct argp translate_argp = {
     .options =
         (const struct argp_option[]){
-            {"sampled-only", KEY_SAMPLED_ONLY, NULL, 0,
+            {"sampled-only", KEY_SAMPLED_ONLY, nullptr, 0,
              "Leave out the translation for record --exact, which halves the time", 0},
             {"print-c", KEY_PRINT_C, "FUNCTION", 0,
              "After the run, print the C for what ran of this function, and compile nothing", 0},
             {"output", 'o', "FILE", 0, "Write that C here, apart from what the guest prints", 0},
-            {0}},
+            {}},
     .parser = parse_option,
     .args_doc = GUEST_USAGE,
     .doc = "Runs a guest once, and translates its hot code into the cache, so that later runs are "
@@ -56,12 +56,12 @@ static const struct argp translate_argp = {
 static int run_sampled(struct guest *guest)
 {
     gp_error error;
-    gp_sampler *sampler = gp_sampler_create(guest->machine, &(gp_sampler_options){0}, &error);
-    gp_recording *recording = sampler ? gp_sampler_start(sampler, &error) : NULL;
+    gp_sampler *sampler = gp_sampler_create(guest->machine, &(gp_sampler_options){}, &error);
+    gp_recording *recording = sampler ? gp_sampler_start(sampler, &error) : nullptr;
     if (!recording)
         fail("%s", error.message);
     int status = run_guest(guest);
-    gp_profile_destroy(gp_sampler_stop(recording, NULL));
+    gp_profile_destroy(gp_sampler_stop(recording, nullptr));
     gp_sampler_destroy(sampler);
     return status;
 }
@@ -78,7 +78,7 @@ static void print_c(struct translate *translate)
 
 static int translate_main(int argc, char **argv)
 {
-    struct translate translate = {0};
+    struct translate translate = {};
     struct guest *guest = &translate.guest;
     parse_arguments(&translate_argp, argc, argv, &translate);
     if (guest->options.engine == GP_ENGINE_UNICORN)

@@ -14,9 +14,8 @@ uint64_t split_occurrence(const char *option, char *text)
     return parse_count(option, colon + 1);
 }
 
-static void on_entry(void *context, const gp_probe_hit *hit)
+static void on_entry(void *context, const gp_probe_hit *)
 {
-    (void)hit;
     struct guest *guest = context;
     if (++guest->until.entries == guest->until.occurrence)
         gp_machine_stop(guest->machine);
@@ -42,7 +41,7 @@ bool finish_until(struct guest *guest)
         return true;
     bool found = gp_probe_found_code(until->probe, &error);
     gp_probe_destroy(until->probe);
-    until->probe = NULL;
+    until->probe = nullptr;
     if (found && until->entries < until->occurrence && !is_forked(guest))
         say("--until was not reached: %s was entered %" PRIu64 " time%s", until->function,
             until->entries, until->entries == 1 ? "" : "s");

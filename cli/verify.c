@@ -22,7 +22,7 @@ static const struct argp_option options[] = {
     {"json", KEY_OUTPUT + GP_VERIFY_JSON, "FILE", 0, "Also write all findings as JSON", 0},
     {"junit", KEY_OUTPUT + GP_VERIFY_JUNIT, "FILE", 0, "Also write them as JUnit XML", 0},
     {"write-sites", KEY_OUTPUT + GP_VERIFY_SITES, "FILE", 0, "Also list them, for --accept", 0},
-    {0},
+    {},
 };
 
 struct request {
@@ -139,7 +139,7 @@ static int judge(const struct request *request, const gp_verifier *verifier,
 
 static int verify_main(int argc, char **argv)
 {
-    struct request request = {0};
+    struct request request = {};
     struct guest *guest = &request.guest;
     gp_error error;
     parse_arguments(&verify_argp, argc, argv, &request);

@@ -93,7 +93,7 @@ bool gp_machine_write(gp_machine *machine, uint64_t address, const void *bytes, 
         return false;
     bool done = gp_memory_write(machine->memory, address, bytes, size);
     gp_machine_resume(machine, paused);
-    if (done || !gp_machine_pause_to_edit(machine, &paused, NULL))
+    if (done || !gp_machine_pause_to_edit(machine, &paused, nullptr))
         return done || fail_at(error, "write", address, size);
     done = gp_memory_patch(machine->memory, address, bytes, size);
     gp_machine_resume(machine, paused);
@@ -122,8 +122,8 @@ const struct gp_symbol *gp_region_function(const struct gp_region *region, const
                                            uint64_t *bias)
 {
     struct gp_symbols *symbols =
-        gp_region_image(region, bias) ? gp_file_symbols(region->file, NULL) : NULL;
-    return symbols ? gp_symbols_named(symbols, name, NULL) : NULL;
+        gp_region_image(region, bias) ? gp_file_symbols(region->file, nullptr) : nullptr;
+    return symbols ? gp_symbols_named(symbols, name, nullptr) : nullptr;
 }
 
 static bool find_in_region(const struct gp_region *region, const char *name, uint64_t *function)

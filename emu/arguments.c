@@ -10,9 +10,10 @@ struct gp_call_layout gp_call_layout_for(const struct gp_memory *memory, uint64_
     const struct gp_call_abi *abi = arch->call_abi;
     struct gp_call_layout layout = {.arch = arch, .cpu_state = cpu_state};
     const struct gp_region *region = gp_memory_region(memory, gp_code_location(arch, function));
-    struct gp_image *image = region && region->file ? gp_file_image(region->file, NULL) : NULL;
+    struct gp_image *image =
+        region && region->file ? gp_file_image(region->file, nullptr) : nullptr;
     if (image && abi->is_soft_float) {
-        uint8_t segment[GP_FLOAT_ABI_BYTES] = {0};
+        uint8_t segment[GP_FLOAT_ABI_BYTES] = {};
         if (abi->float_segment)
             gp_image_read_segment(image, abi->float_segment, segment, sizeof segment);
         layout.soft_float = abi->is_soft_float(gp_image_layout(image)->flags, segment);

@@ -3,8 +3,6 @@
 
 #include "arch/cpu.h"
 
-#include <stdbool.h>
-
 struct gp_beginning {
     uint64_t link;     /* where its first function returns to */
     bool entered_once; /* nothing calls that function, so a frame in it is the last */

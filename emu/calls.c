@@ -278,7 +278,7 @@ bool gp_machine_call(gp_machine *machine, uint64_t function, const gp_prototype 
         if (call.returned)
             outcome->end = GP_END_RETURNED;
         if (result)
-            *result = call.returned ? value : (gp_number){0};
+            *result = call.returned ? value : (gp_number){};
         /* A stop is meant for the outer run too. */
         if (call.returned ? call.stop_was_wanted : machine->running)
             gp_machine_stop(machine);

@@ -91,7 +91,7 @@ bool gp_apply_code_event(gp_machine *machine, const gp_code_event *event)
 {
     uint64_t address = gp_code_location(machine->arch, event->address);
     uint64_t target = gp_code_location(machine->arch, event->target);
-    struct gp_code_change change = {GP_CHANGE_DELETE, address, event->size, target, NULL};
+    struct gp_code_change change = {GP_CHANGE_DELETE, address, event->size, target, nullptr};
     switch (event->type) {
     case GP_CODE_CREATED:
         return gp_create_code(machine, (struct gp_code){.origin = GP_ORIGIN_GENERATED,

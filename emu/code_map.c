@@ -18,7 +18,7 @@ static size_t text_size(const char *text)
 static const void *keep(char **storage, const void *bytes, size_t size)
 {
     if (!bytes)
-        return NULL;
+        return nullptr;
     *storage += size;
     return memcpy(*storage - size, bytes, size);
 }
@@ -29,11 +29,11 @@ struct gp_code *gp_code_create(const struct gp_code *model)
     size_t source = text_size(model->source), bytes = model->bytes ? model->size : 0;
     struct gp_code *code = malloc(sizeof *code + name + kind + source + bytes);
     if (!code)
-        return NULL;
+        return nullptr;
     char *storage = (char *)(code + 1);
     *code = *model;
     atomic_init(&code->references, 1);
-    code->file = model->file ? gp_file_retain(model->file) : NULL;
+    code->file = model->file ? gp_file_retain(model->file) : nullptr;
     code->name = keep(&storage, model->name, name);
     code->kind = keep(&storage, model->kind, kind);
     code->source = keep(&storage, model->source, source);
@@ -115,7 +115,7 @@ static bool put_named(struct gp_code_map *map, struct entry model)
 static struct entry *starting_at(const struct gp_code_map *map, uint64_t address)
 {
     struct entry *entry = gp_ranges_find(&map->named, address);
-    return entry && entry->range.start == address ? entry : NULL;
+    return entry && entry->range.start == address ? entry : nullptr;
 }
 
 static void move(struct gp_code_map *map, struct entry *entry, uint64_t address)
@@ -186,7 +186,7 @@ void gp_code_map_clear(struct gp_code_map *map)
 static struct gp_code_point point_in(const struct entry *entry, uint64_t address)
 {
     if (!entry)
-        return (struct gp_code_point){NULL, address};
+        return (struct gp_code_point){nullptr, address};
     if (entry->alias)
         return (struct gp_code_point){entry->code, entry->code->mode};
     return (struct gp_code_point){entry->code, entry->offset + (address - entry->range.start)};

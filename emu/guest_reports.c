@@ -6,8 +6,8 @@
 
 enum { TEXT_SIZE = 4096, MOST_TEXTS = 3 };
 
-_Static_assert((int)GP_GUEST_GC == GP_STATE_GC && (int)GP_GUEST_OTHER == GP_STATE_OTHER,
-               "guest.h and guestprof.h number states alike");
+static_assert(+GP_GUEST_GC == GP_STATE_GC && +GP_GUEST_OTHER == GP_STATE_OTHER,
+              "guest.h and guestprof.h number states alike");
 
 struct message {
     uint64_t words[GP_GUEST_WORDS];

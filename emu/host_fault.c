@@ -6,7 +6,7 @@
 /* Signal actions belong to the process, so these cannot belong to a machine. */
 static pthread_mutex_t installing = PTHREAD_MUTEX_INITIALIZER;
 static struct sigaction earlier_actions[SIGSEGV + 1];
-static _Thread_local struct gp_fault_handler *current __attribute__((tls_model("initial-exec")));
+[[gnu::tls_model("initial-exec")]] static thread_local struct gp_fault_handler *current;
 
 /* In assembly so that the handler knows the one instruction that may fault, and where to go on. */
 __asm__(".pushsection .text\n"
@@ -29,7 +29,7 @@ static void pass_on(int signal, siginfo_t *fault, void *host)
 {
     const struct sigaction *earlier = &earlier_actions[signal];
     if (earlier->sa_handler == SIG_DFL || earlier->sa_handler == SIG_IGN) {
-        sigaction(signal, earlier, NULL);
+        sigaction(signal, earlier, nullptr);
         if (fault->si_code <= 0) /* sent, so returning would not bring it back */
             raise(signal);
     } else if (earlier->sa_flags & SA_SIGINFO) {
@@ -54,7 +54,7 @@ static void on_fault(int signal, siginfo_t *fault, void *context)
 static void take(int signal)
 {
     struct sigaction ours = {.sa_sigaction = on_fault, .sa_flags = SA_SIGINFO | SA_ONSTACK}, found;
-    sigaction(signal, NULL, &found);
+    sigaction(signal, nullptr, &found);
     if (found.sa_sigaction != on_fault)
         sigaction(signal, &ours, &earlier_actions[signal]);
 }

@@ -2,7 +2,6 @@
 #pragma once
 
 #include <signal.h>
-#include <stdbool.h>
 #include <ucontext.h>
 
 /* Returns whether it has dealt with the fault. It runs in a signal handler. */

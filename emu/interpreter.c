@@ -42,7 +42,7 @@ static bool evaluate(struct evaluation *evaluation, const struct gp_ir_op *op, s
 {
     struct value *values = evaluation->values;
     uint64_t a = values[op->a].halves[0], b = values[op->b].halves[0];
-    *result = (struct value){0};
+    *result = (struct value){};
     switch (op->code) {
     case GP_IR_CONSTANT:
     case GP_IR_ADDRESS:
@@ -84,7 +84,7 @@ bool gp_interpret(const struct gp_instruction *ir, const struct gp_bus *bus, str
     evaluation.before = &before;
     evaluation.after = cpu;
     evaluation.jumps = false;
-    evaluation.values[GP_IR_NONE] = (struct value){0};
+    evaluation.values[GP_IR_NONE] = (struct value){};
     if (ir->opaque)
         return false;
     for (gp_value i = 1; i < ir->op_count; i++) {

@@ -22,17 +22,17 @@ gp_machine *gp_machine_create(const gp_machine_options *options, gp_error *error
     gp_machine *machine = calloc(1, sizeof *machine);
     if (!machine) {
         gp_out_of_memory(error);
-        return NULL;
+        return nullptr;
     }
     if (!open_wake_descriptor(machine)) {
         gp_fail(error, GP_ERROR_SYSTEM, "cannot create an eventfd: %s", strerror(errno));
         free(machine);
-        return NULL;
+        return nullptr;
     }
     if (options)
         machine->options = *options;
-    pthread_mutex_init(&machine->world, NULL);
-    pthread_cond_init(&machine->visitors_left, NULL);
+    pthread_mutex_init(&machine->world, nullptr);
+    pthread_cond_init(&machine->visitors_left, nullptr);
     gp_code_events_attach(machine);
     return machine;
 }
@@ -42,9 +42,9 @@ static void discard_hardware(gp_machine *machine)
     gp_forget_bindings(machine);
     gp_engine_destroy(machine->engine);
     gp_memory_destroy(machine->memory);
-    machine->engine = NULL;
-    machine->memory = NULL;
-    machine->arch = NULL;
+    machine->engine = nullptr;
+    machine->memory = nullptr;
+    machine->arch = nullptr;
 }
 
 void gp_machine_destroy(gp_machine *machine)
@@ -53,7 +53,7 @@ void gp_machine_destroy(gp_machine *machine)
         return;
     if (machine->system)
         machine->system->destroy(machine->system);
-    machine->thread = NULL;
+    machine->thread = nullptr;
     if (machine->engine)
         gp_engine_forget_code(machine->engine, 0, UINT64_MAX);
     while (machine->observers) {
@@ -104,7 +104,7 @@ bool gp_machine_reset(gp_machine *machine, const struct gp_arch *arch, gp_error 
     discard_hardware(machine);
     machine->arch = arch;
     machine->memory = gp_memory_create(arch, error);
-    machine->engine = machine->memory ? gp_engine_create(machine, error) : NULL;
+    machine->engine = machine->memory ? gp_engine_create(machine, error) : nullptr;
     if (!machine->engine) {
         discard_hardware(machine);
         return false;
@@ -120,7 +120,7 @@ void gp_machine_observe(gp_machine *machine, struct gp_observer *observer)
     struct gp_observer **last = &machine->observers;
     while (*last)
         last = &(*last)->next;
-    observer->next = NULL;
+    observer->next = nullptr;
     *last = observer;
     if (!machine->engine)
         return;
@@ -171,7 +171,7 @@ bool gp_machine_run(gp_machine *machine, gp_outcome *outcome, gp_error *error)
     machine->visitors--; /* the guest's thread is no visitor */
     machine->running = true;
 
-    *outcome = (gp_outcome){0};
+    *outcome = (gp_outcome){};
     bool worked = machine->system->run(machine->system, outcome) && !machine->failure.code;
     if (machine->cut_short)
         *outcome = machine->cut_short_by;
@@ -219,7 +219,7 @@ uint64_t gp_machine_instructions(const gp_machine *machine)
 
 const char *gp_machine_target(const gp_machine *machine)
 {
-    return machine->arch ? machine->arch->name : NULL;
+    return machine->arch ? machine->arch->name : nullptr;
 }
 
 pid_t gp_machine_fork(gp_machine *machine)
@@ -231,7 +231,7 @@ pid_t gp_machine_fork(gp_machine *machine)
     if (child == 0) {
         /* Threads that were waiting to visit do not exist here. */
         machine->visitors = 0;
-        pthread_cond_init(&machine->visitors_left, NULL);
+        pthread_cond_init(&machine->visitors_left, nullptr);
         close(machine->wake_descriptor);
         if (!open_wake_descriptor(machine))
             gp_fail(&machine->failure, GP_ERROR_SYSTEM, "cannot create an eventfd after fork");

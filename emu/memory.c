@@ -23,7 +23,7 @@ enum { BYTES_KEPT_BACK = 64 << 20 };
 
 bool gp_host_has_room(uint64_t size)
 {
-    void *trial = mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    void *trial = mmap(nullptr, size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
     return trial != MAP_FAILED && munmap(trial, size) == 0;
 }
 
@@ -43,7 +43,7 @@ struct gp_memory *gp_memory_create(const struct gp_arch *arch, gp_error *error)
     struct gp_memory *memory = calloc(1, sizeof *memory);
     if (!memory) {
         gp_out_of_memory(error);
-        return NULL;
+        return nullptr;
     }
     gp_host_faults_install();
     struct rlimit data;
@@ -51,17 +51,17 @@ struct gp_memory *gp_memory_create(const struct gp_arch *arch, gp_error *error)
     memory->arch = arch;
     memory->fence = UINT64_MAX;
     memory->size = (UINT64_C(1) << arch->address_bits) - GP_ENGINE_RESERVE;
-    uint8_t *space = mmap(NULL, reservation_size(memory), PROT_NONE, RESERVED, -1, 0);
+    uint8_t *space = mmap(nullptr, reservation_size(memory), PROT_NONE, RESERVED, -1, 0);
     uint8_t *pages =
-        mmap(NULL, memory->size / GP_PAGE_SIZE, PROT_READ | PROT_WRITE, RESERVED, -1, 0);
-    memory->base = space == MAP_FAILED ? NULL : space + GUARD;
-    memory->pages = pages == MAP_FAILED ? NULL : pages;
+        mmap(nullptr, memory->size / GP_PAGE_SIZE, PROT_READ | PROT_WRITE, RESERVED, -1, 0);
+    memory->base = space == MAP_FAILED ? nullptr : space + GUARD;
+    memory->pages = pages == MAP_FAILED ? nullptr : pages;
     if (!memory->base || !memory->pages) {
         gp_fail(error, GP_ERROR_MEMORY,
                 "cannot reserve %d GiB of address space for the guest (is `ulimit -v` set?)",
                 1 << (arch->address_bits - 30));
         gp_memory_destroy(memory);
-        return NULL;
+        return nullptr;
     }
     return memory;
 }
@@ -119,9 +119,11 @@ void gp_memory_set_fence(struct gp_memory *memory, uint64_t address)
 
 const struct gp_image *gp_region_image(const struct gp_region *region, uint64_t *bias)
 {
-    const struct gp_image *image =
-        region->access & GP_EXECUTE && region->file ? gp_file_image(region->file, NULL) : NULL;
-    return image && gp_image_bias(image, region->offset, region->range.start, bias) ? image : NULL;
+    const struct gp_image *image = region->access & GP_EXECUTE && region->file
+                                       ? gp_file_image(region->file, nullptr)
+                                       : nullptr;
+    return image && gp_image_bias(image, region->offset, region->range.start, bias) ? image
+                                                                                    : nullptr;
 }
 
 const struct gp_region *gp_memory_region(const struct gp_memory *memory, uint64_t address)
@@ -192,8 +194,9 @@ static bool split_at(struct gp_memory *memory, uint64_t address)
     struct gp_region *lower = gp_ranges_find(&memory->regions, address);
     if (!lower || lower->range.start == address)
         return true;
-    struct gp_region *upper =
-        memory->host_mappings < MOST_PIECES ? copy_region(lower, address, lower->range.end) : NULL;
+    struct gp_region *upper = memory->host_mappings < MOST_PIECES
+                                  ? copy_region(lower, address, lower->range.end)
+                                  : nullptr;
     if (!upper) {
         errno = ENOMEM;
         return false;
@@ -214,7 +217,7 @@ static bool isolate(struct gp_memory *memory, uint64_t address, uint64_t size)
 static void join_at(struct gp_memory *memory, uint64_t address)
 {
     struct gp_region *lower = gp_ranges_before(&memory->regions, address);
-    struct gp_region *upper = lower ? gp_ranges_next(lower) : NULL;
+    struct gp_region *upper = lower ? gp_ranges_next(lower) : nullptr;
     if (!upper || lower->range.end != upper->range.start || lower->access != upper->access ||
         lower->shared || upper->shared || lower->label != upper->label ||
         lower->file != upper->file || lower->file_backed != upper->file_backed)
@@ -285,7 +288,7 @@ static bool map_on_host(struct gp_memory *memory, const struct gp_mapping *mappi
     }
     /* A file can refuse after MAP_FIXED has cleared the range, which would leave a hole in the
      * reservation for the host to fill with data of ours. So map it elsewhere first. */
-    void *pages = mmap(NULL, mapping->size, protection, flags, mapping->descriptor,
+    void *pages = mmap(nullptr, mapping->size, protection, flags, mapping->descriptor,
                        mapping->is_copy ? 0 : (off_t)mapping->offset);
     if (pages == MAP_FAILED)
         return false;
@@ -375,7 +378,7 @@ static bool remap_on_host(struct gp_memory *memory, uint64_t address, uint64_t s
                           uint64_t new_address, uint64_t new_size)
 {
     uint8_t *source = memory->base + address;
-    void *aside = mremap(source, size, size, MREMAP_MAYMOVE | MREMAP_DONTUNMAP, NULL);
+    void *aside = mremap(source, size, size, MREMAP_MAYMOVE | MREMAP_DONTUNMAP, nullptr);
     if (aside == MAP_FAILED)
         return false;
     if (move_on_host(aside, size, new_size, memory->base + new_address) != MAP_FAILED)

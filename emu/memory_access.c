@@ -34,7 +34,7 @@ uint64_t gp_memory_extent(const struct gp_memory *memory, uint64_t address, uint
 void *gp_memory_at(const struct gp_memory *memory, uint64_t address, uint64_t size, unsigned access)
 {
     if (gp_memory_extent(memory, address, size, access) < size)
-        return NULL;
+        return nullptr;
     return memory->base + (size ? address : 0);
 }
 
@@ -94,7 +94,7 @@ long gp_memory_read_string(const struct gp_memory *memory, uint64_t address, cha
                            size_t capacity)
 {
     uint64_t readable = gp_memory_extent(memory, address, capacity, GP_READ);
-    char *end = readable ? memccpy(text, memory->base + address, 0, readable) : NULL;
+    char *end = readable ? memccpy(text, memory->base + address, 0, readable) : nullptr;
     if (end)
         return end - text - 1;
     return readable < capacity ? -EFAULT : -ENAMETOOLONG;

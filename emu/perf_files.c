@@ -140,5 +140,5 @@ void gp_perf_files_free(struct gp_perf_files *files)
 {
     free(files->map);
     free(files->dump);
-    *files = (struct gp_perf_files){0};
+    *files = (struct gp_perf_files){};
 }

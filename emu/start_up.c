@@ -15,8 +15,8 @@
 
 static bool is_library(struct gp_file *file)
 {
-    struct gp_sections sections = {0};
-    bool library = gp_sections_open(&sections, file, NULL) && sections.layout->relocatable &&
+    struct gp_sections sections = {};
+    bool library = gp_sections_open(&sections, file, nullptr) && sections.layout->relocatable &&
                    !sections.layout->interpreter &&
                    !(gp_dynamic_value(&sections, DT_FLAGS_1) & DF_1_PIE);
     gp_sections_close(&sections);
@@ -27,19 +27,19 @@ static bool is_library(struct gp_file *file)
 static bool find_host(const struct gp_layout *layout, const char *sysroot, char path[PATH_MAX])
 {
     const struct gp_arch *arch = layout->arch;
-    const uint8_t no_segment[GP_FLOAT_ABI_BYTES] = {0};
+    const uint8_t no_segment[GP_FLOAT_ABI_BYTES] = {};
     bool is_soft = arch->linux_abi->other_triplet && arch->call_abi->is_soft_float &&
                    arch->call_abi->is_soft_float(layout->flags, no_segment);
     const char *triplet = is_soft ? arch->linux_abi->other_triplet : arch->triplet;
     char pattern[PATH_MAX];
     snprintf(pattern, sizeof pattern, "%s%s/{,usr/}lib{,/*-linux-*}/libc.so.6",
              sysroot ? "" : "/usr/", sysroot ? sysroot : triplet);
-    glob_t found = {0};
+    glob_t found = {};
     *path = '\0';
-    glob(pattern, GLOB_BRACE, NULL, &found);
+    glob(pattern, GLOB_BRACE, nullptr, &found);
     for (size_t i = 0; i < found.gl_pathc && !*path; i++) {
-        struct gp_file *file = gp_file_open(found.gl_pathv[i], "", NULL, NULL);
-        const struct gp_image *image = file ? gp_file_image(file, NULL) : NULL;
+        struct gp_file *file = gp_file_open(found.gl_pathv[i], "", nullptr, nullptr);
+        const struct gp_image *image = file ? gp_file_image(file, nullptr) : nullptr;
         if (image && gp_image_layout(image)->arch == arch)
             snprintf(path, PATH_MAX, "%s", found.gl_pathv[i]);
         gp_file_release(file);
@@ -52,7 +52,7 @@ static bool load_library(gp_machine *machine, const gp_program *program, struct 
                          gp_error *error)
 {
     char host[PATH_MAX], preload[sizeof "LD_PRELOAD=" + PATH_MAX];
-    if (!find_host(gp_image_layout(gp_file_image(library, NULL)), program->sysroot, host))
+    if (!find_host(gp_image_layout(gp_file_image(library, nullptr)), program->sysroot, host))
         return gp_fail(error, GP_ERROR_NOT_FOUND,
                        "%s: cannot find the libc.so.6 that would load it; name the directory that "
                        "has it with --sysroot",
@@ -81,7 +81,7 @@ static bool load_library(gp_machine *machine, const gp_program *program, struct 
 
 bool gp_machine_load_library(gp_machine *machine, const gp_program *program, gp_error *error)
 {
-    struct gp_file *file = gp_file_open(program->path, program->path, NULL, error);
+    struct gp_file *file = gp_file_open(program->path, program->path, nullptr, error);
     bool loaded = file && (is_library(file) ? load_library(machine, program, file, error)
                                             : gp_machine_load_program(machine, program, error));
     gp_file_release(file);
@@ -103,12 +103,11 @@ static uint64_t find_dynamic_entry(const gp_machine *machine)
     return 0;
 }
 
-static gp_number arrive(void *context, gp_machine *machine, const gp_number *arguments)
+static gp_number arrive(void *context, gp_machine *machine, const gp_number *)
 {
-    (void)arguments;
     *(bool *)context = true;
     gp_machine_stop(machine);
-    return (gp_number){0};
+    return (gp_number){};
 }
 
 bool gp_machine_start_up(gp_machine *machine, gp_outcome *outcome, gp_error *error)
@@ -118,14 +117,14 @@ bool gp_machine_start_up(gp_machine *machine, gp_outcome *outcome, gp_error *err
     uint64_t goal;
     *outcome = (gp_outcome){.end = GP_END_RETURNED};
     if (machine->system->lacks_start_up ||
-        (!gp_machine_find_function(machine, "main", &goal, NULL) &&
+        (!gp_machine_find_function(machine, "main", &goal, nullptr) &&
          !(goal = find_dynamic_entry(machine))))
         return true;
     bool arrived = false;
     gp_host_function stop = {.name = "main", .call = arrive, .context = &arrived};
     bool ran =
         gp_machine_bind(machine, goal, &stop, error) && gp_machine_run(machine, outcome, error);
-    gp_machine_bind(machine, goal, NULL, NULL);
+    gp_machine_bind(machine, goal, nullptr, nullptr);
     if (!ran || !arrived)
         return ran;
     outcome->end = GP_END_RETURNED;
@@ -140,14 +139,14 @@ bool gp_machine_start_up(gp_machine *machine, gp_outcome *outcome, gp_error *err
 static const struct gp_region *find_region(const gp_machine *machine, const char *path,
                                            const char *name)
 {
-    const struct gp_region *found = NULL;
+    const struct gp_region *found = nullptr;
     char real_path[PATH_MAX];
     bool has_path = path && realpath(path, real_path);
     for (const struct gp_region *region = gp_memory_region_from(machine->memory, 0); region;
          region = gp_ranges_next(region)) {
         bool is_preferred =
             has_path && region->file && strcmp(gp_file_path(region->file), real_path) == 0;
-        if ((!found || is_preferred) && gp_region_function(region, name, &(uint64_t){0}))
+        if ((!found || is_preferred) && gp_region_function(region, name, &(uint64_t){}))
             found = region;
     }
     return found;
@@ -171,10 +170,10 @@ bool gp_machine_find_callee(gp_machine *machine, const char *path, const char *n
     const struct gp_symbol *symbol = gp_region_function(region, name, &bias);
     callee->function = (symbol->start + bias) | symbol->mode | (symbol->is_label ? mode : 0);
     if (!symbol->is_resolver) {
-        gp_symbols_describe(gp_file_symbols(region->file, NULL), symbol->start, callee);
+        gp_symbols_describe(gp_file_symbols(region->file, nullptr), symbol->start, callee);
         return true;
     }
-    gp_number chosen, capabilities = {0};
+    gp_number chosen, capabilities = {};
     gp_outcome outcome;
     if (!gp_machine_call(machine, callee->function, &(gp_prototype){.count = 1}, &capabilities,
                          &chosen, &outcome, error))

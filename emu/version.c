@@ -6,7 +6,8 @@
 
 gp_versions gp_version(void)
 {
-    unsigned unicorn = uc_version(NULL, NULL); /* a byte each: major, minor, patch, candidate */
+    unsigned unicorn =
+        uc_version(nullptr, nullptr); /* a byte each: major, minor, patch, candidate */
     int major, minor;
     cs_version(&major, &minor);
     return (gp_versions){

@@ -23,12 +23,12 @@ int main(int argc, char **argv)
         fputs("usage: embed PROGRAM [ARG...]\n", stderr);
         return EXIT_FAILURE;
     }
-    gp_machine *machine = gp_machine_create(NULL, &error);
+    gp_machine *machine = gp_machine_create(nullptr, &error);
     check(machine);
     gp_program program = {.path = argv[1], .arguments = argv + 1};
     check(gp_machine_load_program(machine, &program, &error));
 
-    gp_sampler *sampler = gp_sampler_create(machine, NULL, &error);
+    gp_sampler *sampler = gp_sampler_create(machine, nullptr, &error);
     check(sampler);
     gp_recording *recording = gp_sampler_start(sampler, &error);
     check(recording);

@@ -17,8 +17,8 @@ static bool decompress(uint32_t method, const void *packed, size_t packed_size, 
         return ZSTD_decompress(bytes, size, packed, packed_size) == size;
     struct libdeflate_decompressor *decompressor = libdeflate_alloc_decompressor();
     bool done = method == ELFCOMPRESS_ZLIB && decompressor &&
-                libdeflate_zlib_decompress(decompressor, packed, packed_size, bytes, size, NULL) ==
-                    LIBDEFLATE_SUCCESS;
+                libdeflate_zlib_decompress(decompressor, packed, packed_size, bytes, size,
+                                           nullptr) == LIBDEFLATE_SUCCESS;
     libdeflate_free_decompressor(decompressor);
     return done;
 }
@@ -27,24 +27,24 @@ static bool decompress(uint32_t method, const void *packed, size_t packed_size, 
 static void *unpack(Elf *elf, const uint8_t *packed, size_t packed_size, size_t *size)
 {
     size_t word = gelf_fsize(elf, ELF_T_ADDR, 1, EV_CURRENT), header_size = 3 * word;
-    bool big_endian = elf_getident(elf, NULL)[EI_DATA] == ELFDATA2MSB;
+    bool big_endian = elf_getident(elf, nullptr)[EI_DATA] == ELFDATA2MSB;
     if (packed_size < header_size)
-        return NULL;
+        return nullptr;
     uint32_t method = gp_get_integer(packed, sizeof method, big_endian);
     *size = gp_get_integer(packed + word, word, big_endian);
-    void *bytes = *size / GREATEST_RATIO < packed_size ? malloc(*size) : NULL;
+    void *bytes = *size / GREATEST_RATIO < packed_size ? malloc(*size) : nullptr;
     if (bytes && decompress(method, packed + header_size, packed_size - header_size, bytes, *size))
         return bytes;
     free(bytes);
-    return NULL;
+    return nullptr;
 }
 
 /* Not through libelf, which would keep the packed bytes as long as the file. */
 static void *read_unpacked(const struct gp_elf *elf, const GElf_Shdr *header, size_t *size)
 {
     size_t packed_size = header->sh_size, file_size = gp_file_status(elf->file)->st_size;
-    uint8_t *packed = packed_size <= file_size ? malloc(packed_size) : NULL;
-    void *bytes = NULL;
+    uint8_t *packed = packed_size <= file_size ? malloc(packed_size) : nullptr;
+    void *bytes = nullptr;
     if (packed && gp_file_read(elf->file, header->sh_offset, packed, packed_size))
         bytes = unpack(elf->elf, packed, packed_size, size);
     free(packed);
@@ -59,7 +59,7 @@ void gp_unpack_section(struct gp_elf *elf, Elf_Scn *section, GElf_Shdr *header)
     void *bytes = read_unpacked(elf, header, &size);
     header->sh_flags &= ~(GElf_Xword)SHF_COMPRESSED;
     header->sh_size = 0;
-    Elf_Data *data = gelf_update_shdr(section, header) ? elf_getdata(section, NULL) : NULL;
+    Elf_Data *data = gelf_update_shdr(section, header) ? elf_getdata(section, nullptr) : nullptr;
     if (bytes && data && gp_array_push(&elf->unpacked, bytes)) {
         data->d_buf = bytes;
         data->d_size = size;

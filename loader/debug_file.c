@@ -45,7 +45,7 @@ static bool is_wanted(const struct gp_elf *candidate, const struct wanted *wante
            memcmp(id, wanted->id, wanted->id_size) == 0;
 }
 
-__attribute__((format(printf, 3, 4))) static void
+[[gnu::format(printf, 3, 4)]] static void
 try_path(struct gp_elf *found, const struct wanted *wanted, const char *format, ...)
 {
     char path[PATH_MAX];
@@ -54,9 +54,9 @@ try_path(struct gp_elf *found, const struct wanted *wanted, const char *format, 
     vsnprintf(path, sizeof path, format, arguments);
     va_end(arguments);
 
-    if (found->elf || !(found->file = gp_file_open(path, path, NULL, NULL)))
+    if (found->elf || !(found->file = gp_file_open(path, path, nullptr, nullptr)))
         return;
-    found->elf = elf_begin(gp_file_descriptor(found->file), ELF_C_READ, NULL);
+    found->elf = elf_begin(gp_file_descriptor(found->file), ELF_C_READ, nullptr);
     if (!found->elf || !is_wanted(found, wanted))
         gp_elf_close(found);
 }
@@ -71,7 +71,7 @@ void gp_format_build_id(const void *id, size_t size, char text[GP_BUILD_ID_TEXT_
 struct gp_elf gp_open_by_build_id(const struct gp_file *beside, const char *path, const void *id,
                                   size_t size)
 {
-    struct gp_elf found = {0};
+    struct gp_elf found = {};
     struct wanted wanted = {.id = id, .id_size = size};
     char text[GP_BUILD_ID_TEXT_SIZE];
     gp_format_build_id(id, size, text);
@@ -111,14 +111,14 @@ bool gp_sections_open(struct gp_sections *sections, struct gp_file *file, gp_err
     if (!image)
         return false;
     sections->layout = gp_image_layout(image);
-    sections->program.elf = elf_begin(gp_file_descriptor(file), ELF_C_READ, NULL);
+    sections->program.elf = elf_begin(gp_file_descriptor(file), ELF_C_READ, nullptr);
     if (!sections->program.elf)
         return gp_fail(error, GP_ERROR_BAD_FILE, "%s: %s", gp_file_path(file), elf_errmsg(-1));
 
-    struct wanted wanted = {0};
+    struct wanted wanted = {};
     wanted.id_size = dwelf_elf_gnu_build_id(sections->program.elf, &wanted.id);
     if (wanted.id_size > 0)
-        sections->debug = gp_open_by_build_id(file, NULL, wanted.id, wanted.id_size);
+        sections->debug = gp_open_by_build_id(file, nullptr, wanted.id, wanted.id_size);
     if (!sections->debug.elf)
         follow_link(sections, &wanted);
     return true;
@@ -131,12 +131,12 @@ void gp_elf_close(struct gp_elf *elf)
         free(*bytes);
     gp_array_free(&elf->unpacked);
     gp_file_release(elf->file);
-    *elf = (struct gp_elf){0};
+    *elf = (struct gp_elf){};
 }
 
 void gp_sections_close(struct gp_sections *sections)
 {
     gp_elf_close(&sections->debug);
-    sections->program.file = NULL;
+    sections->program.file = nullptr;
     gp_elf_close(&sections->program);
 }

@@ -1,7 +1,5 @@
 #pragma once
 
-#include <stdbool.h>
-
 enum { GP_NAME_SIZE = 4096 };
 
 /* Writes a C++ or Rust name without its parameters or hash, cut short if need be, and keeps a

@@ -12,9 +12,10 @@ void gp_trim_dwarf_strings(Dwarf *dwarf)
 {
     Elf *elf = dwarf_getelf(dwarf);
     GElf_Shdr header;
-    for (Elf_Scn *section = NULL; (section = gp_next_section(elf, section, &header));) {
-        Elf_Data *data =
-            is_named(elf, &header, "*debug_?(line_)str?(.dwo)") ? elf_getdata(section, NULL) : NULL;
+    for (Elf_Scn *section = nullptr; (section = gp_next_section(elf, section, &header));) {
+        Elf_Data *data = is_named(elf, &header, "*debug_?(line_)str?(.dwo)")
+                             ? elf_getdata(section, nullptr)
+                             : nullptr;
         if (data && data->d_buf) {
             const char *start = data->d_buf, *end = memrchr(start, '\0', data->d_size);
             data->d_size = end ? end + 1 - start : 0;
@@ -26,7 +27,7 @@ void gp_trim_dwarf_strings(Dwarf *dwarf)
 Dwarf *gp_open_dwarf(struct gp_elf *elf)
 {
     GElf_Shdr header;
-    for (Elf_Scn *section = NULL; (section = gp_next_section(elf->elf, section, &header));) {
+    for (Elf_Scn *section = nullptr; (section = gp_next_section(elf->elf, section, &header));) {
         if (is_named(elf->elf, &header, ".debug_@(loc|mac|pub|aranges|frame)*")) {
             header.sh_type = SHT_NOBITS;
             gelf_update_shdr(section, &header);
@@ -34,7 +35,7 @@ Dwarf *gp_open_dwarf(struct gp_elf *elf)
             gp_unpack_section(elf, section, &header);
         }
     }
-    Dwarf *dwarf = dwarf_begin_elf(elf->elf, DWARF_C_READ, NULL);
+    Dwarf *dwarf = dwarf_begin_elf(elf->elf, DWARF_C_READ, nullptr);
     gp_trim_dwarf_strings(dwarf);
     return dwarf;
 }

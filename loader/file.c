@@ -1,5 +1,6 @@
 #include "loader/file.h"
 
+#include "base/descriptor_path.h"
 #include "base/error.h"
 #include "loader/image.h"
 #include "loader/symbols.h"
@@ -26,27 +27,17 @@ struct gp_file *gp_file_create(int descriptor, const char *path, const char *sys
 {
     struct gp_file *file = calloc(1, sizeof *file);
     if (!file)
-        return NULL;
+        return nullptr;
     atomic_init(&file->references, 1);
     file->descriptor = fcntl(descriptor, F_DUPFD_CLOEXEC, STDERR_FILENO + 1);
     file->path = strdup(path);
-    file->sysroot = sysroot ? strdup(sysroot) : NULL;
+    file->sysroot = sysroot ? strdup(sysroot) : nullptr;
     if (file->descriptor < 0 || fstat(descriptor, &file->status) != 0 || !file->path ||
         (sysroot && !file->sysroot)) {
         gp_file_release(file);
-        return NULL;
+        return nullptr;
     }
     return file;
-}
-
-/* The kernel's own name for it, which a deleted file has too. */
-static bool find_path(int descriptor, char path[PATH_MAX])
-{
-    char link[32];
-    snprintf(link, sizeof link, "/proc/self/fd/%d", descriptor);
-    ssize_t length = readlink(link, path, PATH_MAX - 1);
-    path[length < 0 ? 0 : length] = '\0';
-    return length >= 0;
 }
 
 struct gp_file *gp_file_open(const char *host_path, const char *name, const char *sysroot,
@@ -54,9 +45,9 @@ struct gp_file *gp_file_open(const char *host_path, const char *name, const char
 {
     char real_path[PATH_MAX];
     struct stat status;
-    struct gp_file *file = NULL;
+    struct gp_file *file = nullptr;
     int host = open(host_path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
-    if (host < 0 || fstat(host, &status) != 0 || !find_path(host, real_path))
+    if (host < 0 || fstat(host, &status) != 0 || gp_descriptor_path(host, real_path) < 0)
         gp_set_error(error,
                      errno == ENOENT || errno == ENOTDIR ? GP_ERROR_NOT_FOUND : GP_ERROR_BAD_FILE,
                      "%s: %s", name, strerror(errno));

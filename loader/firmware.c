@@ -39,10 +39,10 @@ static void read_symbols(Elf *elf, Elf_Data *entries, size_t names_index,
 {
     /* newlib's and picolibc's, and those of the usual linker scripts. */
     static const char *const of_semihosting[] = {"initialise_monitor_handles", "sys_semihost",
-                                                 NULL};
+                                                 nullptr};
     static const char *const of_stack[] = {"__stack",    "__StackTop", "_estack", "__stack_top",
-                                           "_stack_top", "stack_top",  "_stack",  NULL};
-    const Elf_Data *names = elf_getdata(elf_getscn(elf, names_index), NULL);
+                                           "_stack_top", "stack_top",  "_stack",  nullptr};
+    const Elf_Data *names = elf_getdata(elf_getscn(elf, names_index), nullptr);
     GElf_Sym symbol;
     for (int i = 1; gelf_getsym(entries, i, &symbol); i++) {
         const char *name = gp_symbol_string(names, &symbol);
@@ -55,14 +55,14 @@ static void read_symbols(Elf *elf, Elf_Data *entries, size_t names_index,
 static void read_sections(Elf *elf, const struct gp_bare_abi *abi, struct gp_firmware_facts *facts)
 {
     GElf_Shdr header;
-    for (Elf_Scn *section = NULL; (section = gp_next_section(elf, section, &header));) {
+    for (Elf_Scn *section = nullptr; (section = gp_next_section(elf, section, &header));) {
         Elf_Data *data;
         if (header.sh_type == SHT_PROGBITS && header.sh_flags & SHF_ALLOC && header.sh_size)
             facts->first_address = MIN(facts->first_address, header.sh_addr);
         else if (header.sh_type == SHT_SYMTAB)
-            read_symbols(elf, elf_getdata(section, NULL), header.sh_link, facts);
+            read_symbols(elf, elf_getdata(section, nullptr), header.sh_link, facts);
         else if (abi->model_for && header.sh_type == abi->attributes_type &&
-                 (data = elf_rawdata(section, NULL)))
+                 (data = elf_rawdata(section, nullptr)))
             facts->model = abi->model_for(data->d_buf, data->d_size);
     }
 }
@@ -77,8 +77,8 @@ static bool is_for_linux(Elf *elf, const struct gp_layout *layout)
 
 bool gp_read_firmware_facts(struct gp_file *file, struct gp_firmware_facts *facts, gp_error *error)
 {
-    const struct gp_layout *layout = gp_image_layout(gp_file_image(file, NULL));
-    Elf *elf = elf_begin(gp_file_descriptor(file), ELF_C_READ, NULL);
+    const struct gp_layout *layout = gp_image_layout(gp_file_image(file, nullptr));
+    Elf *elf = elf_begin(gp_file_descriptor(file), ELF_C_READ, nullptr);
     if (!elf)
         return gp_out_of_memory(error);
     *facts = (struct gp_firmware_facts){.first_address = UINT64_MAX};

@@ -67,7 +67,7 @@ static bool check_identity(struct parser *parser)
         return refuse(parser, "not a regular file");
     parser->file_size = status.st_size;
 
-    uint8_t identity[EI_NIDENT] = {0};
+    uint8_t identity[EI_NIDENT] = {};
     size_t size = parser->file_size < EI_NIDENT ? parser->file_size : EI_NIDENT;
     if (!gp_file_read(file, 0, identity, size))
         return refuse(parser, "the file cannot be read");
@@ -208,7 +208,7 @@ static bool parse(struct parser *parser)
         return false;
     elf_version(EV_CURRENT);
     /* Read, not mapped: a file that shrinks meanwhile must not fault. */
-    Elf *elf = elf_begin(gp_file_descriptor(parser->image->file), ELF_C_READ, NULL);
+    Elf *elf = elf_begin(gp_file_descriptor(parser->image->file), ELF_C_READ, nullptr);
     GElf_Ehdr header;
     bool parsed = elf && gelf_getehdr(elf, &header)
                       ? read_header(parser, &header) && read_program_headers(parser, elf, &header)
@@ -222,13 +222,13 @@ struct gp_image *gp_image_create(const struct gp_file *file, gp_error *error)
     struct gp_image *image = calloc(1, sizeof *image);
     if (!image) {
         (void)gp_out_of_memory(error);
-        return NULL;
+        return nullptr;
     }
     image->file = file;
     if (parse(&(struct parser){.image = image, .error = error}))
         return image;
     gp_image_destroy(image);
-    return NULL;
+    return nullptr;
 }
 
 void gp_image_destroy(struct gp_image *image)
@@ -251,7 +251,7 @@ const struct gp_segment *gp_layout_segment(const struct gp_layout *layout, uint6
     for (size_t i = 0; i < layout->segment_count; i++)
         if (address - layout->segments[i].address < layout->segments[i].file_size)
             return &layout->segments[i];
-    return NULL;
+    return nullptr;
 }
 
 bool gp_image_read_segment(struct gp_image *image, uint32_t type, void *bytes, size_t size)
@@ -266,7 +266,7 @@ bool gp_image_read_segment(struct gp_image *image, uint32_t type, void *bytes, s
 bool gp_image_bias(const struct gp_image *image, uint64_t offset, uint64_t address, uint64_t *bias)
 {
     /* Segments may share a page of the file, and then it is the executable one that is meant. */
-    const struct gp_segment *found = NULL;
+    const struct gp_segment *found = nullptr;
     GP_ARRAY_EACH (segment, &image->segments) {
         /* In firmware, the start of a segment's first page may even lie before the file's. */
         uint64_t lead = segment->address % SMALLEST_PAGE;
@@ -277,5 +277,5 @@ bool gp_image_bias(const struct gp_image *image, uint64_t offset, uint64_t addre
     }
     if (found)
         *bias = address - (found->address + offset - found->offset);
-    return found != NULL;
+    return found != nullptr;
 }

@@ -63,7 +63,7 @@ static const char *keep_text(struct gp_lines *lines, const char *characters)
         return text->characters;
     free(text);
     lines->out_of_memory = true;
-    return NULL;
+    return nullptr;
 }
 
 static unsigned number_of(Dwarf_Die *die, unsigned name)
@@ -81,7 +81,7 @@ static const char *string_of(Dwarf_Die *die, unsigned name)
 
 static const char *whole_path(struct gp_lines *lines, Dwarf_Die *unit, const char *path)
 {
-    const char *folder = path && path[0] != '/' ? string_of(unit, DW_AT_comp_dir) : NULL;
+    const char *folder = path && path[0] != '/' ? string_of(unit, DW_AT_comp_dir) : nullptr;
     if (!folder || (folder[0] != '/' && strncmp(path, folder, strlen(folder)) == 0))
         return path;
     char whole[PATH_MAX];
@@ -98,10 +98,10 @@ static const char *file_of(struct gp_lines *lines, Dwarf_Die *die, unsigned name
     Dwarf_Files *files;
     Dwarf_Half version;
     if (dwarf_formudata(dwarf_attr_integrate(die, name, &attribute), &index) != 0 ||
-        !dwarf_cu_die(attribute.cu, &unit, &version, NULL, NULL, NULL, NULL, NULL) ||
-        (index == 0 && version < 5) || dwarf_getsrcfiles(&unit, &files, NULL) != 0)
-        return NULL;
-    return whole_path(lines, &unit, dwarf_filesrc(files, index, NULL, NULL));
+        !dwarf_cu_die(attribute.cu, &unit, &version, nullptr, nullptr, nullptr, nullptr, nullptr) ||
+        (index == 0 && version < 5) || dwarf_getsrcfiles(&unit, &files, nullptr) != 0)
+        return nullptr;
+    return whole_path(lines, &unit, dwarf_filesrc(files, index, nullptr, nullptr));
 }
 
 static const char *name_of(struct gp_lines *lines, Dwarf_Die *die)
@@ -131,7 +131,7 @@ static bool add_pieces(struct gp_lines *lines, pieces *list, Dwarf_Die *die, uin
 static const struct piece *find_piece(const pieces *list, uint64_t address)
 {
     size_t count = gp_array_count_up_to(list, address);
-    return count && address < list->items[count - 1].end ? &list->items[count - 1] : NULL;
+    return count && address < list->items[count - 1].end ? &list->items[count - 1] : nullptr;
 }
 
 /* Makes a scope of each entry with this tag under a parent. Functions may be defined in anything,
@@ -197,7 +197,7 @@ static struct unit *find_unit(struct gp_lines *lines, uint64_t address)
 {
     const struct piece *piece = find_piece(&lines->unit_pieces, address);
     if (!piece)
-        return NULL;
+        return nullptr;
     struct unit *unit = &lines->units.items[piece->owner];
     if (!unit->expanded) {
         unit->expanded = true;
@@ -210,8 +210,8 @@ static struct unit *find_unit(struct gp_lines *lines, uint64_t address)
 Dwarf_Die *gp_lines_function(struct gp_lines *lines, uint64_t address)
 {
     const struct unit *unit = find_unit(lines, address);
-    const struct piece *piece = unit ? find_piece(&unit->functions, address) : NULL;
-    return piece && piece->start == address ? &lines->scopes.items[piece->owner].die : NULL;
+    const struct piece *piece = unit ? find_piece(&unit->functions, address) : nullptr;
+    return piece && piece->start == address ? &lines->scopes.items[piece->owner].die : nullptr;
 }
 
 bool gp_lines_find(struct gp_lines *lines, uint64_t address, struct gp_source_lines *found)
@@ -220,11 +220,11 @@ bool gp_lines_find(struct gp_lines *lines, uint64_t address, struct gp_source_li
     if (!unit)
         return !lines->out_of_memory;
 
-    struct gp_source_line place = {0};
+    struct gp_source_line place = {};
     Dwarf_Line *row = dwarf_getsrc_die(&unit->skeleton, address);
     int number;
     if (row && dwarf_lineno(row, &number) == 0) {
-        place.file = whole_path(lines, &unit->skeleton, dwarf_linesrc(row, NULL, NULL));
+        place.file = whole_path(lines, &unit->skeleton, dwarf_linesrc(row, nullptr, nullptr));
         place.line = number;
     }
     const struct piece *piece = find_piece(&unit->functions, address);
@@ -273,11 +273,11 @@ static void open_shared(struct gp_lines *lines, const struct gp_file *file)
 /* .debug_aranges would say the same, but clang does not write it. */
 static void index_units(struct gp_lines *lines)
 {
-    Dwarf_CU *handle = NULL;
-    struct unit unit = {0};
+    Dwarf_CU *handle = nullptr;
+    struct unit unit = {};
     uint8_t type;
-    while (dwarf_get_units(lines->dwarf, handle, &handle, NULL, &type, &unit.skeleton, &unit.die) ==
-           0) {
+    while (dwarf_get_units(lines->dwarf, handle, &handle, nullptr, &type, &unit.skeleton,
+                           &unit.die) == 0) {
         if (type != DW_UT_skeleton || !unit.die.addr)
             unit.die = unit.skeleton;
         else
@@ -293,7 +293,7 @@ struct gp_lines *gp_lines_create(struct gp_sections *sections, const struct gp_s
 {
     struct gp_lines *lines = calloc(1, sizeof *lines);
     if (!lines)
-        return NULL;
+        return nullptr;
     lines->symbols = symbols;
     lines->arch = sections->layout->arch;
     if (sections->debug.elf)
@@ -307,7 +307,7 @@ struct gp_lines *gp_lines_create(struct gp_sections *sections, const struct gp_s
     if (!lines->out_of_memory)
         return lines;
     gp_lines_destroy(lines);
-    return NULL;
+    return nullptr;
 }
 
 void gp_lines_destroy(struct gp_lines *lines)

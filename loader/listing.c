@@ -23,7 +23,7 @@ bool gp_read_listing(const char *path, char *text, size_t size, struct gp_listin
 {
     struct gp_text_lines lines = gp_text_lines_of(text, size);
     for (char *line; (line = gp_next_text_line(&lines));) {
-        struct gp_listed_name listed = {0};
+        struct gp_listed_name listed = {};
         if (line[0] == '#' || line[strlen(line) - 1] == ':') /* a comment, or a file's name */
             continue;
         bool is_defined = take_number(&line, &listed.address);

@@ -23,7 +23,7 @@ static bool read_relocation(const struct gp_sections *sections, Elf_Data *data, 
                             struct slot *slot)
 {
     const struct gp_arch *arch = sections->layout->arch;
-    GElf_Rela full = {0};
+    GElf_Rela full = {};
     GElf_Rel plain;
     if (data && data->d_type == ELF_T_REL && gelf_getrel(data, index, &plain))
         full = (GElf_Rela){.r_offset = plain.r_offset, .r_info = plain.r_info};
@@ -44,12 +44,12 @@ static bool read_slots(const struct gp_symbol_table *table, struct slots *slots)
 {
     const struct gp_sections *sections = table->sections;
     GElf_Shdr header;
-    for (Elf_Scn *section = NULL;
+    for (Elf_Scn *section = nullptr;
          (section = gp_next_section(sections->program.elf, section, &header));) {
         if ((header.sh_type != SHT_REL && header.sh_type != SHT_RELA) ||
             !(header.sh_flags & SHF_ALLOC))
             continue;
-        Elf_Data *data = elf_getdata(section, NULL);
+        Elf_Data *data = elf_getdata(section, nullptr);
         struct slot slot;
         for (int i = 0; read_relocation(sections, data, i, &slot); i++)
             if ((slot.symbol || slot.resolver) && !gp_array_push(&slots->all, slot))
@@ -69,7 +69,7 @@ static bool add_names(struct gp_symbol_table *table, const struct slots *slots, 
                       uint64_t start, uint64_t reach)
 {
     size_t count = gp_array_count_up_to(&slots->all, address);
-    const struct slot *slot = count ? &slots->all.items[count - 1] : NULL;
+    const struct slot *slot = count ? &slots->all.items[count - 1] : nullptr;
     GElf_Sym entry;
     if (!slot || slot->address != address)
         return true;
@@ -114,14 +114,15 @@ static bool add_section(struct gp_symbol_table *table, const struct slots *slots
 bool gp_add_plt_stubs(struct gp_symbol_table *table)
 {
     Elf *elf = table->sections->program.elf;
-    struct slots slots = {0};
+    struct slots slots = {};
     bool enough = read_slots(table, &slots);
     GElf_Shdr header;
-    for (Elf_Scn *section = NULL; enough && (section = gp_next_section(elf, section, &header));) {
+    for (Elf_Scn *section = nullptr;
+         enough && (section = gp_next_section(elf, section, &header));) {
         const char *name = gp_section_name(elf, &header);
         if (header.sh_flags & SHF_EXECINSTR &&
             (strncmp(name, ".plt", strlen(".plt")) == 0 || strcmp(name, ".iplt") == 0))
-            enough = add_section(table, &slots, &header, elf_getdata(section, NULL));
+            enough = add_section(table, &slots, &header, elf_getdata(section, nullptr));
     }
     gp_array_free(&slots.all);
     gp_array_free(&slots.resolvers);

@@ -61,7 +61,7 @@ static bool read_types(Dwarf_Die *function, gp_callee *callee)
             return false;
         if (dwarf_tag(&child) == DW_TAG_formal_parameter &&
             (prototype->count == GP_MOST_ARGUMENTS || !type_of(&child, &type) ||
-             !classify(&type, &prototype->parameters[prototype->count++], &(gp_result_kind){0})))
+             !classify(&type, &prototype->parameters[prototype->count++], &(gp_result_kind){})))
             return false;
     }
     return true;
@@ -71,7 +71,7 @@ void gp_read_prototype(Dwarf_Die *function, gp_callee *callee)
 {
     gp_callee found = {.function = callee->function, .is_described = true};
     Dwarf_Die unit;
-    if (dwarf_srclang(dwarf_diecu(function, &unit, NULL, NULL)) != DW_LANG_Mips_Assembler &&
+    if (dwarf_srclang(dwarf_diecu(function, &unit, nullptr, nullptr)) != DW_LANG_Mips_Assembler &&
         read_types(function, &found))
         *callee = found;
 }

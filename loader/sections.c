@@ -14,7 +14,7 @@ const char *gp_section_name(Elf *elf, const GElf_Shdr *header)
 {
     size_t names;
     const char *name =
-        elf_getshdrstrndx(elf, &names) == 0 ? elf_strptr(elf, names, header->sh_name) : NULL;
+        elf_getshdrstrndx(elf, &names) == 0 ? elf_strptr(elf, names, header->sh_name) : nullptr;
     return name ? name : "";
 }
 
@@ -26,13 +26,13 @@ static bool is_renamed(const char *name)
 
 Elf_Scn *gp_find_section(Elf *elf, const char *name, GElf_Shdr *header)
 {
-    for (Elf_Scn *section = NULL; (section = gp_next_section(elf, section, header));) {
+    for (Elf_Scn *section = nullptr; (section = gp_next_section(elf, section, header));) {
         const char *found = gp_section_name(elf, header);
         if (header->sh_type != SHT_NOBITS &&
             (is_renamed(found) ? strcmp(found + 2, name + 1) : strcmp(found, name)) == 0)
             return section;
     }
-    return NULL;
+    return nullptr;
 }
 
 Elf_Data *gp_section_data(struct gp_elf *elf, const char *name, GElf_Shdr *header)
@@ -40,9 +40,9 @@ Elf_Data *gp_section_data(struct gp_elf *elf, const char *name, GElf_Shdr *heade
     Elf_Scn *section = gp_find_section(elf->elf, name, header);
     if (!section ||
         (is_renamed(gp_section_name(elf->elf, header)) && elf_compress_gnu(section, 0, 0) < 0))
-        return NULL;
+        return nullptr;
     gp_unpack_section(elf, section, header);
-    return elf_getdata(section, NULL);
+    return elf_getdata(section, nullptr);
 }
 
 Elf_Data *gp_linked_data(const struct gp_sections *sections, uint64_t address, uint64_t size,
@@ -50,7 +50,7 @@ Elf_Data *gp_linked_data(const struct gp_sections *sections, uint64_t address, u
 {
     const struct gp_segment *segment = gp_layout_segment(sections->layout, address);
     if (!segment)
-        return NULL;
+        return nullptr;
     uint64_t offset = address - segment->address, left = segment->file_size - offset;
     return elf_getdata_rawchunk(sections->program.elf, segment->offset + offset,
                                 size < left ? size : left, type);

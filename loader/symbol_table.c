@@ -15,11 +15,11 @@ static const char *make_name(struct gp_symbol_table *table, const char *name, co
 {
     char *made;
     if (asprintf(&made, "%.*s%s", (int)strcspn(name, "@"), name, suffix) < 0)
-        return NULL;
+        return nullptr;
     if (gp_array_push(&table->made_names, made))
         return made;
     free(made);
-    return NULL;
+    return nullptr;
 }
 
 bool gp_add_stub(struct gp_symbol_table *table, const char *name, uint64_t start, uint64_t reach)
@@ -49,7 +49,7 @@ static bool add_import(struct gp_symbol_table *table, const char *name, uint64_t
 {
     Elf *elf = table->sections->program.elf;
     uint64_t reach = 0;
-    for (Elf_Scn *section = NULL; !reach && (section = elf_nextscn(elf, section));)
+    for (Elf_Scn *section = nullptr; !reach && (section = elf_nextscn(elf, section));)
         reach = code_end(elf, elf_ndxscn(section), start);
     return gp_add_stub(table, name, start, reach ? reach : start);
 }
@@ -97,13 +97,13 @@ static bool add_symbols(struct gp_symbol_table *table, Elf *complete, Elf_Data *
 static Elf_Data *find_table(Elf *elf, uint32_t type, Elf_Data **names)
 {
     GElf_Shdr header;
-    for (Elf_Scn *section = NULL; (section = gp_next_section(elf, section, &header));) {
+    for (Elf_Scn *section = nullptr; (section = gp_next_section(elf, section, &header));) {
         if (header.sh_type == type) {
-            *names = elf_getdata(elf_getscn(elf, header.sh_link), NULL);
-            return elf_getdata(section, NULL);
+            *names = elf_getdata(elf_getscn(elf, header.sh_link), nullptr);
+            return elf_getdata(section, nullptr);
         }
     }
-    return NULL;
+    return nullptr;
 }
 
 /* Without section headers, as sstrip leaves a file, the table ends where the next one starts. */
@@ -112,7 +112,7 @@ static Elf_Data *find_table_by_tags(const struct gp_sections *sections, Elf_Data
     static const int64_t neighbours[] = {DT_STRTAB, DT_HASH, DT_GNU_HASH, DT_VERSYM};
     uint64_t start = gp_dynamic_value(sections, DT_SYMTAB), size = UINT64_MAX;
     if (!start)
-        return NULL;
+        return nullptr;
     for (size_t i = 0; i < GP_COUNT(neighbours); i++) {
         uint64_t next = gp_dynamic_value(sections, neighbours[i]);
         if (next > start && next - start < size)
@@ -120,13 +120,13 @@ static Elf_Data *find_table_by_tags(const struct gp_sections *sections, Elf_Data
     }
     *names = gp_linked_data(sections, gp_dynamic_value(sections, DT_STRTAB),
                             gp_dynamic_value(sections, DT_STRSZ), ELF_T_BYTE);
-    return size == UINT64_MAX ? NULL : gp_linked_data(sections, start, size, ELF_T_SYM);
+    return size == UINT64_MAX ? nullptr : gp_linked_data(sections, start, size, ELF_T_SYM);
 }
 
 bool gp_symbol_table_read(struct gp_symbol_table *table)
 {
     const struct gp_sections *sections = table->sections;
-    Elf_Data *names = NULL;
+    Elf_Data *names = nullptr;
     Elf *complete = sections->debug.elf;
     Elf_Data *entries = find_table(complete, SHT_SYMTAB, &names);
     if (!entries) {
@@ -137,7 +137,7 @@ bool gp_symbol_table_read(struct gp_symbol_table *table)
     if (!table->dynamic_symbols)
         table->dynamic_symbols = find_table_by_tags(sections, &table->dynamic_names);
     return add_symbols(table, complete, entries, names) &&
-           add_symbols(table, NULL, table->dynamic_symbols, table->dynamic_names) &&
+           add_symbols(table, nullptr, table->dynamic_symbols, table->dynamic_names) &&
            gp_add_plt_stubs(table);
 }
 

@@ -82,7 +82,7 @@ static bool choose_functions(struct gp_symbols *symbols)
             return false;
     }
     symbols->demangled = calloc(symbols->functions.count + 1, sizeof(char *));
-    return symbols->demangled != NULL;
+    return symbols->demangled != nullptr;
 }
 
 struct gp_symbols *gp_symbols_create(struct gp_file *file, gp_error *error)
@@ -90,15 +90,15 @@ struct gp_symbols *gp_symbols_create(struct gp_file *file, gp_error *error)
     struct gp_symbols *symbols = calloc(1, sizeof *symbols);
     if (!symbols) {
         (void)gp_out_of_memory(error);
-        return NULL;
+        return nullptr;
     }
-    pthread_mutex_init(&symbols->lock, NULL);
+    pthread_mutex_init(&symbols->lock, nullptr);
     symbols->table.sections = &symbols->sections;
     if (!gp_sections_open(&symbols->sections, file, error) ||
         !((gp_symbol_table_read(&symbols->table) && choose_functions(symbols)) ||
           gp_out_of_memory(error))) {
         gp_symbols_destroy(symbols);
-        return NULL;
+        return nullptr;
     }
     const void *id;
     ssize_t size = dwelf_elf_gnu_build_id(symbols->sections.program.elf, &id);
@@ -125,9 +125,9 @@ void gp_symbols_destroy(struct gp_symbols *symbols)
 const struct gp_symbol *gp_symbols_find(const struct gp_symbols *symbols, uint64_t address)
 {
     size_t count = gp_array_count_up_to(&symbols->functions, address);
-    const struct gp_symbol *symbol = count ? &symbols->functions.items[count - 1] : NULL;
+    const struct gp_symbol *symbol = count ? &symbols->functions.items[count - 1] : nullptr;
     return symbol && (address - symbol->start < symbol->size || address == symbol->start) ? symbol
-                                                                                          : NULL;
+                                                                                          : nullptr;
 }
 
 const struct gp_symbol *gp_symbols_all(const struct gp_symbols *symbols, size_t *count)
@@ -159,7 +159,7 @@ const struct gp_symbol *gp_symbols_named(struct gp_symbols *symbols, const char 
         if (symbol && symbol->start == alias->start)
             return symbol;
     }
-    return NULL;
+    return nullptr;
 }
 
 const char *gp_symbols_name(struct gp_symbols *symbols, const struct gp_symbol *symbol)
@@ -201,7 +201,7 @@ bool gp_symbols_lines(struct gp_symbols *symbols, uint64_t address, struct gp_so
 void gp_symbols_describe(struct gp_symbols *symbols, uint64_t address, gp_callee *callee)
 {
     pthread_mutex_lock(&symbols->lock);
-    Dwarf_Die *function = get_lines(symbols) ? gp_lines_function(symbols->lines, address) : NULL;
+    Dwarf_Die *function = get_lines(symbols) ? gp_lines_function(symbols->lines, address) : nullptr;
     if (function)
         gp_read_prototype(function, callee);
     pthread_mutex_unlock(&symbols->lock);

@@ -7,10 +7,10 @@
 
 char *gp_read_raw_file(const struct gp_file *file, size_t *size, gp_error *error)
 {
-    struct stat status = {0};
+    struct stat status = {};
     fstat(gp_file_descriptor(file), &status);
     *size = status.st_size;
-    char *bytes = NULL;
+    char *bytes = nullptr;
     if (*size > GP_LARGEST_RAW_FILE)
         gp_set_error(error, GP_ERROR_LIMIT, "%s: larger than %d MiB", gp_file_path(file),
                      GP_LARGEST_RAW_FILE >> 20);
@@ -21,7 +21,7 @@ char *gp_read_raw_file(const struct gp_file *file, size_t *size, gp_error *error
     else
         gp_set_error(error, GP_ERROR_BAD_FILE, "%s: the file cannot be read", gp_file_path(file));
     free(bytes);
-    return NULL;
+    return nullptr;
 }
 
 struct gp_text_lines gp_text_lines_of(char *text, size_t size)
@@ -55,5 +55,5 @@ char *gp_next_text_line(struct gp_text_lines *lines)
         if (*start)
             return start;
     }
-    return NULL;
+    return nullptr;
 }

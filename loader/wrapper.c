@@ -47,9 +47,9 @@ static bool gather_runs(struct writer *writer)
 static Elf_Scn *add_section(struct writer *writer, GElf_Shdr header, void *bytes, Elf_Type type)
 {
     Elf_Scn *section = elf_newscn(writer->elf);
-    Elf_Data *data = section ? elf_newdata(section) : NULL;
+    Elf_Data *data = section ? elf_newdata(section) : nullptr;
     if (!data || !gelf_update_shdr(section, &header))
-        return NULL;
+        return nullptr;
     *data = (Elf_Data){bytes, type, EV_CURRENT, header.sh_size, 0, header.sh_addralign};
     return section;
 }
@@ -104,7 +104,7 @@ static bool add_names(struct writer *writer)
         GElf_Sym symbol = symbol_for(writer, &listing->names.items[i]);
         symbol.st_name = name - writer->names;
         name = stpcpy(name, listing->names.items[i].name) + 1;
-        gelf_update_sym(elf_getdata(section, NULL), (int)i + 1, &symbol);
+        gelf_update_sym(elf_getdata(section, nullptr), (int)i + 1, &symbol);
     }
     return true;
 }
@@ -146,12 +146,12 @@ static struct gp_file *write_file(struct writer *writer, gp_error *error)
 {
     int descriptor = memfd_create("raw code", MFD_CLOEXEC);
     elf_version(EV_CURRENT);
-    writer->elf = descriptor >= 0 ? elf_begin(descriptor, ELF_C_WRITE, NULL) : NULL;
+    writer->elf = descriptor >= 0 ? elf_begin(descriptor, ELF_C_WRITE, nullptr) : nullptr;
     bool written = writer->elf && add_header(writer) && add_code(writer) && add_names(writer) &&
                    elf_update(writer->elf, ELF_C_NULL) >= 0 && add_segments(writer) &&
                    elf_update(writer->elf, ELF_C_WRITE) >= 0;
     struct gp_file *file =
-        written ? gp_file_create(descriptor, writer->wrapping->path, NULL) : NULL;
+        written ? gp_file_create(descriptor, writer->wrapping->path, nullptr) : nullptr;
     if (!file)
         gp_out_of_memory(error);
     elf_end(writer->elf);
@@ -163,7 +163,7 @@ static struct gp_file *write_file(struct writer *writer, gp_error *error)
 struct gp_file *gp_wrap_in_elf(const struct gp_wrapping *wrapping, gp_error *error)
 {
     struct writer writer = {.wrapping = wrapping};
-    struct gp_file *file = NULL;
+    struct gp_file *file = nullptr;
     if (!gather_runs(&writer))
         gp_out_of_memory(error);
     else if (writer.runs.count > MOST_RUNS)

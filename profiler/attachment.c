@@ -80,12 +80,12 @@ static struct piece *find_piece(struct gp_attachment *attachment, uint64_t start
         struct piece *added = malloc(sizeof *added);
         if (!added || !gp_array_push(&attachment->pieces, added)) {
             free(added);
-            return NULL;
+            return nullptr;
         }
     }
     struct piece *piece = attachment->pieces.items[used];
     if (uc_mem_read(attachment->unicorn.uc, start, piece->bytes, PIECE_SIZE) != UC_ERR_OK)
-        return NULL;
+        return nullptr;
     piece->start = start;
     attachment->pieces_used++;
     return piece;
@@ -96,7 +96,7 @@ static bool find_bytes(void *attachment, uint64_t address, struct gp_span *span)
     const struct piece *piece = find_piece(attachment, gp_align_down(address, PIECE_SIZE));
     if (piece)
         *span = (struct gp_span){piece->start, piece->start + PIECE_SIZE, piece->bytes};
-    return piece != NULL;
+    return piece != nullptr;
 }
 
 static bool find_code(void *context, uint64_t address, struct gp_code_mapping *mapping)
@@ -108,7 +108,7 @@ static bool find_code(void *context, uint64_t address, struct gp_code_mapping *m
         return false;
     *mapping = (struct gp_code_mapping){.start = code->start, .end = code->start + code->size};
     if (code->file &&
-        gp_image_bias(gp_file_image(code->file, NULL), point.offset, address, &mapping->bias))
+        gp_image_bias(gp_file_image(code->file, nullptr), point.offset, address, &mapping->bias))
         mapping->file = code->file;
     return true;
 }
@@ -165,8 +165,8 @@ static struct block *slot_for(struct gp_attachment *attachment, uint64_t address
     return &attachment->blocks[(address >> 1) % BLOCK_SLOTS];
 }
 
-static __attribute__((noinline)) void attend(struct gp_attachment *attachment, uint64_t address,
-                                             uint32_t size)
+[[gnu::noinline]] static void attend(struct gp_attachment *attachment, uint64_t address,
+                                     uint32_t size)
 {
     gp_machine *machine = attachment->machine;
     bool paused = gp_machine_pause(machine);
@@ -201,9 +201,8 @@ static __attribute__((noinline)) void attend(struct gp_attachment *attachment, u
     gp_machine_resume(machine, paused);
 }
 
-static void on_block(uc_engine *uc, uint64_t address, uint32_t size, void *context)
+static void on_block(uc_engine *, uint64_t address, uint32_t size, void *context)
 {
-    (void)uc;
     struct gp_attachment *attachment = context;
     gp_machine *machine = attachment->machine;
     const struct block *block = slot_for(attachment, address);
@@ -248,14 +247,14 @@ static const struct gp_arch *arch_of(uc_engine *uc)
     const int widths = UC_MODE_16 | UC_MODE_32 | UC_MODE_64;
     size_t kind, mode;
     if (uc_query(uc, UC_QUERY_ARCH, &kind) || uc_query(uc, UC_QUERY_MODE, &mode))
-        return NULL;
+        return nullptr;
     for (const struct gp_arch *const *arch = gp_arches; *arch; arch++) {
         const struct gp_unicorn_port *port = (*arch)->unicorn;
         if (port->arch == kind && !((port->mode ^ mode) & widths) &&
             (*arch)->big_endian == !!(mode & UC_MODE_BIG_ENDIAN))
             return *arch;
     }
-    return NULL;
+    return nullptr;
 }
 
 static bool attach(gp_machine *machine, uc_engine *uc, gp_error *error)
@@ -279,7 +278,7 @@ static bool attach(gp_machine *machine, uc_engine *uc, gp_error *error)
 
     attachment->decoder = gp_decoder_create(arch, false);
     attachment->walker = gp_walker_create(
-        &(struct gp_guest_view){attachment, read_register, find_bytes, find_code, NULL});
+        &(struct gp_guest_view){attachment, read_register, find_bytes, find_code, nullptr});
     if (!attachment->decoder || !attachment->walker)
         return gp_out_of_memory(error);
     /* Code that the engine has translated already would not call a new hook. */
@@ -292,11 +291,11 @@ static bool attach(gp_machine *machine, uc_engine *uc, gp_error *error)
 
 gp_machine *gp_machine_attach(struct uc_struct *engine, gp_error *error)
 {
-    gp_machine *machine = gp_machine_create(NULL, error);
+    gp_machine *machine = gp_machine_create(nullptr, error);
     if (!machine || attach(machine, engine, error))
         return machine;
     gp_machine_destroy(machine);
-    return NULL;
+    return nullptr;
 }
 
 void gp_machine_mark_root(gp_machine *machine)
@@ -336,7 +335,7 @@ bool gp_machine_add_file(gp_machine *machine, const char *path, uint64_t bias, g
     if (descriptor < 0)
         return gp_fail(error, errno == ENOENT ? GP_ERROR_NOT_FOUND : GP_ERROR_BAD_FILE, "%s: %s",
                        path, strerror(errno));
-    struct gp_file *file = gp_file_create(descriptor, path, NULL);
+    struct gp_file *file = gp_file_create(descriptor, path, nullptr);
     close(descriptor);
     if (!file)
         return gp_out_of_memory(error);

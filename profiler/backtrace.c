@@ -54,12 +54,12 @@ static void write_run(gp_machine *machine, const struct run *run, FILE *stream)
     struct gp_code_point point = gp_machine_code_at(machine, gp_frame_address(arch, &run->frame));
     struct gp_description description;
     gp_describe(gp_machine_walker(machine), point, &description);
-    struct gp_source_lines lines = {0};
+    struct gp_source_lines lines = {};
     if (description.symbols && !gp_symbols_lines(description.symbols, description.address, &lines))
         lines.calls.count = 0;
 
     for (size_t i = 0; i == 0 || i < lines.calls.count; i++) {
-        const struct gp_source_line *source = lines.calls.count ? &lines.calls.items[i] : NULL;
+        const struct gp_source_line *source = lines.calls.count ? &lines.calls.items[i] : nullptr;
         bool inlined = i + 1 < lines.calls.count;
         fprintf(stream, "  #%-3zu 0x%0*" PRIx64 " ", run->depth, 2 * arch->word_size,
                 gp_code_location(arch, run->frame.pc));
@@ -123,7 +123,7 @@ void gp_machine_name_code(gp_machine *machine, uint64_t address, char *name, siz
     bool paused = gp_machine_pause(machine);
     struct gp_walker *walker = gp_simulator_walker(machine);
     struct gp_description description;
-    gp_describe(walker, walker ? gp_machine_code_at(machine, address) : (struct gp_code_point){0},
+    gp_describe(walker, walker ? gp_machine_code_at(machine, address) : (struct gp_code_point){},
                 &description);
     snprintf(name, capacity, "%s", description.name);
     gp_machine_resume(machine, paused);

@@ -5,8 +5,8 @@
 
 bool gp_call_tree_open(struct gp_call_tree *tree, gp_clock clock, bool exact)
 {
-    *tree = (struct gp_call_tree){.profile = gp_profile_create(NULL, clock, exact)};
-    return tree->profile != NULL;
+    *tree = (struct gp_call_tree){.profile = gp_profile_create(nullptr, clock, exact)};
+    return tree->profile != nullptr;
 }
 
 void gp_call_tree_discard(struct gp_call_tree *tree)
@@ -15,7 +15,7 @@ void gp_call_tree_discard(struct gp_call_tree *tree)
         gp_code_release(site->code);
     gp_set_free(&tree->sites);
     gp_profile_destroy(tree->profile);
-    tree->profile = NULL;
+    tree->profile = nullptr;
 }
 
 gp_id gp_call_tree_site(struct gp_call_tree *tree, struct gp_code_point point)
@@ -32,8 +32,8 @@ gp_id gp_call_tree_site(struct gp_call_tree *tree, struct gp_code_point point)
 /* Two sites can have one location, as when a library is loaded twice, so nodes may merge. */
 static void rebuild_nodes(gp_profile *profile, const gp_id *location_of, gp_id *node_of)
 {
-    __typeof__(profile->nodes) old = profile->nodes;
-    profile->nodes = (__typeof__(old)){0};
+    typeof(profile->nodes) old = profile->nodes;
+    profile->nodes = (typeof(old)){}; // NOLINT(readability-redundant-parentheses)
     for (size_t i = 1; i < old.count && !profile->out_of_memory; i++) {
         const struct gp_profile_node *node = &old.items[i];
         struct gp_profile_node key = {.parent = node_of[node->parent],
@@ -80,7 +80,7 @@ gp_profile *gp_call_tree_finish(struct gp_call_tree *tree, struct gp_walker *wal
         name_sites(tree, &locator) ? gp_profile_finish(profile, error) : gp_out_of_memory(error);
     gp_locator_free(&locator);
     if (finished)
-        tree->profile = NULL;
+        tree->profile = nullptr;
     gp_call_tree_discard(tree);
-    return finished ? profile : NULL;
+    return finished ? profile : nullptr;
 }

@@ -17,10 +17,10 @@ static void make_up_name(struct gp_description *description)
 static bool describe_linked(struct gp_walker *walker, struct gp_file *file, uint64_t offset,
                             struct gp_description *description)
 {
-    const struct gp_image *image = gp_file_image(file, NULL);
+    const struct gp_image *image = gp_file_image(file, nullptr);
     uint64_t bias;
     if (!image || !gp_image_bias(image, offset, offset, &bias) ||
-        !(description->symbols = gp_file_symbols(file, NULL)))
+        !(description->symbols = gp_file_symbols(file, nullptr)))
         return false;
     uint64_t address = description->address = description->start = offset - bias;
     const struct gp_symbol *symbol = gp_symbols_find(description->symbols, address);
@@ -29,7 +29,7 @@ static bool describe_linked(struct gp_walker *walker, struct gp_file *file, uint
         description->size = end - description->start;
         symbol = gp_symbols_find(description->symbols, description->start);
         if (symbol && symbol->start != description->start)
-            symbol = NULL;
+            symbol = nullptr;
     }
     if (symbol) {
         description->symbol = symbol;

@@ -28,7 +28,7 @@ static const struct gp_source_line *look_up_lines(struct gp_locator *locator,
     if (symbols && !gp_symbols_lines(symbols, address, &locator->lines))
         locator->profile->out_of_memory = true;
     size_t count = locator->lines.calls.count;
-    return count ? &locator->lines.calls.items[count - 1] : NULL;
+    return count ? &locator->lines.calls.items[count - 1] : nullptr;
 }
 
 static gp_id add_module(gp_profile *profile, const struct gp_description *description)
@@ -37,7 +37,7 @@ static gp_id add_module(gp_profile *profile, const struct gp_description *descri
     size_t size = 0;
     const char *digits = description->symbols ? gp_symbols_build_id(description->symbols) : "";
     for (; digits[0] && digits[1] && size < sizeof build_id; digits += 2)
-        build_id[size++] = strtoul((char[]){digits[0], digits[1], '\0'}, NULL, 16);
+        build_id[size++] = strtoul((char[]){digits[0], digits[1], '\0'}, nullptr, 16);
     return gp_profile_add_module(profile, description->module, build_id, size);
 }
 
@@ -46,14 +46,14 @@ static char *read_function(struct gp_code_point point, const struct gp_descripti
 {
     uint64_t size = description->size;
     if (!size || size > GP_LONGEST_KEPT_CODE)
-        return NULL;
+        return nullptr;
     uint64_t into = description->address - description->start;
     off_t offset = gp_code_location(point.code->arch, point.offset) - into;
     char *bytes = malloc(size);
     if (bytes && pread(gp_file_descriptor(point.code->file), bytes, size, offset) == (ssize_t)size)
         return bytes;
     free(bytes);
-    return NULL;
+    return nullptr;
 }
 
 static gp_id add_function(struct gp_locator *locator, struct gp_code_point point,
@@ -65,7 +65,7 @@ static gp_id add_function(struct gp_locator *locator, struct gp_code_point point
         look_up_lines(locator, description->symbols, description->address);
     struct gp_profile_function function = {
         .name = description->name,
-        .linkage = description->symbol ? description->symbol->linkage_name : NULL,
+        .linkage = description->symbol ? description->symbol->linkage_name : nullptr,
         .start = description->start,
         .size = description->size,
         .module = add_module(profile, description),
@@ -79,7 +79,7 @@ static gp_id add_function(struct gp_locator *locator, struct gp_code_point point
         function.file = gp_profile_add_file(profile, code->source);
         function.line = code->line;
     }
-    char *from_file = NULL;
+    char *from_file = nullptr;
     if (code && code->arch == locator->arch)
         function.code = code->file ? (from_file = read_function(point, description))
                                    : (const char *)code->bytes;
@@ -145,19 +145,19 @@ static const struct gp_located_function *locate_function(struct gp_locator *loca
                                                          struct gp_code_point point,
                                                          const struct gp_description *description)
 {
-    const void *file = point.code ? point.code->file : NULL;
+    const void *file = point.code ? point.code->file : nullptr;
     struct gp_located_function key = {file ? file : point.code, description->start, 0,
                                       description->symbols};
     uint32_t number = gp_set_add(&locator->functions, &key, start);
     if (!number)
-        return NULL;
+        return nullptr;
     struct gp_located_function *known = &locator->functions.items[number];
     if (!known->function) {
         known->function = add_function(locator, point, description);
         struct gp_located_module module = {
             description->symbols, locator->profile->functions.items[known->function].module};
         if (module.symbols && !gp_set_add(&locator->modules, &module, symbols))
-            return NULL;
+            return nullptr;
     }
     return known;
 }
@@ -166,9 +166,9 @@ static const struct gp_located_function *locate_function(struct gp_locator *loca
 static bool find_locations(struct gp_locator *locator, const struct gp_code_point *points,
                            size_t count, struct gp_profile_location *found)
 {
-    struct gp_description description = {0};
-    const struct gp_located_function *located = NULL;
-    struct gp_code_point described = {0};
+    struct gp_description description = {};
+    const struct gp_located_function *located = nullptr;
+    struct gp_code_point described = {};
     for (size_t i = 1; i < count; i++) {
         uint64_t step = points[i].offset - described.offset;
         if (!located || !described.code || points[i].code != described.code ||
@@ -190,7 +190,7 @@ static void name_branch_targets(struct gp_locator *locator)
     GP_ARRAY_EACH (module, &locator->modules) {
         size_t count = 0;
         const struct gp_symbol *all =
-            module->symbols ? gp_symbols_all(module->symbols, &count) : NULL;
+            module->symbols ? gp_symbols_all(module->symbols, &count) : nullptr;
         for (size_t i = 0; i < count && count <= MOST_BRANCH_TARGETS; i++)
             gp_profile_add_function(
                 locator->profile,

@@ -162,7 +162,7 @@ static void *run_processor(void *context)
     while (receive(processor, &record, sizeof record))
         if (receive_frames(processor, &record))
             process(processor, &record);
-    return NULL;
+    return nullptr;
 }
 
 /* ---- The producer -------------------------------------------------------------------------- */
@@ -265,7 +265,7 @@ void gp_processor_suspend(struct gp_processor *processor)
     processor->pending = processor->closing = true;
     pthread_cond_signal(&processor->work);
     pthread_mutex_unlock(&processor->lock);
-    pthread_join(processor->thread, NULL);
+    pthread_join(processor->thread, nullptr);
     processor->has_thread = processor->closing = false;
 }
 
@@ -280,16 +280,16 @@ struct gp_processor *gp_processor_create(const struct gp_code_map *map, gp_error
     struct gp_processor *processor = calloc(1, sizeof *processor);
     if (!processor) {
         gp_out_of_memory(error);
-        return NULL;
+        return nullptr;
     }
-    pthread_mutex_init(&processor->lock, NULL);
-    pthread_cond_init(&processor->work, NULL);
-    pthread_cond_init(&processor->done, NULL);
+    pthread_mutex_init(&processor->lock, nullptr);
+    pthread_cond_init(&processor->work, nullptr);
+    pthread_cond_init(&processor->done, nullptr);
     if (gp_code_map_copy(&processor->map, map) ? gp_processor_resume(processor, error)
                                                : gp_out_of_memory(error))
         return processor;
     gp_processor_destroy(processor);
-    return NULL;
+    return nullptr;
 }
 
 void gp_processor_destroy(struct gp_processor *processor)

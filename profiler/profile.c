@@ -17,13 +17,13 @@ static gp_id checked(gp_profile *profile, gp_id id)
     return id;
 }
 
-#define ADD_BLANK(set) gp_array_push(set, (__typeof__(*(set)->items)){0})
+#define ADD_BLANK(set) gp_array_push(set, (typeof(*(set)->items)){})
 
 gp_profile *gp_profile_create(const char *target, gp_clock clock, bool exact)
 {
     gp_profile *profile = calloc(1, sizeof *profile);
     if (!profile)
-        return NULL;
+        return nullptr;
     profile->run = (struct gp_profile_run){
         .target = gp_profile_text(profile, target), .clock = clock, .exact = exact, .runs = 1};
     if (!profile->out_of_memory && ADD_BLANK(&profile->modules) && ADD_BLANK(&profile->files) &&
@@ -31,7 +31,7 @@ gp_profile *gp_profile_create(const char *target, gp_clock clock, bool exact)
         ADD_BLANK(&profile->threads) && ADD_BLANK(&profile->roots) && ADD_BLANK(&profile->nodes))
         return profile;
     gp_profile_destroy(profile);
-    return NULL;
+    return nullptr;
 }
 
 void gp_profile_destroy(gp_profile *profile)
@@ -53,7 +53,7 @@ void gp_profile_destroy(gp_profile *profile)
 gp_text gp_profile_bytes(gp_profile *profile, const void *bytes, size_t size)
 {
     if (!bytes || !size)
-        return NULL;
+        return nullptr;
     struct text *text = gp_table_find(&profile->texts, bytes, size);
     if (text)
         return text->bytes;
@@ -66,12 +66,12 @@ gp_text gp_profile_bytes(gp_profile *profile, const void *bytes, size_t size)
     }
     free(text);
     profile->out_of_memory = true;
-    return NULL;
+    return nullptr;
 }
 
 gp_text gp_profile_text(gp_profile *profile, const char *string)
 {
-    return string ? gp_profile_bytes(profile, string, strlen(string)) : NULL;
+    return string ? gp_profile_bytes(profile, string, strlen(string)) : nullptr;
 }
 
 static const struct text *header_of(gp_text text)
@@ -92,7 +92,7 @@ gp_id gp_text_number(gp_text text)
 gp_text gp_profile_next_text(const gp_profile *profile, gp_text previous)
 {
     const struct text *next = previous ? gp_table_next(header_of(previous)) : profile->texts.head;
-    return next ? next->bytes : NULL;
+    return next ? next->bytes : nullptr;
 }
 
 static char *quote(char *end, const char *word)
@@ -145,8 +145,8 @@ gp_id gp_profile_add_module(gp_profile *profile, const char *path, const void *b
     char hexadecimal[2 * LONGEST_BUILD_ID + 1] = "";
     for (size_t i = 0; i < build_id_size && i < LONGEST_BUILD_ID; i++)
         sprintf(hexadecimal + 2 * i, "%02x", ((const uint8_t *)build_id)[i]);
-    struct gp_profile_module module = {0};
-    module.name = gp_profile_text(profile, path ? basename(path) : NULL);
+    struct gp_profile_module module = {};
+    module.name = gp_profile_text(profile, path ? basename(path) : nullptr);
     module.path = gp_profile_text(profile, path);
     module.build_id = gp_profile_text(profile, hexadecimal);
     return checked(profile, gp_set_add(&profile->modules, &module, build_id));
@@ -166,7 +166,7 @@ gp_id gp_profile_add_function(gp_profile *profile, const struct gp_profile_funct
     own.kind = gp_profile_text(profile, function->kind);
     own.code = gp_profile_bytes(profile, function->code, function->size);
     if (own.linkage == own.name)
-        own.linkage = NULL;
+        own.linkage = nullptr;
     return checked(profile, gp_set_add(&profile->functions, &own, mode));
 }
 

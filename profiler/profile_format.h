@@ -6,7 +6,7 @@
 
 #define GP_FORMAT_MAGIC "\x89GPF\r\n\x1a\n"
 #define GP_FORMAT_TEXT_TAG "TEXT"
-#define GP_FORMAT_LARGEST_BODY (UINT64_C(4) << 30)
+constexpr uint64_t GP_FORMAT_LARGEST_BODY = UINT64_C(4) << 30;
 
 enum {
     GP_FORMAT_VERSION = 1,

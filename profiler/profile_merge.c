@@ -97,7 +97,7 @@ static void add_tree(const struct merger *merger)
     const gp_profile *added = merger->added;
     for (gp_id id = 1; id < added->threads.count; id++) {
         const struct gp_profile_thread *thread = &added->threads.items[id];
-        gp_id own = merger->threads[id] = gp_profile_add_thread(sum, thread->number, NULL);
+        gp_id own = merger->threads[id] = gp_profile_add_thread(sum, thread->number, nullptr);
         if (own && !sum->threads.items[own].name)
             sum->threads.items[own].name = gp_profile_text(sum, thread->name);
     }

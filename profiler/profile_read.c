@@ -7,6 +7,7 @@
 
 #include <elf.h>
 #include <errno.h>
+#include <stdckdint.h>
 #include <zstd.h>
 #include <zstd_errors.h>
 
@@ -46,7 +47,7 @@ static bool cut_short(const struct reader *reader)
 
 static bool read_header(const struct reader *reader, FILE *stream, uint64_t *body_size)
 {
-    char header[GP_FORMAT_HEADER_SIZE] = {0};
+    char header[GP_FORMAT_HEADER_SIZE] = {};
     size_t size = fread(header, 1, sizeof header, stream);
     if (ferror(stream))
         return cannot_read(reader);
@@ -80,7 +81,7 @@ static bool unpack_body(const struct reader *reader, FILE *stream, uint64_t size
     ZSTD_inBuffer input = {.src = piece};
     ZSTD_DCtx *context = ZSTD_createDCtx();
     size_t wanted = 1; /* until the frame's end; or an error */
-    bool has_memory = context != NULL, is_starved = false;
+    bool has_memory = context != nullptr, is_starved = false;
     while (has_memory && !is_starved && wanted && !ZSTD_isError(wanted) && body->count <= size) {
         if (input.pos == input.size)
             input = (ZSTD_inBuffer){piece, fread(piece, 1, sizeof piece, stream), 0};
@@ -184,7 +185,7 @@ static bool read_table(struct reader *reader, struct cursor *section, enum gp_fo
         rows = (struct gp_format_rows){items, count + table->has_blank, count + table->has_blank};
         memcpy((char *)reader->profile + table->offset, &rows, sizeof rows);
     }
-    uint64_t previous[GP_FORMAT_MOST_COLUMNS] = {0};
+    uint64_t previous[GP_FORMAT_MOST_COLUMNS] = {};
     for (size_t row = table->has_blank; row < rows.count && !section->bad; row++) {
         for (uint64_t i = 0; i < columns; i++) {
             uint64_t value = take_varint(section);
@@ -201,7 +202,7 @@ static bool read_table(struct reader *reader, struct cursor *section, enum gp_fo
 
 static bool read_sections(struct reader *reader, struct cursor body)
 {
-    if (!gp_array_push(&reader->texts, NULL))
+    if (!gp_array_push(&reader->texts, nullptr))
         return gp_out_of_memory(reader->error);
     while (left(&body)) {
         const uint8_t *tag = take_bytes(&body, GP_FORMAT_TAG_SIZE + sizeof(uint32_t)).at;
@@ -250,7 +251,7 @@ static bool has_sound_tree(const gp_profile *profile)
             (node->followers && (!node->parent || node->weight % (node->followers + 1) ||
                                  node->followers >= profile->locations.count - node->location)) ||
             (node->parent && profile->nodes.items[node->parent].root != node->root) ||
-            __builtin_add_overflow(sum, node->weight, &sum))
+            ckd_add(&sum, sum, node->weight))
             return false;
     }
     GP_ARRAY_EACH (sample, &profile->timeline)
@@ -277,7 +278,7 @@ static bool read_file(struct reader *reader)
     if (!stream)
         return cannot_read(reader);
     uint64_t size = 0;
-    struct gp_buffer body = {0};
+    struct gp_buffer body = {};
     bool good = read_header(reader, stream, &size) && unpack_body(reader, stream, size, &body);
     fclose(stream);
     const uint8_t *bytes = (const uint8_t *)body.items;
@@ -290,11 +291,11 @@ static bool read_file(struct reader *reader)
 gp_profile *gp_profile_load(const char *path, gp_error *error)
 {
     struct reader reader = {
-        .path = path, .error = error, .profile = gp_profile_create(NULL, 0, false)};
+        .path = path, .error = error, .profile = gp_profile_create(nullptr, 0, false)};
     bool good = reader.profile ? read_file(&reader) : gp_out_of_memory(error);
     gp_array_free(&reader.texts);
     if (good)
         return reader.profile;
     gp_profile_destroy(reader.profile);
-    return NULL;
+    return nullptr;
 }

@@ -25,7 +25,7 @@ static bool is_source_name(const char *path)
         "f90", "f95", "adb", "ads", "pas", "ml",  "hs", "y",   "l",   "pyx", "ino", "cu",  "swift"};
     const char *name = basename(path), *dot = strrchr(name, '.');
     if (!dot)
-        return strstr(path, "/include/c++/") != NULL;
+        return strstr(path, "/include/c++/") != nullptr;
     for (size_t i = 0; i < GP_COUNT(extensions); i++)
         if (strcasecmp(dot + 1, extensions[i]) == 0)
             return true;
@@ -39,15 +39,15 @@ static gp_text read_source(gp_profile *profile, const char *path, size_t room)
     if (!realpath(path, real) || !is_source_name(real) || stat(real, &status) != 0 ||
         !S_ISREG(status.st_mode) || status.st_size > LARGEST_SOURCE ||
         (size_t)status.st_size > room)
-        return NULL;
+        return nullptr;
     int descriptor = open(real, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
     if (descriptor < 0)
-        return NULL;
+        return nullptr;
     char *bytes = malloc(status.st_size + 1);
     profile->out_of_memory |= !bytes;
     ssize_t size = bytes ? read(descriptor, bytes, status.st_size) : 0;
     gp_text source =
-        size > 0 && !memchr(bytes, 0, size) ? gp_profile_bytes(profile, bytes, size) : NULL;
+        size > 0 && !memchr(bytes, 0, size) ? gp_profile_bytes(profile, bytes, size) : nullptr;
     free(bytes);
     close(descriptor);
     return source;
@@ -98,6 +98,7 @@ bool gp_profile_finish(gp_profile *profile, gp_error *error)
 
     size_t room = ALL_SOURCES;
     for (size_t i = 0; i < profile->files.count; i++) {
+        // NOLINTNEXTLINE(*ArrayBound): there is a candidate for each file
         struct gp_profile_file *file = &profile->files.items[candidates[i].file];
         if (file->path && !file->source) {
             file->source = read_source(profile, file->path, room);

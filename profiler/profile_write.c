@@ -7,7 +7,7 @@
 static size_t begin_section(struct gp_buffer *body, const char *tag)
 {
     gp_buffer_add(body, tag, GP_FORMAT_TAG_SIZE);
-    gp_buffer_add(body, &(uint32_t){0}, sizeof(uint32_t));
+    gp_buffer_add(body, &(uint32_t){}, sizeof(uint32_t));
     return body->count;
 }
 
@@ -21,7 +21,7 @@ static void end_section(struct gp_buffer *body, size_t start)
 static void add_texts(struct gp_buffer *body, const gp_profile *profile)
 {
     size_t start = begin_section(body, GP_FORMAT_TEXT_TAG);
-    for (gp_text text = NULL; (text = gp_profile_next_text(profile, text));) {
+    for (gp_text text = nullptr; (text = gp_profile_next_text(profile, text));) {
         gp_buffer_add_varint(body, gp_text_size(text));
         gp_buffer_add(body, text, gp_text_size(text));
     }
@@ -44,7 +44,7 @@ static void add_table(struct gp_buffer *body, const gp_profile *profile, enum gp
     gp_buffer_add_varint(body, rows.count - table->has_blank);
     gp_buffer_add_varint(body, columns);
 
-    uint64_t previous[GP_FORMAT_MOST_COLUMNS] = {0};
+    uint64_t previous[GP_FORMAT_MOST_COLUMNS] = {};
     for (size_t row = table->has_blank; row < rows.count; row++) {
         for (unsigned i = 0; i < columns; i++) {
             const struct gp_format_column *column = &table->columns[i];
@@ -61,7 +61,7 @@ static void add_table(struct gp_buffer *body, const gp_profile *profile, enum gp
 
 static bool encode(const gp_profile *profile, struct gp_buffer *file, gp_error *error)
 {
-    struct gp_buffer body = {0};
+    struct gp_buffer body = {};
     add_texts(&body, profile);
     for (enum gp_format_table_id id = GP_TABLE_RUN; id < GP_TABLE_END; id++)
         add_table(&body, profile, id);
@@ -81,8 +81,8 @@ static bool encode(const gp_profile *profile, struct gp_buffer *file, gp_error *
 
 bool gp_profile_save(const gp_profile *profile, const char *path, gp_error *error)
 {
-    struct gp_buffer file = {0};
-    gp_output *output = encode(profile, &file, error) ? gp_output_open(path, error) : NULL;
+    struct gp_buffer file = {};
+    gp_output *output = encode(profile, &file, error) ? gp_output_open(path, error) : nullptr;
     if (output)
         fwrite(file.items, 1, file.count, gp_output_stream(output));
     gp_array_free(&file);

@@ -151,7 +151,7 @@ static bool start_clock(gp_sampler *sampler, gp_error *error)
 static void stop_ticker(gp_sampler *sampler)
 {
     struct gp_ticker *ticker = sampler->ticker;
-    sampler->ticker = NULL;
+    sampler->ticker = nullptr;
     gp_ticker_stop(ticker);
 }
 
@@ -192,7 +192,7 @@ static void close_recording(gp_recording *recording)
         return;
     sampler->observer.alarm_at = UINT64_MAX;
     gp_processor_destroy(sampler->processor);
-    sampler->processor = NULL;
+    sampler->processor = nullptr;
     stop_ticker(sampler);
 }
 
@@ -215,7 +215,7 @@ static gp_recording *open_recording(gp_sampler *sampler, gp_error *error)
     gp_recording *recording = malloc(sizeof *recording);
     if (!recording) {
         gp_out_of_memory(error);
-        return NULL;
+        return nullptr;
     }
     *recording = (gp_recording){.sampler = sampler, .next = sampler->recordings};
     sampler->recordings = recording;
@@ -224,14 +224,14 @@ static gp_recording *open_recording(gp_sampler *sampler, gp_error *error)
     if (sampler->processor && open_tree(recording, error) && start_clock(sampler, error))
         return recording;
     discard_recording(recording);
-    return NULL;
+    return nullptr;
 }
 
 gp_recording *gp_sampler_start(gp_sampler *sampler, gp_error *error)
 {
     bool paused = gp_machine_pause(sampler->machine);
     gp_recording *recording =
-        may_start_or_stop(sampler, error) ? open_recording(sampler, error) : NULL;
+        may_start_or_stop(sampler, error) ? open_recording(sampler, error) : nullptr;
     gp_machine_resume(sampler->machine, paused);
     return recording;
 }
@@ -247,7 +247,7 @@ gp_profile *gp_sampler_stop(gp_recording *recording, gp_error *error)
         close_recording(recording);
     gp_machine_resume(machine, paused);
     if (!allowed)
-        return NULL;
+        return nullptr;
 
     struct gp_call_tree tree = recording->destination.tree;
     free(recording);
@@ -255,7 +255,7 @@ gp_profile *gp_sampler_stop(gp_recording *recording, gp_error *error)
         return gp_call_tree_finish(&tree, walker, arch, error);
     gp_call_tree_discard(&tree);
     gp_out_of_memory(error);
-    return NULL;
+    return nullptr;
 }
 
 /* ---- Following the machine ----------------------------------------------------------------- */
@@ -273,7 +273,7 @@ static void on_thread_renamed(void *context, const struct gp_thread *thread)
     gp_sampler *sampler = context;
     struct gp_queued_tick name_only = tick_of(thread);
     if (sampler->processor)
-        gp_processor_queue_tick(sampler->processor, &name_only, NULL, 0, true);
+        gp_processor_queue_tick(sampler->processor, &name_only, nullptr, 0, true);
 }
 
 static void on_forking(void *context)
@@ -304,20 +304,20 @@ static void on_forked(void *context, bool in_child)
 gp_sampler *gp_sampler_create(gp_machine *machine, const gp_sampler_options *options,
                               gp_error *error)
 {
-    gp_sampler_options chosen = options ? *options : (gp_sampler_options){0};
+    gp_sampler_options chosen = options ? *options : (gp_sampler_options){};
     if (chosen.period > GP_LONGEST_PERIOD || chosen.clock > GP_CLOCK_TIME ||
         chosen.walker > GP_WALKER_CODE) {
         gp_fail(error, GP_ERROR_USAGE, "no such clock or walker, or a period over 10^15");
-        return NULL;
+        return nullptr;
     }
     if (machine->attachment && chosen.clock == GP_CLOCK_TIME) {
         gp_fail(error, GP_ERROR_USAGE, "an attached engine has only the instruction clock");
-        return NULL;
+        return nullptr;
     }
     gp_sampler *sampler = calloc(1, sizeof *sampler);
     if (!sampler) {
         gp_out_of_memory(error);
-        return NULL;
+        return nullptr;
     }
     sampler->machine = machine;
     sampler->options = chosen;

@@ -26,7 +26,7 @@ static const struct gp_selected *find_start(const gp_selected_list *list, uint64
     GP_ARRAY_EACH (selected, list)
         if (selected->start == address)
             return selected;
-    return NULL;
+    return nullptr;
 }
 
 static void add(struct gp_selection *selection, gp_selected_list *list, struct gp_selected selected)
@@ -76,8 +76,8 @@ static bool holds(const struct gp_region *region, uint64_t address)
 static bool add_functions(struct gp_selection *selection, const struct gp_region *region,
                           uint64_t bias, const char *name, uint64_t offset)
 {
-    struct gp_symbols *symbols = gp_file_symbols(region->file, NULL);
-    const struct gp_symbol *first = symbols ? gp_symbols_named(symbols, name, NULL) : NULL;
+    struct gp_symbols *symbols = gp_file_symbols(region->file, nullptr);
+    const struct gp_symbol *first = symbols ? gp_symbols_named(symbols, name, nullptr) : nullptr;
     for (const struct gp_symbol *each = first; each; each = gp_symbols_named(symbols, name, each)) {
         uint64_t address = each->start + bias + offset;
         bool resolves = each->is_resolver && !offset;
@@ -113,11 +113,10 @@ static void select_in(struct gp_selection *selection, const struct gp_region *re
     }
 }
 
-static void code_mapped(void *context, const struct gp_region *region, bool access_only)
+static void code_mapped(void *context, const struct gp_region *region, bool)
 {
-    (void)access_only;
     struct gp_selection *selection = context;
-    struct gp_image *image = region->file ? gp_file_image(region->file, NULL) : NULL;
+    struct gp_image *image = region->file ? gp_file_image(region->file, nullptr) : nullptr;
     uint64_t bias;
     if (!image || !gp_image_bias(image, region->offset, region->range.start, &bias))
         return;
@@ -188,7 +187,7 @@ void gp_selection_close(struct gp_selection *selection)
     gp_array_free(&selection->found);
     gp_array_free(&selection->resolvers);
     free(selection->name);
-    *selection = (struct gp_selection){0};
+    *selection = (struct gp_selection){};
 }
 
 const struct gp_selected *gp_selection_holding(const struct gp_selection *selection, uint64_t pc)
@@ -197,7 +196,7 @@ const struct gp_selected *gp_selection_holding(const struct gp_selection *select
     GP_ARRAY_EACH (selected, &selection->found)
         if (selected->start <= address && address < selected->end)
             return selected;
-    return NULL;
+    return nullptr;
 }
 
 const struct gp_selected *gp_selection_at(const struct gp_selection *selection, uint64_t pc)

@@ -119,7 +119,7 @@ static unsigned frame_pointer(const struct gp_arch *arch, uint64_t pc)
 bool gp_machine_register_state(gp_machine *machine, gp_register_state *state)
 {
     bool paused = gp_machine_pause(machine), active = machine->running && machine->thread;
-    *state = (gp_register_state){0};
+    *state = (gp_register_state){};
     if (active) {
         const struct gp_arch *arch = machine->arch;
         state->pc = gp_simulator_pc(machine);

@@ -22,8 +22,8 @@ void gp_spot_at_point(struct gp_walker *walker, struct gp_code_point point, unsi
     else
         snprintf(spot->label, sizeof spot->label, "0x%" PRIx64, spot->address);
 
-    struct gp_source_lines lines = {0};
-    const char *file = point.code ? point.code->source : NULL;
+    struct gp_source_lines lines = {};
+    const char *file = point.code ? point.code->source : nullptr;
     spot->line = file ? point.code->line : 0;
     if (description.symbols && gp_symbols_lines(description.symbols, description.address, &lines) &&
         lines.calls.count) {
@@ -65,7 +65,8 @@ unsigned gp_disassemble_live(gp_machine *machine, struct gp_decoder *decoder, ui
 {
     uint64_t address = gp_code_location(machine->arch, pc);
     uint64_t size = gp_memory_extent(machine->memory, address, GP_LONGEST_INSTRUCTION, GP_EXECUTE);
-    const uint8_t *bytes = size ? gp_memory_at(machine->memory, address, size, GP_EXECUTE) : NULL;
+    const uint8_t *bytes =
+        size ? gp_memory_at(machine->memory, address, size, GP_EXECUTE) : nullptr;
     *text = '\0';
     if (!bytes)
         return 0;

@@ -44,10 +44,10 @@ static const void *bytes_of(const struct gp_tick_stack *stack, const gp_machine 
                             const struct gp_stretch *stretch, size_t *size)
 {
     if (stretch == stack->stretches.items || !stretch->is_plain || !machine->memory)
-        return NULL;
+        return nullptr;
     *size = stretch[-1].start.sp - stretch->start.sp;
     return *size <= LARGEST_COPY ? gp_memory_at(machine->memory, stretch->start.sp, *size, GP_READ)
-                                 : NULL;
+                                 : nullptr;
 }
 
 static bool walks_the_same(const struct gp_tick_stack *stack, const struct gp_walk *model,
@@ -111,7 +111,7 @@ static bool add_inner_frame(struct gp_tick_stack *stack, struct gp_walk *walk)
         stack->new_stretches.items[stack->new_stretches.count - 1].is_plain = false;
     if (walk->frame.kind == GP_FRAME_CALLER && index % STRETCH_FRAMES == 0 &&
         !gp_array_push(&stack->new_stretches,
-                       (struct gp_stretch){start_of(walk), index, true, NULL}))
+                       (struct gp_stretch){start_of(walk), index, true, nullptr}))
         return false;
     return gp_array_push(&stack->inner, gp_frame_address(walk->request.arch, &walk->frame));
 }

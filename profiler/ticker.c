@@ -53,7 +53,7 @@ static void *run_ticker(void *context)
         }
         gp_machine_resume(ticker->machine, paused);
     }
-    return NULL;
+    return nullptr;
 }
 
 struct gp_ticker *gp_ticker_start(gp_machine *machine, struct gp_schedule *schedule,
@@ -62,7 +62,7 @@ struct gp_ticker *gp_ticker_start(gp_machine *machine, struct gp_schedule *sched
     struct gp_ticker *ticker = malloc(sizeof *ticker);
     if (!ticker) {
         gp_out_of_memory(error);
-        return NULL;
+        return nullptr;
     }
     *ticker = (struct gp_ticker){machine, schedule, tick, context, .first_at = schedule->at};
     sem_init(&ticker->alarm_clock, 0, 0);
@@ -70,7 +70,7 @@ struct gp_ticker *gp_ticker_start(gp_machine *machine, struct gp_schedule *sched
         return ticker;
     sem_destroy(&ticker->alarm_clock);
     free(ticker);
-    return NULL;
+    return nullptr;
 }
 
 void gp_ticker_stop(struct gp_ticker *ticker)
@@ -80,7 +80,7 @@ void gp_ticker_stop(struct gp_ticker *ticker)
     ticker->stopping = true;
     sem_post(&ticker->alarm_clock);
     gp_machine_begin_blocking(ticker->machine);
-    pthread_join(ticker->thread, NULL);
+    pthread_join(ticker->thread, nullptr);
     gp_machine_end_blocking(ticker->machine);
     sem_destroy(&ticker->alarm_clock);
     free(ticker);

@@ -7,7 +7,7 @@ bool gp_machine_write_translation(gp_machine *machine, const char *function, FIL
     struct gp_shadow *shadow = gp_machine_shadow(machine, error);
     if (!shadow)
         return false;
-    struct gp_selection selection = {0};
+    struct gp_selection selection = {};
     bool written = gp_selection_open(&selection, shadow, function, error) &&
                    gp_selection_check_found(&selection, error);
     if (written) {

@@ -53,11 +53,9 @@ void gp_arm_set_fpscr(struct gp_cpu *cpu, uint32_t fpscr)
     gp_nzcv_unpack(cpu->reg, GP_ARM_FLOAT_FLAGS, fpscr);
 }
 
-static unsigned length(struct gp_decoder *decoder, uint64_t pc, const uint8_t *bytes,
-                       size_t available)
+static unsigned length(struct gp_decoder *, uint64_t pc, const uint8_t *bytes, size_t available)
 {
     enum { FIRST_WIDE_OPCODE = 0xe8 };
-    (void)decoder;
     return pc & GP_ARM_THUMB && (available < 2 || bytes[1] < FIRST_WIDE_OPCODE) ? 2 : 4;
 }
 

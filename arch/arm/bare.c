@@ -58,7 +58,7 @@ static const struct gp_cpu_model models[] = {
     [M33] = CORTEX_M("cortex-m33", HARD, 0x410fd213, 0xff, true),
     CORTEX_M("cortex-m0plus", SOFT, 0x410cc601, 0xc0, false),
     CORTEX_M("cortex-m4f", HARD, 0x410fc241, 0xff, true),
-    {0},
+    {},
 };
 
 enum { TAG_RAW_NAME = 4, TAG_NAME, TAG_ARCH, TAG_PROFILE, TAG_FLOAT_ARCH = 10, TAG_LIMIT };
@@ -82,10 +82,10 @@ static void read_attributes(const uint8_t *bytes, size_t size, uint8_t values[TA
 static const struct gp_cpu_model *model_for(const uint8_t *attributes, size_t size)
 {
     enum { V7 = 10, V7E_M = 13, FIRST_V8_FLOAT = 7 };
-    uint8_t values[TAG_LIMIT] = {0};
+    uint8_t values[TAG_LIMIT] = {};
     read_attributes(attributes, size, values);
     if (values[TAG_PROFILE] != 'M')
-        return NULL;
+        return nullptr;
     if (values[TAG_ARCH] == V7E_M)
         return &models[values[TAG_FLOAT_ARCH] >= FIRST_V8_FLOAT ? M7 : M4];
     return &models[values[TAG_ARCH] == V7 ? M3 : values[TAG_ARCH] < V7E_M ? M0 : M33];

@@ -22,9 +22,8 @@ static bool place_float(struct gp_call_layout *layout, unsigned size, uint32_t *
     return false;
 }
 
-static bool is_soft_float(uint32_t elf_flags, const uint8_t segment[GP_FLOAT_ABI_BYTES])
+static bool is_soft_float(uint32_t elf_flags, const uint8_t[GP_FLOAT_ABI_BYTES])
 {
-    (void)segment;
     return !(elf_flags & EF_ARM_ABI_FLOAT_HARD);
 }
 

@@ -90,7 +90,7 @@ static bool push_frame(struct gp_core *core, bool extended)
 {
     const struct gp_cortex_m *state = core->controller;
     struct gp_cpu *cpu = core->cpu;
-    uint32_t sp = cpu->reg[GP_ARM_SP], frame[EXTENDED_WORDS] = {0};
+    uint32_t sp = cpu->reg[GP_ARM_SP], frame[EXTENDED_WORDS] = {};
     for (size_t i = 0; i < GP_COUNT(stacked); i++)
         frame[i] = cpu->reg[stacked[i]];
     frame[FRAME_PC] = gp_code_location(&gp_cortex_m, cpu->pc);

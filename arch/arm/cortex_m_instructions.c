@@ -140,17 +140,15 @@ static enum gp_effect cps(struct gp_core *core, uint32_t word)
     return GP_EFFECT_DONE;
 }
 
-static enum gp_effect svc(struct gp_core *core, uint32_t word)
+static enum gp_effect svc(struct gp_core *core, uint32_t)
 {
-    (void)word;
     gp_m_call_supervisor(core);
     return GP_EFFECT_DONE;
 }
 
 /* It traps only so that what a store has made pending is taken here. */
-static enum gp_effect isb(struct gp_core *core, uint32_t word)
+static enum gp_effect isb(struct gp_core *, uint32_t)
 {
-    (void)core, (void)word;
     return GP_EFFECT_DONE;
 }
 
@@ -175,7 +173,7 @@ static const struct instruction {
     {0xffffffec, 0x0000b660, cps, true},  {0xffffff00, 0x0000df00, svc, false},
     {0xfffffff0, 0xf3bf8f60, isb, true},  {0xffffffef, 0x0000bf20, hint, true},
     {0xffffffff, 0x0000bf40, hint, true}, {0xfffffffe, 0xf3af8002, hint, true},
-    {0xffffffff, 0xf3af8004, hint, true}, {0},
+    {0xffffffff, 0xf3af8004, hint, true}, {},
 };
 
 static const struct instruction *find(uint32_t word)
@@ -186,9 +184,8 @@ static const struct instruction *find(uint32_t word)
     return row;
 }
 
-bool gp_cortex_m_refuses(const struct gp_arch *arch, const uint8_t *bytes, unsigned length)
+bool gp_cortex_m_refuses(const struct gp_arch *, const uint8_t *bytes, unsigned length)
 {
-    (void)arch;
     return find(gp_arm_word(GP_ARM_THUMB, bytes, length))->is_refused;
 }
 

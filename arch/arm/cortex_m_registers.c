@@ -33,7 +33,7 @@ enum { WORD = 4, COUNTER_BITS = 24 };
 uint64_t gp_m_run_systick(struct gp_core *core)
 {
     struct gp_cortex_m *state = core->controller;
-    __auto_type tick = &state->systick;
+    auto tick = &state->systick;
     uint64_t elapsed = core->now - tick->since, period = tick->reload + 1;
     tick->since = core->now;
     if (!(tick->control & TICK_ENABLE) || (!tick->value && !tick->reload))

@@ -87,7 +87,7 @@ static uint32_t rotated_immediate(uint32_t word)
 }
 
 /* [bx pc; nop;] add ip, pc, #a; add ip, ip, #b; [add ip, ip, #c;] ldr pc, [ip, #d]! */
-static struct gp_plt_stub plt_stub(const struct gp_code_bytes *code, uint64_t got)
+static struct gp_plt_stub plt_stub(const struct gp_code_bytes *code, uint64_t)
 {
     enum {
 
@@ -96,17 +96,16 @@ static struct gp_plt_stub plt_stub(const struct gp_code_bytes *code, uint64_t go
         LDR_PC = 0xe5bcf,
         OPERAND_BITS = 12
     };
-    (void)got;
     uint8_t mode = (uint16_t)gp_code_word(code, 0) == BX_PC ? GP_ARM_THUMB : 0;
     unsigned i = mode ? 1 : 0;
     if (gp_code_word(code, i) >> OPERAND_BITS != ADD_PC)
-        return (struct gp_plt_stub){0};
+        return (struct gp_plt_stub){};
     uint32_t address = code->address + WORD * i + A32_AHEAD;
     do
         address += rotated_immediate(gp_code_word(code, i++));
     while (gp_code_word(code, i) >> OPERAND_BITS == ADD_IP);
     if (gp_code_word(code, i) >> OPERAND_BITS != LDR_PC)
-        return (struct gp_plt_stub){0};
+        return (struct gp_plt_stub){};
     uint64_t slot = (uint32_t)(address + gp_bits(gp_code_word(code, i), 0, OPERAND_BITS));
     return (struct gp_plt_stub){.slot = slot, .length = WORD * (i + 1), .mode = mode};
 }

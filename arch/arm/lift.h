@@ -87,7 +87,7 @@ gp_value gp_arm_shift(struct gp_instruction *ir, gp_value value, const cs_arm_op
 static inline gp_value shifted_last_operand(const struct gp_arm_step *step)
 {
     unsigned last = step->detail->op_count - 1;
-    return gp_arm_shift(step->ir, get_operand(step, last), &step->operands[last], NULL);
+    return gp_arm_shift(step->ir, get_operand(step, last), &step->operands[last], nullptr);
 }
 
 /* Of an instruction that has been lifted. */

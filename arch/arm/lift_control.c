@@ -45,9 +45,8 @@ static void unknown_jump(const struct gp_arm_step *step)
     gp_ir_jump(step->ir, step->how, gp_ir_unknown(step->ir), GP_IR_NONE);
 }
 
-static void nothing(const struct gp_arm_step *step)
+static void nothing(const struct gp_arm_step *)
 {
-    (void)step;
 }
 
 static void clear_monitor(const struct gp_arm_step *step)
@@ -89,7 +88,7 @@ const struct gp_arm_row gp_arm_control_rows[] = {
     {ARM_INS_BXNS, GP_FLOW_TRAP, exception},
     {ARM_INS_BLXNS, GP_FLOW_TRAP, exception},
 #endif
-    {0},
+    {},
 };
 
 /* ---- From the bits: Capstone's versions name these differently, or want a Cortex-M mode ---- */
@@ -108,9 +107,8 @@ static bool if_then(struct gp_instruction *ir, uint32_t word)
     return true;
 }
 
-static bool semihosting(struct gp_instruction *ir, uint32_t word)
+static bool semihosting(struct gp_instruction *ir, uint32_t)
 {
-    (void)word;
     gp_arm_set(ir, GP_ARM_R0, gp_ir_unknown(ir));
     return leave_to_unicorn(ir, GP_FLOW_SYSCALL);
 }
@@ -131,9 +129,8 @@ static bool write_special(struct gp_instruction *ir, uint32_t word)
 }
 
 /* The M7 and M33 have these of ARMv8, which Capstone knows only in a mode that drops others. */
-static bool newer_float(struct gp_instruction *ir, uint32_t word)
+static bool newer_float(struct gp_instruction *ir, uint32_t)
 {
-    (void)word;
     return leave_to_unicorn(ir, GP_FLOW_NEXT);
 }
 
@@ -153,7 +150,7 @@ static bool read_thread_pointer(struct gp_instruction *ir, uint32_t word)
 
 const struct gp_arm_encoding gp_arm_a32_system[] = {
     {0xffffff00, 0xe320f000, hint}, /* nop, yield, wfe, wfi, sev */
-    {0},
+    {},
 };
 
 const struct gp_arm_encoding gp_arm_thumb_system[] = {
@@ -167,10 +164,10 @@ const struct gp_arm_encoding gp_arm_thumb_system[] = {
     {0xffbf0e50, 0xeeb60a40, newer_float},        /* vrintr, vrintz */
     {0xffbf0ed0, 0xeeb70a40, newer_float},        /* vrintx */
     {0xffe00f80, 0xe8c00f80, acquire_or_release}, /* lda, stl, ldaex, stlex */
-    {0},
+    {},
 };
 
 const struct gp_arm_encoding gp_arm_coprocessor[] = {
     {0x0fff0fff, 0x0e1d0f70, read_thread_pointer}, /* mrc p15, 0, r0, c13, c0, 3 */
-    {0},
+    {},
 };

@@ -148,7 +148,7 @@ static void finish(const struct gp_arm_step *step, gp_value result, struct gp_ar
 
 static void finish_logical(const struct gp_arm_step *step, gp_value result, gp_value carry)
 {
-    struct gp_arm_flags flags = {0};
+    struct gp_arm_flags flags = {};
     if (sets_flags(step)) {
         flags = gp_arm_result_flags(step->ir, WORD, result);
         flags.of[GP_FLAG_C] = carry;
@@ -160,7 +160,7 @@ static void address_of(const struct gp_arm_step *step)
 {
     uint32_t offset = second_constant(step);
     finish(step, offset_from(step->ir, PC, step->how == GP_IR_SUB ? -offset : offset),
-           (struct gp_arm_flags){0});
+           (struct gp_arm_flags){});
 }
 
 static void arithmetic(const struct gp_arm_step *step)
@@ -174,18 +174,18 @@ static void arithmetic(const struct gp_arm_step *step)
             return;
         }
     }
-    gp_value a = get_operand(step, second - 1), b = second_operand(step, NULL);
+    gp_value a = get_operand(step, second - 1), b = second_operand(step, nullptr);
     bool reverses = step->how & REVERSES;
-    struct gp_arm_flags flags = {0};
+    struct gp_arm_flags flags = {};
     gp_value result = gp_arm_add(
         ir, WORD, reverses ? b : a, reverses ? a : b, (step->how & OPERATION) == GP_IR_SUB,
-        step->how & WITH_CARRY ? old_carry(ir) : GP_IR_NONE, sets_flags(step) ? &flags : NULL);
+        step->how & WITH_CARRY ? old_carry(ir) : GP_IR_NONE, sets_flags(step) ? &flags : nullptr);
     finish(step, result, flags);
 }
 
 static void logical(const struct gp_arm_step *step)
 {
-    gp_value carry = GP_IR_NONE, result = second_operand(step, sets_flags(step) ? &carry : NULL);
+    gp_value carry = GP_IR_NONE, result = second_operand(step, sets_flags(step) ? &carry : nullptr);
     if (step->how & INVERTS)
         result = invert(step->ir, WORD, result);
     if (step->how & OPERATION)
@@ -208,8 +208,8 @@ static void shift(const struct gp_arm_step *step)
         source--;
     }
     gp_value carry = GP_IR_NONE;
-    gp_value result =
-        gp_arm_shift(step->ir, get_operand(step, source), &last, step->sets_flags ? &carry : NULL);
+    gp_value result = gp_arm_shift(step->ir, get_operand(step, source), &last,
+                                   step->sets_flags ? &carry : nullptr);
     finish_logical(step, result, carry);
 }
 
@@ -251,5 +251,5 @@ const struct gp_arm_row gp_arm_data_rows[] = {
     {ARM_INS_MOVS, 0, logical},
     {ARM_INS_SUBS, GP_IR_SUB, arithmetic},
 #endif
-    {0},
+    {},
 };

@@ -119,5 +119,5 @@ const struct gp_arm_encoding gp_arm_float_arithmetic[] = {
     {0x0fbe0e50, 0x0ebc0a40, to_integer},       /* vcvt.s32.f64, vcvtr */
     {0x0fba0ed0, 0x0eba0ac0, fixed_point},      /* vcvt.f64.s32 d0, d0, #4 */
     {0x0f000e10, 0x0e000a00, two_sources},      /* vadd, vmla, vfma, ... */
-    {0},
+    {},
 };

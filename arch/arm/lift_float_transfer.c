@@ -130,9 +130,8 @@ static bool write_status(struct gp_instruction *ir, uint32_t word)
     return true;
 }
 
-static bool copy_flags(struct gp_instruction *ir, uint32_t word)
+static bool copy_flags(struct gp_instruction *ir, uint32_t)
 {
-    (void)word;
     for (unsigned which = 0; which <= GP_FLAG_V; which++)
         gp_ir_set(ir, BYTE, GP_ARM_NZCV + which, gp_ir_get(ir, GP_ARM_FLOAT_NZCV + which));
     return true;
@@ -150,5 +149,5 @@ const struct gp_arm_encoding gp_arm_float_transfers[] = {
     {0x0fff0fff, 0x0ef10a10, read_status},  /* vmrs r0, fpscr */
     {0x0fff0fff, 0x0ee10a10, write_status}, /* vmsr fpscr, r0 */
     {0x0ff00fff, 0x0ef00a10, read_system},  /* vmrs */
-    {0},
+    {},
 };

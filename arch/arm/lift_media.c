@@ -132,5 +132,5 @@ const struct gp_arm_row gp_arm_media_rows[] = {
     {ARM_INS_QSUB, SUBTRACTS, saturating_add},
     {ARM_INS_QDADD, DOUBLES, saturating_add},
     {ARM_INS_QDSUB, DOUBLES | SUBTRACTS, saturating_add},
-    {0},
+    {},
 };

@@ -24,7 +24,7 @@ static gp_value add_index(const struct gp_arm_step *step, unsigned base, int ind
                           const cs_arm_op *how)
 {
     struct gp_instruction *ir = step->ir;
-    gp_value offset = gp_arm_shift(ir, get_r(ir, gp_arm_register_number(index)), how, NULL);
+    gp_value offset = gp_arm_shift(ir, get_r(ir, gp_arm_register_number(index)), how, nullptr);
     return gp_ir_binary(ir, subtracts_in_a32(step) ? GP_IR_SUB : GP_IR_ADD, WORD, get_r(ir, base),
                         offset);
 }
@@ -246,5 +246,5 @@ const struct gp_arm_row gp_arm_memory_rows[] = {
     {ARM_INS_STRHT, HALF, single},
     {ARM_INS_SWP, WORD, swap},
     {ARM_INS_SWPB, BYTE, swap},
-    {0},
+    {},
 };

@@ -165,5 +165,5 @@ const struct gp_arm_row gp_arm_multiply_rows[] = {
     {ARM_INS_SMLSLDX, EXCHANGED | MINUS_OTHERS | ADDS, multiply_long},
     {ARM_INS_UDIV, 0, divide},
     {ARM_INS_SDIV, SIGNED, divide},
-    {0},
+    {},
 };

@@ -131,5 +131,5 @@ const struct gp_arm_row gp_arm_parallel_rows[] = {
     {ARM_INS_UXTAB16, HALF | UNSIGNED, extend_two_bytes},
     {ARM_INS_SSAT16, HALF, saturate_halves},
     {ARM_INS_USAT16, HALF | UNSIGNED, saturate_halves},
-    {0},
+    {},
 };

@@ -23,7 +23,7 @@ static const struct fixed_bits a32[] = {
     {0x0fb000f0, 0x06a00030, 0, 0xf00},   /* ssat16, usat16 */
     {0x0ff000f0, 0x068000b0, 0, 0xf00},   /* sel */
     {0x0f8000f0, 0x06800070, 0x300, 0},   /* uxtb, sxtah, ... */
-    {0},
+    {},
 };
 
 static const struct fixed_bits thumb[] = {
@@ -38,7 +38,7 @@ static const struct fixed_bits thumb[] = {
     {0xfb70f0c0, 0xf3200000, 0x04000030, 0}, /* ssat16, usat16 */
     {0xfb008000, 0xf3000000, 0x04000020, 0}, /* ssat, ubfx, bfi, ... */
     {0xffffd000, 0xf3bf8000, 0x2000, 0xf00}, /* barriers */
-    {0},
+    {},
 };
 
 static bool breaks_a_thumb_rule(const struct gp_instruction *ir, uint32_t word)

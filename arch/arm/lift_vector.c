@@ -130,9 +130,8 @@ static bool two_floats(struct gp_arm_operation *op, uint32_t word)
     return two_sources(op, word) && take_floats(op, !bit(word, 20));
 }
 
-static bool polynomial(struct gp_arm_operation *op, uint32_t word)
+static bool polynomial(struct gp_arm_operation *, uint32_t)
 {
-    (void)op, (void)word;
     return false;
 }
 

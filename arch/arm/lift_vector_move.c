@@ -48,7 +48,7 @@ static bool look_up(struct gp_instruction *ir, uint32_t word)
              d = place_d(word, DOUBLE);
     if (first + count * DOUBLE > BANK_END)
         return false;
-    gp_value table[2] = {0}, indexes = get_vector(ir, DOUBLE, place_m(word, DOUBLE));
+    gp_value table[2] = {}, indexes = get_vector(ir, DOUBLE, place_m(word, DOUBLE));
     for (unsigned i = 0; i < count; i++)
         table[i / 2] = set_lane(ir, DOUBLE, table[i / 2], i % 2,
                                 gp_ir_get_bank(ir, DOUBLE, first + i * DOUBLE));
@@ -137,5 +137,5 @@ const struct gp_arm_encoding gp_arm_vector_moves[] = {
     {0xff900000, 0xf4000000, many_structures}, /* vld1 to vld4, vst1 to vst4 */
     {0xff900c00, 0xf4800c00, every_lane},      /* vld1.8 {d0[]}, [r0] */
     {0xff900000, 0xf4800000, one_lane},        /* vld1.8 {d0[1]}, [r0] */
-    {0},
+    {},
 };

@@ -11,7 +11,7 @@ const struct gp_constant gp_arm_open_flags[] = {
     {O_NOFOLLOW, 0100000},
     {O_DIRECT, 0200000},
     {GP_O_LARGEFILE, 0400000},
-    {0},
+    {},
 };
 
 enum { BX_LR = 0xe12fff1e };

@@ -66,5 +66,5 @@ const struct gp_call_names gp_arm_call_names[] = {
     {389, "membarrier mlock2 copy_file_range preadv2 pwritev2 pkey_mprotect pkey_alloc"},
     {396, "pkey_free statx rseq io_pgetevents migrate_pages kexec_file_load"},
     {0xf0001, "breakpoint cacheflush usr26 usr32 set_thread_area get_tls"},
-    {0},
+    {},
 };

@@ -30,8 +30,8 @@ enum gp_arm_register {
     GP_ARM_FLOAT_USED, /* the M profile's CONTROL.FPCA */
 };
 
-#define GP_ARM_FLAGS ((struct gp_nzcv){GP_ARM_NZCV, false})
-#define GP_ARM_FLOAT_FLAGS ((struct gp_nzcv){GP_ARM_FLOAT_NZCV, false})
+constexpr struct gp_nzcv GP_ARM_FLAGS = {GP_ARM_NZCV, false};
+constexpr struct gp_nzcv GP_ARM_FLOAT_FLAGS = {GP_ARM_FLOAT_NZCV, false};
 
 /* The bank holds d0-d31, which overlay s0-s31 and q0-q15. gp_cpu.state is ITSTATE. */
 enum { GP_ARM_THUMB = 1 };

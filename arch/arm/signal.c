@@ -41,10 +41,9 @@ static void enter_handler(const struct gp_signal_entry *entry, struct gp_cpu *cp
     cpu->state = 0;
 }
 
-static void leave_handler(const struct gp_arch *arch, const struct gp_signal_frame *frame,
+static void leave_handler(const struct gp_arch *, const struct gp_signal_frame *frame,
                           const uint8_t *bytes, struct gp_cpu *cpu)
 {
-    (void)arch;
     memcpy(cpu->bank, bytes + frame->context + VFP_REGISTERS, VFP_BYTES);
     gp_arm_set_fpscr(cpu, gp_get_integer(bytes + frame->context + FPSCR, 4, false));
 }
@@ -57,7 +56,7 @@ static const struct gp_trampoline trampolines[] = {
     {true, GP_ARM_THUMB, 2, 3, {0xf04f, 0x07ad, 0xdf00}},
     {false, GP_ARM_THUMB, 2, 2, {0x2777, 0xdf00}},
     {true, GP_ARM_THUMB, 2, 2, {0x27ad, 0xdf00}},
-    {0},
+    {},
 };
 
 const struct gp_signals_abi gp_arm_signals = {

@@ -89,9 +89,8 @@ static unsigned bound_state(const uint8_t *bytes, unsigned nth)
     return (bytes[0] & ~SHIFTING_BITS) | (bytes[0] << nth & SHIFTING_BITS);
 }
 
-static void after_tlb_fill(struct gp_unicorn *unicorn, const uint8_t *memory)
+static void after_tlb_fill(struct gp_unicorn *unicorn, const uint8_t *)
 {
-    (void)memory;
     uint32_t cpsr = gp_unicorn_get(unicorn, UC_ARM_REG_CPSR);
     if (cpsr & CPSR_IT)
         gp_unicorn_set(unicorn, UC_ARM_REG_CPSR, cpsr & ~CPSR_IT);

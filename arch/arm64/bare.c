@@ -47,13 +47,12 @@ static enum gp_effect execute(struct gp_core *core, const uint8_t *bytes, unsign
     return GP_EFFECT_DONE;
 }
 
-static bool is_semihosting(uint64_t pc, const uint8_t *bytes, unsigned length)
+static bool is_semihosting(uint64_t, const uint8_t *bytes, unsigned length)
 {
-    (void)pc;
     return gp_get_integer(bytes, length, false) == GP_ARM64_SEMIHOSTING;
 }
 
 const struct gp_bare_abi gp_arm64_bare_abi = {
-    .models = (const struct gp_cpu_model[]){{"arm64", &gp_arm64, .execute = execute}, {0}},
+    .models = (const struct gp_cpu_model[]){{"arm64", &gp_arm64, .execute = execute}, {}},
     .is_semihosting = is_semihosting,
 };

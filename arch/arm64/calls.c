@@ -4,9 +4,8 @@
 
 enum { ARGUMENT_REGISTERS = 8 };
 
-static bool place_float(struct gp_call_layout *layout, unsigned size, uint32_t *offset)
+static bool place_float(struct gp_call_layout *layout, unsigned, uint32_t *offset)
 {
-    (void)size;
     *offset = layout->float_count * GP_ARM64_BANK_STRIDE;
     return layout->float_count < ARGUMENT_REGISTERS;
 }

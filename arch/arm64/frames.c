@@ -18,15 +18,14 @@ static bool scan_starts(const struct gp_code_bytes *code, gp_start_found *found,
 }
 
 /* [bti c;] adrp x16, slot; ldr x17, [x16, :lo12:slot] */
-static struct gp_plt_stub plt_stub(const struct gp_code_bytes *code, uint64_t got)
+static struct gp_plt_stub plt_stub(const struct gp_code_bytes *code, uint64_t)
 {
     const uint32_t bti_c = 0xd503245f, adrp_x16 = 0x90000010, adrp_mask = 0x9f00001f,
                    ldr_x17 = 0xf9400211, ldr_mask = 0xffc003ff;
-    (void)got;
     unsigned first = gp_code_word(code, 0) == bti_c;
     uint32_t adrp = gp_code_word(code, first), ldr = gp_code_word(code, first + 1);
     if ((adrp & adrp_mask) != adrp_x16 || (ldr & ldr_mask) != ldr_x17)
-        return (struct gp_plt_stub){0};
+        return (struct gp_plt_stub){};
     int64_t pages = gp_sign_extend(gp_bits(adrp, 5, 19) << 2 | gp_bits(adrp, 29, 2), 21);
     uint64_t slot = gp_align_down(code->address + first * WORD, PAGE) + pages * PAGE +
                     gp_bits(ldr, 10, 12) * sizeof(uint64_t);

@@ -18,7 +18,7 @@ static gp_value aligned_base(struct gp_instruction *ir, uint32_t word, unsigned 
 static bool exclusive(struct gp_instruction *ir, uint32_t word)
 {
     unsigned size = access_size(word), count = bit(word, IS_PAIR) + 1;
-    gp_value address = get_x_or_sp(ir, word, RN), values[2] = {0};
+    gp_value address = get_x_or_sp(ir, word, RN), values[2] = {};
     if (bit(word, LOADS)) {
         gp_arm_open_monitor(ir, GP_ARM64_EXCLUSIVE_ADDRESS, address, size, count, values);
         set_x(ir, size, word, RT, values[0]);
@@ -100,5 +100,5 @@ const struct gp_arm_encoding gp_arm64_atomics[] = {
     {0xbfa07c00, 0x08207c00, compare_and_swap},  /* casp */
     {0x3f208c00, 0x38200000, read_modify_write}, /* ldadd, ldclr, ldeor, ldset, ldsmax, ... */
     {0x3f20fc00, 0x38208000, read_modify_write}, /* swp */
-    {0},
+    {},
 };

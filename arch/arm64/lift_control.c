@@ -49,34 +49,29 @@ static bool branch_to_register(struct gp_instruction *ir, uint32_t word)
     return kind < GP_COUNT(flows) && jump(ir, flows[kind], get_x(ir, word, RN), GP_IR_NONE);
 }
 
-static bool authenticated_return(struct gp_instruction *ir, uint32_t word)
+static bool authenticated_return(struct gp_instruction *ir, uint32_t)
 {
-    (void)word;
     return jump(ir, GP_FLOW_RETURN, gp_ir_get(ir, GP_ARM64_LR), GP_IR_NONE);
 }
 
-static bool system_call(struct gp_instruction *ir, uint32_t word)
+static bool system_call(struct gp_instruction *ir, uint32_t)
 {
-    (void)word;
     gp_ir_set(ir, DOUBLE, GP_ARM64_X0, gp_ir_unknown(ir));
     return leave_to_unicorn(ir, GP_FLOW_SYSCALL);
 }
 
-static bool trap(struct gp_instruction *ir, uint32_t word)
+static bool trap(struct gp_instruction *ir, uint32_t)
 {
-    (void)word;
     return leave_to_unicorn(ir, GP_FLOW_TRAP);
 }
 
-static bool nothing(struct gp_instruction *ir, uint32_t word)
+static bool nothing(struct gp_instruction *, uint32_t)
 {
-    (void)ir, (void)word;
     return true;
 }
 
-static bool clear_monitor(struct gp_instruction *ir, uint32_t word)
+static bool clear_monitor(struct gp_instruction *ir, uint32_t)
 {
-    (void)word;
     gp_ir_set(ir, DOUBLE, GP_ARM64_EXCLUSIVE_ADDRESS, gp_ir_constant(ir, 0));
     return leave_to_unicorn(ir, GP_FLOW_NEXT);
 }
@@ -154,5 +149,5 @@ const struct gp_arm_encoding gp_arm64_control[] = {
     {0xffffffe0, 0xd50b7420, zero_block},           /* dc zva */
     {0xffe00000, 0xd5200000, read_system},          /* mrs, sysl */
     {0xffe00000, 0xd5000000, write_system},         /* msr, sys, isb */
-    {0},
+    {},
 };

@@ -172,5 +172,5 @@ const struct gp_arm_encoding gp_arm64_float[] = {
     {0x7fbe0000, 0x1e180000, to_integer},          /* fcvtzs, fcvtzu, fixed-point */
     {0x7f20fc00, 0x1e200000, other_to_general},
     {0x7f200000, 0x1e000000, other_to_general},
-    {0},
+    {},
 };

@@ -152,5 +152,5 @@ const struct gp_arm_encoding gp_arm64_hashes[] = {
     {0xffe0ec00, 0x5e004000, sha256_rounds},         /* sha256h, sha256h2 */
     {0xfffffc00, 0x5e282800, sha256_begin_schedule}, /* sha256su0 */
     {0xffe0fc00, 0x5e006000, sha256_end_schedule},   /* sha256su1 */
-    {0},
+    {},
 };

@@ -45,10 +45,10 @@ static bool pc_relative(struct gp_instruction *ir, uint32_t word)
 static bool add(struct gp_instruction *ir, uint32_t word, gp_value a, gp_value b, gp_value carry,
                 bool may_write_sp)
 {
-    struct gp_arm_flags flags = {0};
+    struct gp_arm_flags flags = {};
     bool sets_flags = bit(word, SETS_FLAGS);
     gp_value result = gp_arm_add(ir, operand_size(word), a, b, bit(word, SUBTRACTS), carry,
-                                 sets_flags ? &flags : NULL);
+                                 sets_flags ? &flags : nullptr);
     gp_arm_set_flags(ir, GP_ARM64_FLAGS, flags);
     return (may_write_sp && !sets_flags ? set_result_or_sp : set_result)(ir, word, result);
 }
@@ -244,11 +244,10 @@ static bool one_source(struct gp_instruction *ir, uint32_t word)
 }
 
 /* No key is enabled, so signing, authenticating and stripping leave a pointer as it is. */
-static bool authenticate(struct gp_instruction *ir, uint32_t word)
+static bool authenticate(struct gp_instruction *, uint32_t word)
 {
     enum { FIRST_WITHOUT_MODIFIER = 8, LAST = 17 };
     unsigned opcode = gp_bits(word, 10, 6);
-    (void)ir;
     return opcode < FIRST_WITHOUT_MODIFIER ||
            (opcode <= LAST && register_at(word, RN) == ZERO_REGISTER);
 }
@@ -297,5 +296,5 @@ const struct gp_arm_encoding gp_arm64_integer[] = {
     {0x7fe00000, 0x1b000000, multiply_add},        /* madd, msub, mul */
     {0xff600000, 0x9b200000, multiply_add},        /* smaddl, umaddl, smsubl, umsubl */
     {0xff608000, 0x9b400000, multiply_high},       /* smulh, umulh */
-    {0},
+    {},
 };

@@ -160,5 +160,5 @@ const struct gp_arm_encoding gp_arm64_memory[] = {
     {0x3b000000, 0x18000000, literal},            /* ldr x0, label */
     {0x3f200c00, 0x19000000, ordered_offset},     /* ldapur, stlur */
     {0xff200400, 0xf8200400, authenticated_load}, /* ldraa, ldrab */
-    {0},
+    {},
 };

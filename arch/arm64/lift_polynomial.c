@@ -50,5 +50,5 @@ const struct gp_arm_encoding gp_arm64_polynomials[] = {
     {0x7fe0e000, 0x1ac04000, checksum}, /* crc32b to crc32cx */
     {0xbfe0fc00, 0x0ee0e000, multiply}, /* pmull, pmull2 of doublewords */
     {0xffffcc00, 0x4e284800, aes},      /* aese, aesd, aesmc, aesimc */
-    {0},
+    {},
 };

@@ -153,5 +153,5 @@ const struct gp_arm_encoding gp_arm64_vector_moves[] = {
     {0xbfe08c00, 0x0e000000, look_up},         /* tbl, tbx */
     {0xbf200000, 0x0c000000, many_structures}, /* ld1 to ld4, st1 to st4 */
     {0xbf000000, 0x0d000000, one_structure},   /* the same for one lane, and ld1r to ld4r */
-    {0},
+    {},
 };

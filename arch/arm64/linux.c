@@ -47,11 +47,10 @@ static bool read_system_register(unsigned name, uint64_t now, uint64_t *value)
 }
 
 static bool serve_trap(const struct gp_kernel_port *port, const struct gp_trap *trap,
-                       struct gp_cpu *cpu, struct gp_trap_signal *signal)
+                       struct gp_cpu *cpu, struct gp_trap_signal *)
 {
     enum { MRS = 0xd538 >> 3, ZERO_REGISTER = 31 };
     uint64_t word, value;
-    (void)signal;
     if ((trap->kind != GP_TRAP_ILLEGAL && trap->kind != GP_TRAP_PRIVILEGED) ||
         !port->get(port->memory, cpu->pc, 4, &word) || gp_bits(word, 19, 13) != MRS ||
         !read_system_register(gp_bits(word, 5, 14), port->nanoseconds, &value))

@@ -38,5 +38,5 @@ const struct gp_call_names gp_arm64_call_names[] = {
     {273, "finit_module sched_setattr sched_getattr renameat2 seccomp getrandom memfd_create"},
     {280, "bpf execveat userfaultfd membarrier mlock2 copy_file_range preadv2 pwritev2"},
     {288, "pkey_mprotect pkey_alloc pkey_free statx io_pgetevents rseq kexec_file_load"},
-    {0},
+    {},
 };

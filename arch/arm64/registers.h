@@ -21,7 +21,7 @@ enum gp_arm64_register {
     GP_ARM64_EXCLUSIVE_HIGH,
 };
 
-#define GP_ARM64_FLAGS ((struct gp_nzcv){GP_ARM64_NZCV, true})
+constexpr struct gp_nzcv GP_ARM64_FLAGS = {GP_ARM64_NZCV, true};
 
 /* The bank holds v0-v31. */
 enum { GP_ARM64_BANK_STRIDE = 16 };

@@ -50,10 +50,9 @@ static void enter_handler(const struct gp_signal_entry *entry, struct gp_cpu *cp
     cpu->pc = entry->handler;
 }
 
-static void leave_handler(const struct gp_arch *arch, const struct gp_signal_frame *frame,
+static void leave_handler(const struct gp_arch *, const struct gp_signal_frame *frame,
                           const uint8_t *bytes, struct gp_cpu *cpu)
 {
-    (void)arch;
     const uint8_t *context = bytes + frame->context;
     gp_arm64_set_fpsr(cpu, gp_get_integer(context + FPSR, 4, false));
     cpu->reg[GP_ARM64_FPCR] = gp_get_integer(context + FPCR, 4, false);
@@ -62,7 +61,7 @@ static void leave_handler(const struct gp_arch *arch, const struct gp_signal_fra
 
 static const struct gp_trampoline trampolines[] = {
     {true, 0, 4, 2, {0xd2801168, 0xd4000001}}, /* mov x8, N; svc 0 */
-    {0},
+    {},
 };
 
 const struct gp_signals_abi gp_arm64_signals = {

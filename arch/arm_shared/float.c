@@ -4,9 +4,9 @@
 uint64_t gp_arm_sticky_flags(unsigned flags)
 {
     /* They are in the same order, above the flag for an invalid operation. */
-    _Static_assert(GP_FLOAT_DIVIDE_BY_ZERO == 1 && GP_FLOAT_OVERFLOW == 2 &&
-                       GP_FLOAT_UNDERFLOW == 4 && GP_FLOAT_INEXACT == 8,
-                   "the order of FPSR");
+    static_assert(GP_FLOAT_DIVIDE_BY_ZERO == 1 && GP_FLOAT_OVERFLOW == 2 &&
+                      GP_FLOAT_UNDERFLOW == 4 && GP_FLOAT_INEXACT == 8,
+                  "the order of FPSR");
     return flags << 1;
 }
 

@@ -47,7 +47,7 @@ static struct gp_plt_stub plt_stub(const struct gp_code_bytes *code, uint64_t go
     const uint8_t *jump = code->bytes + at;
     if (code->address % STUB_ALIGNMENT || at + JUMP_LENGTH > code->size || jump[0] != JUMP ||
         (jump[1] != ABSOLUTE && jump[1] != FROM_EBX))
-        return (struct gp_plt_stub){0};
+        return (struct gp_plt_stub){};
     uint64_t slot =
         (uint32_t)(gp_get_integer(jump + 2, 4, false) + (jump[1] == FROM_EBX ? got : 0));
     return (struct gp_plt_stub){.slot = slot, .length = at + JUMP_LENGTH};

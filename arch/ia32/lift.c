@@ -50,18 +50,18 @@ static const struct gp_ia32_form *find_form(const struct gp_ia32_lifting *in, x8
                                                          gp_ia32_bit_forms,
                                                          gp_ia32_string_forms,
                                                          gp_ia32_system_forms,
-                                                         NULL};
+                                                         nullptr};
     static const struct gp_ia32_form *const sse[] = {gp_ia32_sse_forms, gp_ia32_sse_float_forms,
-                                                     gp_ia32_system_forms, NULL};
+                                                     gp_ia32_system_forms, nullptr};
     static const struct gp_ia32_form *const mmx[] = {gp_ia32_mmx_forms, gp_ia32_sse_forms,
-                                                     gp_ia32_system_forms, NULL};
+                                                     gp_ia32_system_forms, nullptr};
     bool is_sse = names_register_in(in, X86_REG_XMM0, X86_REG_XMM7) || converts_to_integer(in);
     const struct gp_ia32_form *const *tables = in->is_mmx ? mmx : is_sse ? sse : general;
     for (const struct gp_ia32_form *const *table = tables; *table; table++)
         for (const struct gp_ia32_form *form = *table; form->lift; form++)
             if (form->id == id)
                 return form;
-    return NULL;
+    return nullptr;
 }
 
 /* Capstone gives some far transfers the near ones' names, has many names for one comparison, and

@@ -44,7 +44,7 @@ struct gp_ia32_form {
 };
 
 // clang-format off
-#define FORM(name, function, number) {X86_INS_##name, number, function, NULL}
+#define FORM(name, function, number) {X86_INS_##name, number, function, nullptr}
 // clang-format on
 
 extern const struct gp_ia32_form gp_ia32_move_forms[], gp_ia32_integer_forms[], gp_ia32_bit_forms[],

@@ -185,5 +185,5 @@ const struct gp_ia32_form gp_ia32_bit_forms[] = {
     FORM(LZCNT, count_zeros, GP_IR_CLZ),
     FORM(POPCNT, count_ones, GP_IR_POPCOUNT),
     FORM(CRC32, checksum, GP_IR_HOST),
-    {.lift = NULL},
+    {.lift = nullptr},
 };

@@ -101,5 +101,5 @@ const struct gp_ia32_form gp_ia32_control_forms[] = {
     FORM(HLT, enter_kernel, GP_FLOW_TRAP),
     FORM(UD0, enter_kernel, GP_FLOW_TRAP),
     FORM(UD2, enter_kernel, GP_FLOW_TRAP),
-    {.lift = NULL},
+    {.lift = nullptr},
 };

@@ -192,5 +192,5 @@ const struct gp_ia32_form gp_ia32_integer_forms[] = {
     FORM(XADD, exchange_and_add, GP_IR_ADD),
     FORM(CMPXCHG, compare_and_exchange, GP_IR_SUB),
     FORM(CMPXCHG8B, compare_and_exchange_pair, QWORD),
-    {.lift = NULL},
+    {.lift = nullptr},
 };

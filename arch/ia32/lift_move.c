@@ -15,16 +15,14 @@ static void move(struct gp_ia32_lifting *in, const struct gp_ia32_form *form)
     gp_ia32_write(in, 0, value);
 }
 
-static void load_address(struct gp_ia32_lifting *in, const struct gp_ia32_form *form)
+static void load_address(struct gp_ia32_lifting *in, const struct gp_ia32_form *)
 {
-    (void)form;
     bool is_valid = in->operands[1].type == X86_OP_MEM;
     gp_ia32_write(in, 0, is_valid ? gp_ia32_offset(in, &in->operands[1]) : gp_ir_unknown(in->ir));
 }
 
-static void exchange(struct gp_ia32_lifting *in, const struct gp_ia32_form *form)
+static void exchange(struct gp_ia32_lifting *in, const struct gp_ia32_form *)
 {
-    (void)form;
     gp_value first = gp_ia32_read(in, 0), second = gp_ia32_read(in, 1);
     gp_ia32_write(in, 0, second);
     gp_ia32_write(in, 1, first);
@@ -87,9 +85,8 @@ static void pop(struct gp_ia32_lifting *in, const struct gp_ia32_form *form)
 }
 
 /* From the lowest address up, as on Unicorn, so that a fault half way leaves the same memory. */
-static void push_all(struct gp_ia32_lifting *in, const struct gp_ia32_form *form)
+static void push_all(struct gp_ia32_lifting *in, const struct gp_ia32_form *)
 {
-    (void)form;
     struct gp_instruction *ir = in->ir;
     gp_value sp = gp_ir_get(ir, GP_IA32_ESP);
     for (int reg = GP_IA32_EDI; reg >= GP_IA32_EAX; reg--) {
@@ -100,9 +97,8 @@ static void push_all(struct gp_ia32_lifting *in, const struct gp_ia32_form *form
     }
 }
 
-static void pop_all(struct gp_ia32_lifting *in, const struct gp_ia32_form *form)
+static void pop_all(struct gp_ia32_lifting *in, const struct gp_ia32_form *)
 {
-    (void)form;
     for (int reg = GP_IA32_EDI; reg >= GP_IA32_EAX; reg--) {
         gp_value value = gp_ia32_pop(in, 0);
         if (reg != GP_IA32_ESP)
@@ -110,9 +106,8 @@ static void pop_all(struct gp_ia32_lifting *in, const struct gp_ia32_form *form)
     }
 }
 
-static void enter(struct gp_ia32_lifting *in, const struct gp_ia32_form *form)
+static void enter(struct gp_ia32_lifting *in, const struct gp_ia32_form *)
 {
-    (void)form;
     enum { LEVEL_MASK = 31 };
     unsigned size = gp_get_integer(in->opcode + 1, 2, false), level = in->opcode[3] & LEVEL_MASK;
     gp_ia32_push(in, gp_ir_get(in->ir, GP_IA32_EBP));
@@ -124,16 +119,14 @@ static void enter(struct gp_ia32_lifting *in, const struct gp_ia32_form *form)
                 gp_ir_with(in->ir, GP_IR_SUB, DWORD, in->written[GP_IA32_ESP], size));
 }
 
-static void leave(struct gp_ia32_lifting *in, const struct gp_ia32_form *form)
+static void leave(struct gp_ia32_lifting *in, const struct gp_ia32_form *)
 {
-    (void)form;
     gp_ia32_set(in, DWORD, GP_IA32_ESP, gp_ir_get(in->ir, GP_IA32_EBP));
     gp_ia32_set(in, in->word_size, GP_IA32_EBP, gp_ia32_pop(in, 0));
 }
 
-static void load_ah_from_flags(struct gp_ia32_lifting *in, const struct gp_ia32_form *form)
+static void load_ah_from_flags(struct gp_ia32_lifting *in, const struct gp_ia32_form *)
 {
-    (void)form;
     static const uint8_t conditions[][2] = {
         {IF_SIGN, SIGN_BIT}, {IF_EQUAL, ZERO_BIT}, {IF_PARITY, PARITY_BIT}, {IF_BELOW, 0}};
     struct gp_instruction *ir = in->ir;
@@ -151,9 +144,8 @@ static gp_value bit(struct gp_instruction *ir, gp_value byte, unsigned number)
     return gp_ir_with(ir, GP_IR_AND, 1, gp_ir_with(ir, GP_IR_SHR, 1, byte, number), 1);
 }
 
-static void store_ah_into_flags(struct gp_ia32_lifting *in, const struct gp_ia32_form *form)
+static void store_ah_into_flags(struct gp_ia32_lifting *in, const struct gp_ia32_form *)
 {
-    (void)form;
     struct gp_instruction *ir = in->ir;
     gp_value byte = gp_ir_with(ir, GP_IR_SHR, DWORD, gp_ir_get(ir, GP_IA32_EAX), 8);
     struct gp_ia32_flags flags = {.carry = bit(ir, byte, 0), .adjust = byte};
@@ -205,5 +197,5 @@ const struct gp_ia32_form gp_ia32_move_forms[] = {
     FORM(CMC, carry_from, IF_BELOW + 1),
     CONDITIONAL_FORMS(CMOV, move_if),
     CONDITIONAL_FORMS(SET, set_if),
-    {.lift = NULL},
+    {.lift = nullptr},
 };

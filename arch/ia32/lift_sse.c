@@ -270,7 +270,7 @@ const struct gp_ia32_form gp_ia32_sse_forms[] = {
     SIGN_MASK(PMOVMSKB), SIGN_MASK(MOVMSKPS), SIGN_MASK(MOVMSKPD), FORM(PTEST, test, QWORD),
     FORM(PCMPISTRI, compare_strings, 0),
     HOSTED(PCMPISTRM, compare_strings, 0, " %2, %1, %0; movdqa %%xmm0, %0"),
-    {.lift = NULL},
+    {.lift = nullptr},
 };
 
 /* MMX's other instructions do to the lower half what their namesakes in SSE do. */
@@ -286,6 +286,6 @@ const struct gp_ia32_form gp_ia32_mmx_forms[] = {
     SIDE_BY_SIDE(PHSUBW), SIDE_BY_SIDE(PHSUBD), SIDE_BY_SIDE(PHSUBSW),
     MMX(PSHUFW, UNARY, "pshuflw %2, %1, %0"), MMX(PSHUFB, 0, "punpcklqdq %0, %0; pshufb %1, %0"),
     MMX(PALIGNR, 0, "shufpd $0, %1, %0; shufpd $1, %0, %0; psrldq %2, %0"),
-    {.lift = NULL},
+    {.lift = nullptr},
 };
 // clang-format on

@@ -125,10 +125,9 @@ static void compare_into_flags(struct gp_ia32_lifting *in, const struct gp_ia32_
     gp_ia32_set_flags(in, gp_ia32_order_flags(in, equal, less));
 }
 
-static gp_value round_lane(struct gp_ia32_lifting *in, unsigned size, unsigned mode, gp_value left,
+static gp_value round_lane(struct gp_ia32_lifting *in, unsigned size, unsigned mode, gp_value,
                            gp_value right)
 {
-    (void)left;
     /* For the inexact flag, which Unicorn raises whatever the immediate says. */
     gp_ir_convert(in->ir, GP_IR_TO_INT, size, right, GP_INT64);
     return gp_ir_convert(in->ir, GP_IR_FROUND, size, right, mode);
@@ -227,5 +226,5 @@ const struct gp_ia32_form gp_ia32_sse_float_forms[] = {
     TRUNCATION(SD, SI),
     TRUNCATION(PS, DQ),
     TRUNCATION(PD, DQ),
-    {.lift = NULL},
+    {.lift = nullptr},
 };

@@ -66,5 +66,5 @@ const struct gp_ia32_form gp_ia32_string_forms[] = {
     IN_ALL_SIZES(MOVS, FROM_ESI | AT_EDI), IN_ALL_SIZES(STOS, AT_EDI),
     IN_ALL_SIZES(LODS, FROM_ESI),          IN_ALL_SIZES(CMPS, FROM_ESI | AT_EDI | COMPARES),
     IN_ALL_SIZES(SCAS, AT_EDI | COMPARES), FORM(CLD, set_direction, 0),
-    FORM(STD, set_direction, 1),           {.lift = NULL},
+    FORM(STD, set_direction, 1),           {.lift = nullptr},
 };

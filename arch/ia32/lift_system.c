@@ -5,9 +5,8 @@ enum { EAX = 1 << GP_IA32_EAX, ECX = 1 << GP_IA32_ECX, EDX = 1 << GP_IA32_EDX };
 enum { EBX = 1 << GP_IA32_EBX };
 enum { FXSAVE_SIZE = 512, XSAVE_HEADER_SIZE = 64 };
 
-static void hint(struct gp_ia32_lifting *in, const struct gp_ia32_form *form)
+static void hint(struct gp_ia32_lifting *, const struct gp_ia32_form *)
 {
-    (void)in, (void)form;
 }
 
 static void move_mxcsr(struct gp_ia32_lifting *in, const struct gp_ia32_form *form)
@@ -27,9 +26,8 @@ static void move_mxcsr(struct gp_ia32_lifting *in, const struct gp_ia32_form *fo
               gp_ir_with(ir, GP_IR_AND, DWORD, mxcsr, GP_IA32_STICKY_FLAGS));
 }
 
-static void leave_mmx(struct gp_ia32_lifting *in, const struct gp_ia32_form *form)
+static void leave_mmx(struct gp_ia32_lifting *in, const struct gp_ia32_form *)
 {
-    (void)form;
     if (in->repeat || in->word_size != DWORD) /* invalid, though Capstone 4 decodes it */
         gp_ir_unknown(in->ir);
     gp_ir_set(in->ir, DWORD, GP_IA32_X87_IN_USE, gp_ir_constant(in->ir, 0));
@@ -97,5 +95,5 @@ const struct gp_ia32_form gp_ia32_system_forms[] = {
     FORM(XSAVEOPT, writes_bytes, FXSAVE_SIZE + XSAVE_HEADER_SIZE),
     FORM(MASKMOVQ, writes_at_edi, QWORD),
     FORM(MASKMOVDQU, writes_at_edi, GP_IR_VECTOR_SIZE),
-    {.lift = NULL},
+    {.lift = nullptr},
 };

@@ -80,9 +80,8 @@ gp_value gp_x87_sign_and_exponent(const struct gp_x87 *x, int depth)
     return part(x, depth, QWORD, 2, GP_IR_NONE);
 }
 
-static void load_constant(const struct gp_x87 *x, unsigned unused)
+static void load_constant(const struct gp_x87 *x, unsigned)
 {
-    (void)unused;
     static const struct {
         uint64_t significand;
         uint16_t exponent;
@@ -100,9 +99,8 @@ static void load_constant(const struct gp_x87 *x, unsigned unused)
     grow(x);
 }
 
-static void exchange(const struct gp_x87 *x, unsigned unused)
+static void exchange(const struct gp_x87 *x, unsigned)
 {
-    (void)unused;
     gp_x87_set(x, 0, gp_x87_get(x, x->other));
     gp_x87_set(x, x->other, gp_x87_get(x, 0));
 }
@@ -122,9 +120,8 @@ void gp_x87_set_condition_codes(const struct gp_x87 *x, unsigned changed, gp_val
 }
 
 /* Zeros and normal numbers; the other classes are rare. */
-static void examine(const struct gp_x87 *x, unsigned unused)
+static void examine(const struct gp_x87 *x, unsigned)
 {
-    (void)unused;
     struct gp_instruction *ir = x->ir;
     gp_value head = gp_x87_sign_and_exponent(x, 0);
     gp_value exponent = gp_ir_with(ir, GP_IR_AND, 2, head, EXPONENT_MASK);
@@ -289,7 +286,7 @@ static const struct gp_x87_form forms[] = {
     {0xdb, 0xe2, 0xe2, 0x7f00, keep_status_bits}, /* fnclex */
     {0xdf, 0xe0, 0xe0, 2, store_status},
     {0xd9, 0xe8, 0xee, 0, load_constant},
-    {.lift = NULL},
+    {.lift = nullptr},
 };
 
 static const struct gp_x87_form *find_form(const struct gp_x87_form *form, unsigned opcode,
@@ -298,7 +295,7 @@ static const struct gp_x87_form *find_form(const struct gp_x87_form *form, unsig
     for (; form->lift; form++)
         if (form->opcode == opcode && key >= form->first && key <= form->last)
             return form;
-    return NULL;
+    return nullptr;
 }
 
 void gp_ia32_lift_x87(struct gp_ia32_lifting *in)

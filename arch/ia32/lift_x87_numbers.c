@@ -150,7 +150,7 @@ static void square_root(const struct gp_x87 *x, unsigned code)
 #define ASSEMBLY(name, modrm, pops, sets_codes)                                                    \
     [(modrm) % 16] = GP_X87_ASSEMBLY(name, pops, sets_codes),
 #define HOSTED_FORM(name, modrm, pops, sets_codes)                                                 \
-    {GP_X87_HOSTED_OPCODE, modrm, modrm, (pops)*POP | (sets_codes), on_host},
+    {GP_X87_HOSTED_OPCODE, modrm, modrm, (pops) * POP | (sets_codes), on_host},
 
 /* The variant's number says whether it sets the condition codes. */
 static void on_host(const struct gp_x87 *x, unsigned variant)
@@ -216,5 +216,5 @@ const struct gp_x87_form gp_x87_number_forms[] = {
     {0xd9, 0xe4, 0xe4, 0, compare_with_number}, /* ftst */
     {0xd9, 0xfa, 0xfa, GP_IR_FSQRT, square_root},
     {0xd9, 0xfc, 0xfc, GP_IR_FROUND, unary},
-    GP_X87_HOSTED(HOSTED_FORM){.lift = NULL},
+    GP_X87_HOSTED(HOSTED_FORM){.lift = nullptr},
 };

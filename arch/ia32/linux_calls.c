@@ -51,5 +51,5 @@ const struct gp_call_names gp_ia32_call_names[] = {
     {375, "membarrier mlock2 copy_file_range preadv2 pwritev2 pkey_mprotect pkey_alloc"},
     {382, "pkey_free statx arch_prctl io_pgetevents rseq"},
     {393, "semget semctl shmget shmctl shmat shmdt msgget msgsnd msgrcv msgctl"},
-    {0},
+    {},
 };

@@ -119,10 +119,9 @@ static uint32_t checked_selector(const struct gp_cpu *cpu, uint32_t selector)
     return loadable ? (selector >> INDEX_SHIFT << INDEX_SHIFT) | USER_IN_GDT : 0;
 }
 
-static void leave_handler(const struct gp_arch *arch, const struct gp_signal_frame *frame,
+static void leave_handler(const struct gp_arch *, const struct gp_signal_frame *frame,
                           const uint8_t *bytes, struct gp_cpu *cpu)
 {
-    (void)arch;
     cpu->reg[GP_IA32_GS] = checked_selector(cpu, get_half(bytes + frame->context + GS));
     cpu->reg[GP_IA32_FS] = checked_selector(cpu, get_half(bytes + frame->context + FS));
     restore_float(cpu, bytes + frame->size - FLOAT_SIZE);
@@ -131,7 +130,7 @@ static void leave_handler(const struct gp_arch *arch, const struct gp_signal_fra
 static const struct gp_trampoline trampolines[] = {
     {false, 0, 1, 8, {0x58, 0xb8, 119, 0, 0, 0, 0xcd, 0x80}}, /* pop eax; mov eax, N; int 0x80 */
     {true, 0, 1, 7, {0xb8, 173, 0, 0, 0, 0xcd, 0x80}},
-    {0},
+    {},
 };
 
 const struct gp_signals_abi gp_ia32_signals = {

@@ -126,7 +126,7 @@ static bool stand_in(struct gp_cpu *cpu, const uint8_t *bytes, unsigned length)
 
 bool gp_ia32_stands_in(const uint8_t *bytes, unsigned length)
 {
-    return stand_in(NULL, bytes, length);
+    return stand_in(nullptr, bytes, length);
 }
 
 void gp_ia32_stand_in(struct gp_cpu *cpu, const uint8_t *bytes, unsigned length)

@@ -3,8 +3,6 @@
 
 #include "arch/cpu.h"
 
-#include <stdbool.h>
-
 bool gp_ia32_stands_in(const uint8_t *bytes, unsigned length);
 /* Runs such an instruction; pc stays as it is. */
 void gp_ia32_stand_in(struct gp_cpu *cpu, const uint8_t *bytes, unsigned length);

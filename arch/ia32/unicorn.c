@@ -11,11 +11,11 @@
 /* The page holds the GDT, then the code and the stack that take the CPU to ring 3. */
 enum { GDT_ENTRIES = 16, DESCRIPTOR_SIZE = 8, BOOT_CODE = 0x100, BOOT_STACK = 0x200 };
 enum { KERNEL_DATA_SELECTOR = 0x68 };
-#define FLAT_KERNEL_DATA UINT64_C(0x00cf93000000ffff)
-#define FLAT_USER_CODE UINT64_C(0x00cffb000000ffff)
-#define FLAT_USER_DATA UINT64_C(0x00cff3000000ffff)
+constexpr uint64_t FLAT_KERNEL_DATA = 0x00cf93000000ffff;
+constexpr uint64_t FLAT_USER_CODE = 0x00cffb000000ffff;
+constexpr uint64_t FLAT_USER_DATA = 0x00cff3000000ffff;
 /* Unicorn would set it when it loads the descriptor, and the page cannot be written. */
-#define DESCRIPTOR_ACCESSED (UINT64_C(1) << 40)
+constexpr uint64_t DESCRIPTOR_ACCESSED = UINT64_C(1) << 40;
 
 enum { EFLAGS_ALWAYS = 0x202, EFLAGS_USER_BITS = 0x240cd5 };
 enum { X87_REGISTERS = 8, X87_TOP_SHIFT = 11, X87_TAG_EMPTY = 3 };
@@ -182,7 +182,7 @@ static bool repeats(const uint8_t *bytes, unsigned length)
 
 /* Unicorn runs VEX instructions as if they had two operands, syscall and sysenter as no-ops, xbegin
  * and xabort as moves, and lets a user's code at the I/O ports. */
-static bool refuses(const struct gp_arch *arch, const uint8_t *bytes, unsigned length)
+static bool refuses(const struct gp_arch *, const uint8_t *bytes, unsigned length)
 {
     enum {
         VEX3 = 0xc4,
@@ -195,7 +195,6 @@ static bool refuses(const struct gp_arch *arch, const uint8_t *bytes, unsigned l
     static const uint8_t port_opcodes[] = {0x6c, 0x6d, 0x6e, 0x6f, 0xe4, 0xe5,
                                            0xe6, 0xe7, 0xec, 0xed, 0xee, 0xef};
     enum { MOVE_BYTE = 0xc6, MOVE_WORD = 0xc7 };
-    (void)arch;
     unsigned prefixes = gp_ia32_prefix_length(bytes, length);
     bytes += prefixes;
     length -= prefixes;
@@ -221,8 +220,8 @@ static const struct {
     {0x20ffff, 0x20ba0f, {.spoilt_flags = BIT_TEST_FLAGS}},  /* with a constant */
     {0x38ffff, 0x08c70f, {.spoilt_flags = CMPXCHG8B_FLAGS}}, /* cmpxchg8b */
     {0x8000ff, 0x8000c2, {.is_wrong = true}},                /* ret, of over 32,767 */
-    {0x00f8fb, 0x00e0d9, {0}}, /* on registers, unlike the next three */
-    {0x00f0fb, 0x00f0d9, {0}},
+    {0x00f8fb, 0x00e0d9, {}}, /* on registers, unlike the next three */
+    {0x00f0fb, 0x00f0d9, {}},
     {0x0038ff, 0x0030d9, {.syncs = GP_SYNC_BEFORE}}, /* fnstenv */
     {0x0038ff, 0x0038dd, {.syncs = GP_SYNC_BEFORE}}, /* fnstsw */
     {0x0028fb, 0x0020d9, {.syncs = GP_SYNC_AROUND}}, /* fldenv, frstor, fnsave */
@@ -231,11 +230,9 @@ static const struct {
     {0x20ffff, 0x00ae0f, {.syncs = GP_SYNC_AROUND}}, /* fxsave, fxrstor, ldmxcsr, stmxcsr */
 };
 
-static struct gp_unicorn_flaw flaw(const struct gp_arch *arch, const uint8_t *bytes,
-                                   unsigned length)
+static struct gp_unicorn_flaw flaw(const struct gp_arch *, const uint8_t *bytes, unsigned length)
 {
     enum { LOCK = 0xf0, NEG_MASK = 0x38fe, NEG = 0x18f6, TELLING_BYTES = 3 };
-    (void)arch;
     if (gp_ia32_stands_in(bytes, length))
         return (struct gp_unicorn_flaw){.port_stands_in = true};
     unsigned prefixes = gp_ia32_prefix_length(bytes, length);

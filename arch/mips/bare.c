@@ -42,11 +42,11 @@ static enum gp_effect execute(struct gp_core *core, const uint8_t *bytes, unsign
 #define KSEG0_AND_KSEG1 .mirror_start = 0x80000000, .mirror_size = 0x20000000
 
 const struct gp_bare_abi gp_mips_bare_abi = {
-    .models = (const struct gp_cpu_model[]){{"mips", &gp_mips, .execute = execute}, {0}},
+    .models = (const struct gp_cpu_model[]){{"mips", &gp_mips, .execute = execute}, {}},
     KSEG0_AND_KSEG1,
 };
 
 const struct gp_bare_abi gp_mipsel_bare_abi = {
-    .models = (const struct gp_cpu_model[]){{"mipsel", &gp_mipsel, .execute = execute}, {0}},
+    .models = (const struct gp_cpu_model[]){{"mipsel", &gp_mipsel, .execute = execute}, {}},
     KSEG0_AND_KSEG1,
 };

@@ -5,18 +5,16 @@
 #include <elf.h>
 
 /* f12 and f14 take the first two arguments, as long as no integer has come before. */
-static bool place_float(struct gp_call_layout *layout, unsigned size, uint32_t *offset)
+static bool place_float(struct gp_call_layout *layout, unsigned, uint32_t *offset)
 {
     enum { FIRST_REGISTER = 12, REGISTER_COUNT = 2 };
-    (void)size;
     unsigned stride = layout->cpu_state & GP_MIPS_WIDE_FPRS ? 8 : 4;
     *offset = (FIRST_REGISTER + 2 * layout->float_count) * stride;
     return layout->float_count == layout->count && layout->float_count < REGISTER_COUNT;
 }
 
-static bool is_soft_float(uint32_t elf_flags, const uint8_t segment[GP_FLOAT_ABI_BYTES])
+static bool is_soft_float(uint32_t, const uint8_t segment[GP_FLOAT_ABI_BYTES])
 {
-    (void)elf_flags;
     return segment[offsetof(Elf_MIPS_ABIFlags_v0, fp_abi)] == Val_GNU_MIPS_ABI_FP_SOFT;
 }
 

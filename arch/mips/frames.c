@@ -36,12 +36,11 @@ static bool scan_starts(const struct gp_code_bytes *code, gp_start_found *found,
 }
 
 /* lui t7, %hi(slot); lw t9, %lo(slot)(t7). The stubs of .MIPS.stubs are named by their symbols. */
-static struct gp_plt_stub plt_stub(const struct gp_code_bytes *code, uint64_t got)
+static struct gp_plt_stub plt_stub(const struct gp_code_bytes *code, uint64_t)
 {
-    (void)got;
     uint32_t high = gp_code_word(code, 0), low = gp_code_word(code, 1);
     if (high >> 16 != LUI_T7 || low >> 16 != LW_T9_FROM_T7)
-        return (struct gp_plt_stub){0};
+        return (struct gp_plt_stub){};
     uint64_t slot = (uint32_t)((high << 16) + (int16_t)low);
     return (struct gp_plt_stub){.slot = slot, .length = 2 * WORD};
 }

@@ -20,12 +20,12 @@ static const struct gp_mips_form *find_form(uint32_t word)
 {
     static const struct gp_mips_form *const tables[] = {gp_mips_memory_forms, gp_mips_integer_forms,
                                                         gp_mips_control_forms, gp_mips_float_forms,
-                                                        NULL};
+                                                        nullptr};
     for (const struct gp_mips_form *const *table = tables; *table; table++)
         for (const struct gp_mips_form *form = *table; form->lift; form++)
             if ((word & form->mask) == form->match)
                 return form;
-    return NULL;
+    return nullptr;
 }
 
 static void lift(struct gp_decoder *decoder, const uint8_t *bytes, struct gp_instruction *ir)

@@ -152,5 +152,5 @@ const struct gp_mips_form gp_mips_control_forms[] = {
     {SPECIAL(0x0d), stop, GP_FLOW_TRAP},                        /* break */
     {FUNCTION(0x1c, 0x3f), stop, GP_FLOW_TRAP},                 /* sdbbp */
     {FUNCTION(0x1f, 0x3b), read_hardware_register, USER_LOCAL}, /* rdhwr */
-    {.lift = NULL},
+    {.lift = nullptr},
 };

@@ -185,9 +185,8 @@ static void multiply_add(const struct gp_mips_fields *in, unsigned code)
 }
 
 /* NaNs defer, so only the two bits of the condition that speak of ordered operands matter. */
-static void compare(const struct gp_mips_fields *in, unsigned unused)
+static void compare(const struct gp_mips_fields *in, unsigned)
 {
-    (void)unused;
     static const enum gp_ir_code relations[] = {GP_IR_NOTHING, GP_IR_FEQ, GP_IR_FLT, GP_IR_FLE};
     struct gp_instruction *ir = in->ir;
     enum gp_ir_code relation = relations[gp_bits(in->word, 1, 2)];
@@ -223,9 +222,8 @@ static void to_word(const struct gp_mips_fields *in, unsigned rounding)
     gp_mips_note_operation(in->ir, size, GP_IR_TO_INT, GP_IR_NOTHING, (gp_value[]){value, 0, 0});
 }
 
-static void unmodelled(const struct gp_mips_fields *in, unsigned unused)
+static void unmodelled(const struct gp_mips_fields *in, unsigned)
 {
-    (void)unused;
     gp_ir_unknown(in->ir);
 }
 
@@ -284,5 +282,5 @@ const struct gp_mips_form gp_mips_float_forms[] = {
     /* The long and paired formats need FR=1, and write only the FPU's registers. */
     {ENCODING(RS(16), 0x11, RS(16)), unmodelled, 0},
     {OPCODE(0x13), unmodelled, 0},
-    {.lift = NULL},
+    {.lift = nullptr},
 };

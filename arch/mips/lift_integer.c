@@ -83,9 +83,8 @@ static void move_on_register(const struct gp_mips_fields *in, unsigned compariso
     move_if(in, gp_ir_with(in->ir, comparison, WORD, gp_mips_get(in, in->rt), 0));
 }
 
-static void move_on_float_condition(const struct gp_mips_fields *in, unsigned unused)
+static void move_on_float_condition(const struct gp_mips_fields *in, unsigned)
 {
-    (void)unused;
     move_if(in, gp_mips_float_condition(in));
 }
 
@@ -240,5 +239,5 @@ const struct gp_mips_form gp_mips_integer_forms[] = {
     {ACCUMULATE(0x01), multiply_unsigned, GP_IR_ADD},                        /* maddu */
     {ACCUMULATE(0x04), multiply_signed, GP_IR_SUB},                          /* msub */
     {ACCUMULATE(0x05), multiply_unsigned, GP_IR_SUB},                        /* msubu */
-    {.lift = NULL},
+    {.lift = nullptr},
 };

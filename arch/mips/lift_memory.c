@@ -75,9 +75,8 @@ static void store_conditional(const struct gp_mips_fields *in, unsigned size)
     gp_mips_set(in, in->rt, intact);
 }
 
-static void hint(const struct gp_mips_fields *in, unsigned unused)
+static void hint(const struct gp_mips_fields *, unsigned)
 {
-    (void)in, (void)unused;
 }
 
 const struct gp_mips_form gp_mips_memory_forms[] = {
@@ -99,5 +98,5 @@ const struct gp_mips_form gp_mips_memory_forms[] = {
     {FUNCTION(0x13, 0x0f), hint, 0},         /* prefx */
     {SPECIAL(0x0f), hint, 0},                /* sync */
     {REGIMM(0x1f), hint, 0},                 /* synci */
-    {.lift = NULL},
+    {.lift = nullptr},
 };

@@ -22,7 +22,7 @@ static const struct gp_constant open_flags[] = {
     {GP_O_LARGEFILE, 0x2000},
     {O_SYNC & ~O_DSYNC, 0x4000},
     {O_DIRECT, 0x8000},
-    {0},
+    {},
 };
 
 static const struct gp_constant map_flags[] = {
@@ -36,7 +36,7 @@ static const struct gp_constant map_flags[] = {
     {MAP_NONBLOCK, 0x20000},
     {MAP_STACK, 0x40000},
     {MAP_HUGETLB, 0x80000},
-    {0},
+    {},
 };
 
 static const struct gp_constant errnos[] = {
@@ -123,7 +123,7 @@ static const struct gp_constant errnos[] = {
     {ENOTRECOVERABLE, 166},
     {ERFKILL, 167},
     {EHWPOISON, 168},
-    {0},
+    {},
 };
 
 /* SIGEMT and SIGSTKFLT each exist on one side only. */
@@ -131,7 +131,7 @@ static const struct gp_constant signals[] = {
     {SIGSTKFLT, 7},  {SIGBUS, 10},  {SIGSYS, 12},   {SIGUSR1, 16}, {SIGUSR2, 17},
     {SIGCHLD, 18},   {SIGPWR, 19},  {SIGWINCH, 20}, {SIGURG, 21},  {SIGIO, 22},
     {SIGSTOP, 23},   {SIGTSTP, 24}, {SIGCONT, 25},  {SIGTTIN, 26}, {SIGTTOU, 27},
-    {SIGVTALRM, 28}, {SIGPROF, 29}, {SIGXCPU, 30},  {SIGXFSZ, 31}, {0},
+    {SIGVTALRM, 28}, {SIGPROF, 29}, {SIGXCPU, 30},  {SIGXFSZ, 31}, {},
 };
 
 static const struct gp_constant fcntl_commands[] = {
@@ -141,7 +141,7 @@ static const struct gp_constant fcntl_commands[] = {
     {GP_F_GETLK64, 33},
     {GP_F_SETLK64, 34},
     {GP_F_SETLKW64, 35},
-    {0},
+    {},
 };
 
 static const struct gp_constant ioctls[] = {
@@ -174,7 +174,7 @@ static const struct gp_constant ioctls[] = {
     {FIONBIO, 0x667e},
     {FIOCLEX, 0x6601},
     {FIONCLEX, 0x6602},
-    {0},
+    {},
 };
 
 static const struct gp_constant socket_options[] = {
@@ -184,7 +184,7 @@ static const struct gp_constant socket_options[] = {
     {SO_SNDLOWAT, 0x1003},     {SO_RCVLOWAT, 0x1004}, {SO_SNDTIMEO_OLD, 0x1005},
     {SO_RCVTIMEO_OLD, 0x1006}, {SO_ERROR, 0x1007},    {SO_TYPE, 0x1008},
     {SO_ACCEPTCONN, 0x1009},   {SO_PROTOCOL, 0x1028}, {SO_DOMAIN, 0x1029},
-    {SO_PASSCRED, 17},         {SO_PEERCRED, 18},     {0},
+    {SO_PASSCRED, 17},         {SO_PEERCRED, 18},     {},
 };
 
 // clang-format off
@@ -212,7 +212,7 @@ static void apply_flags(struct gp_cpu *cpu, const uint8_t flags[8])
         cpu->state |= GP_MIPS_WIDE_FPRS;
 }
 
-#define CONSTANTS(...) ((const struct gp_constant[]){__VA_ARGS__, {0}})
+#define CONSTANTS(...) ((const struct gp_constant[]){__VA_ARGS__, {}})
 
 const struct gp_linux_abi gp_mips_linux_abi = {
     .machine = "mips",

@@ -52,5 +52,5 @@ const struct gp_call_names gp_mips_call_names[] = {
     {359, "mlock2 copy_file_range preadv2 pwritev2 pkey_mprotect pkey_alloc pkey_free statx"},
     {367, "rseq io_pgetevents"},
     {393, "semget semctl shmget shmctl shmat shmdt msgget msgsnd msgrcv msgctl"},
-    {0},
+    {},
 };

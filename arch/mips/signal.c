@@ -54,7 +54,7 @@ static void leave_handler(const struct gp_arch *arch, const struct gp_signal_fra
 static const struct gp_trampoline trampolines[] = {
     {false, 0, 4, 2, {0x24021017, 0x0000000c}},
     {true, 0, 4, 2, {0x24021061, 0x0000000c}},
-    {0},
+    {},
 };
 
 const struct gp_signals_abi gp_mips_signals = {

@@ -31,7 +31,7 @@ enum gp_aot_site_kind {
 };
 
 /* Follows each call to gp_aot_link.call_out. */
-struct __attribute__((packed)) gp_aot_site {
+struct [[gnu::packed]] gp_aot_site {
     int32_t header;  /* relative to this field */
     uint32_t offset; /* of the guest instruction from the bias, with mode bits */
     uint16_t count;  /* instructions charged for and not yet run */
@@ -40,7 +40,7 @@ struct __attribute__((packed)) gp_aot_site {
 };
 
 /* Every guest address that has a translation, by open addressing. */
-#define GP_AOT_READS_FLAGS (1ULL << 63)
+constexpr uint64_t GP_AOT_READS_FLAGS = 1ULL << 63;
 struct gp_aot_entry {
     uint64_t pc;                         /* perhaps with that bit */
     uint64_t (*function)(unsigned zero); /* NULL in an empty slot */

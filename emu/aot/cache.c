@@ -26,9 +26,10 @@ static const char work_prefix[] = "work-";
 struct gp_aot_key gp_aot_key_of(const struct gp_aot_code *code)
 {
     char kind[128];
-    int length = snprintf(kind, sizeof kind, "%s %s %u %u %u", GP_SPELLED(GP_TRANSLATOR_VERSION),
-                          code->arch->variant ? code->arch->variant : code->arch->name,
-                          code->variant, cs_version(NULL, NULL), uc_version(NULL, NULL));
+    int length =
+        snprintf(kind, sizeof kind, "%s %s %u %u %u", GP_SPELLED(GP_TRANSLATOR_VERSION),
+                 code->arch->variant ? code->arch->variant : code->arch->name, code->variant,
+                 cs_version(nullptr, nullptr), uc_version(nullptr, nullptr));
     XXH128_hash_t hash = XXH3_128bits_withSeed(code->bytes, code->size, XXH3_64bits(kind, length));
     return (struct gp_aot_key){hash.low64, hash.high64};
 }
@@ -64,9 +65,9 @@ char *gp_aot_cache_path(void)
     bool is_set = caches && caches[0] == '/';
     char *path;
     if (!is_set && (!home || home[0] != '/'))
-        return NULL;
+        return nullptr;
     return asprintf(&path, "%s%s/guestprof", is_set ? caches : home, is_set ? "" : "/.cache") < 0
-               ? NULL
+               ? nullptr
                : path;
 }
 
@@ -86,7 +87,7 @@ static const char *next_name(DIR *listing)
             return entry->d_name;
     if (listing)
         closedir(listing);
-    return NULL;
+    return nullptr;
 }
 
 void gp_aot_cache_load(const char *cache, struct gp_aot_key key,
@@ -96,7 +97,7 @@ void gp_aot_cache_load(const char *cache, struct gp_aot_key key,
     /* The folder's time says when it was last used. */
     if (!module_folder(folder, cache, key) || !is_private(cache))
         return;
-    utimensat(AT_FDCWD, folder, NULL, 0);
+    utimensat(AT_FDCWD, folder, nullptr, 0);
     DIR *listing = opendir(folder);
     for (const char *name; (name = next_name(listing));) {
         size_t size;
@@ -151,7 +152,7 @@ bool gp_aot_cache_keep(const char *cache, struct gp_aot_key key, const char *fol
 static void remove_folder(const char *folder)
 {
     DIR *listing = opendir(folder);
-    for (const char *name; (name = next_name(listing));)
+    for (const char *name; listing && (name = next_name(listing));)
         unlinkat(dirfd(listing), name, 0);
     rmdir(folder);
 }
@@ -161,7 +162,7 @@ static uint64_t folder_size(const char *folder)
     uint64_t size = 0;
     struct stat status;
     DIR *listing = opendir(folder);
-    for (const char *name; (name = next_name(listing));)
+    for (const char *name; listing && (name = next_name(listing));)
         if (fstatat(dirfd(listing), name, &status, 0) == 0)
             size += status.st_size;
     return size;
@@ -173,7 +174,7 @@ void gp_aot_cache_end_work(const char *cache, const char *folder)
         uint64_t when, size;
         char name[NAME_SIZE];
     };
-    GP_ARRAY(struct use) uses = {0};
+    GP_ARRAY(struct use) uses = {};
     uint64_t total = 0;
     char path[PATH_MAX];
     struct stat status;
@@ -183,7 +184,7 @@ void gp_aot_cache_end_work(const char *cache, const char *folder)
         if (!join(path, cache, name) || lstat(path, &status) || !S_ISDIR(status.st_mode))
             continue;
         if (strncmp(name, work_prefix, strlen(work_prefix)) == 0) {
-            if (time(NULL) - status.st_mtime > ABANDONED_AFTER_SECONDS)
+            if (time(nullptr) - status.st_mtime > ABANDONED_AFTER_SECONDS)
                 remove_folder(path);
             continue;
         }

@@ -29,19 +29,19 @@ void gp_aot_code_close(struct gp_aot_code *code)
 {
     gp_table_clear(&code->instructions, free);
     gp_decoder_destroy(code->decoder);
-    code->decoder = NULL;
+    code->decoder = nullptr;
 }
 
 /* The only operation that uses a value; NULL if there are several, or none. */
 static const struct gp_ir_op *sole_user(const struct gp_instruction *ir, const struct gp_ir_op *op)
 {
-    const struct gp_ir_op *user = NULL;
+    const struct gp_ir_op *user = nullptr;
     gp_value value = op - ir->ops;
     for (op++; op < ir->ops + ir->op_count; op++) {
         if (op->a != value && op->b != value && op->c != value)
             continue;
         if (user)
-            return NULL;
+            return nullptr;
         user = op;
     }
     return user;
@@ -95,13 +95,13 @@ static struct lifted *find(struct gp_aot_code *code, uint64_t pc, unsigned state
     }
     free(lifted);
     code->out_of_memory = true;
-    return NULL;
+    return nullptr;
 }
 
 const struct gp_instruction *gp_aot_lift(struct gp_aot_code *code, uint64_t pc, unsigned state)
 {
     struct lifted *lifted = find(code, pc, state);
-    return lifted ? &lifted->instruction : NULL;
+    return lifted ? &lifted->instruction : nullptr;
 }
 
 const struct gp_instruction *gp_aot_lift_next(struct gp_aot_code *code,
@@ -117,7 +117,7 @@ static bool only_gets_pc(struct gp_aot_code *code, const struct gp_instruction *
         return false;
     const struct gp_arch *arch = code->arch;
     const struct lifted *get = find(code, call->target, 0);
-    const struct gp_instruction *back = get ? gp_aot_lift_next(code, &get->instruction) : NULL;
+    const struct gp_instruction *back = get ? gp_aot_lift_next(code, &get->instruction) : nullptr;
     if (!back || back->flow != GP_FLOW_RETURN || back->conditional || arch->lr != GP_NO_REGISTER ||
         get->instruction.flow != GP_FLOW_NEXT || get->instruction.opaque ||
         get->reads != UINT64_C(1) << arch->sp)
@@ -177,7 +177,7 @@ static const struct lifted *find_live(struct gp_aot_code *code, uint64_t pc, uns
     const struct gp_lifter *lifter = code->arch->lifter;
     struct lifted *start = find(code, pc, state);
     if (start && !start->live_known) {
-        struct search for_flags = {0}, for_monitor = {.steps = SEARCH_STEPS * 3 / 4};
+        struct search for_flags = {}, for_monitor = {.steps = SEARCH_STEPS * 3 / 4};
         code->search++;
         start->live_here = code->variant & GP_AOT_PRECISE
                                ? lifter->flags

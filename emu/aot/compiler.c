@@ -41,7 +41,7 @@ static const char *const command[] = {
     /* A flat image, with nothing from the C library or the distribution's defaults. */
     "-fpie", "-fno-stack-protector", "-fno-stack-clash-protection", "-fcf-protection=none",
     "-fno-asynchronous-unwind-tables", "-nostdlib", "-static",
-    "-Wl,-T,unit.ld,--oformat=binary,--build-id=none", NULL};
+    "-Wl,-T,unit.ld,--oformat=binary,--build-id=none", nullptr};
 
 bool gp_aot_host_is_fit(void)
 {
@@ -55,7 +55,7 @@ static int spawn(const char *folder, pid_t *process)
     char *search_path = getenv("PATH");
     char path[PATH_MAX], temporary[] = "TMPDIR=.";
     snprintf(path, sizeof path, "PATH=%s", search_path ? search_path : "/usr/bin:/bin");
-    char *environment[] = {path, temporary, NULL};
+    char *environment[] = {path, temporary, nullptr};
 
     posix_spawn_file_actions_t files;
     posix_spawn_file_actions_init(&files);
@@ -91,7 +91,7 @@ static void *launch_without_descriptors(void *context)
     struct launch *launch = context;
     close_range(STDERR_FILENO + 1, ~0U, CLOSE_RANGE_UNSHARE);
     launch->cause = spawn(launch->folder, &launch->process);
-    return NULL;
+    return nullptr;
 }
 
 /* From a thread that has given up our descriptors, or the child would for a moment hold open what
@@ -100,8 +100,8 @@ static int start(const char *folder, pid_t *process)
 {
     struct launch launch = {.folder = folder, .cause = EAGAIN};
     pthread_t thread;
-    if (gp_thread_start(&thread, "gp-launch", launch_without_descriptors, &launch, NULL))
-        pthread_join(thread, NULL);
+    if (gp_thread_start(&thread, "gp-launch", launch_without_descriptors, &launch, nullptr))
+        pthread_join(thread, nullptr);
     *process = launch.process;
     return launch.cause;
 }
@@ -125,19 +125,19 @@ static bool run(struct gp_aot_compiler *compiler, const char *folder, gp_error *
                        "cannot run %s, which translation needs: %s", command[0], strerror(cause));
 
     /* It stays a zombie until nobody would kill it any more, so that its id is not given out. */
-    siginfo_t end = {0};
+    siginfo_t end = {};
     compiler->running = process;
     gp_aot_compiler_end_turn(compiler);
     TEMP_FAILURE_RETRY(waitid(P_PID, process, &end, WEXITED | WNOWAIT));
     gp_aot_compiler_take_turn(compiler);
     compiler->running = 0;
-    waitpid(process, NULL, 0);
+    waitpid(process, nullptr, 0);
     if (!compiler->cancelled && end.si_code == CLD_EXITED && end.si_status == 0)
         return true;
 
     size_t size = 0;
     char *log = gp_read_whole_file(folder, "log", &size);
-    const char *complaint = log ? strcasestr(log, "error") : NULL;
+    const char *complaint = log ? strcasestr(log, "error") : nullptr;
     complaint = complaint ? complaint : log ? log : "";
     gp_fail(error, GP_ERROR_SYSTEM, "%s failed on translated code: %.*s", command[0],
             (int)strcspn(complaint, "\n"), complaint);
@@ -148,11 +148,11 @@ static bool run(struct gp_aot_compiler *compiler, const char *folder, gp_error *
 void *gp_aot_compile(struct gp_aot_compiler *compiler, const char *folder, const char *source,
                      size_t source_size, size_t *image_size, gp_error *error)
 {
-    void *image = NULL;
+    void *image = nullptr;
     bool written = gp_write_whole_file(folder, "unit.c", source, source_size) &&
                    gp_write_whole_file(folder, "unit.ld", script, strlen(script));
     if (written && !run(compiler, folder, error))
-        return NULL;
+        return nullptr;
     if (!written || !(image = gp_read_whole_file(folder, "unit", image_size)))
         gp_fail(error, GP_ERROR_SYSTEM, "cannot translate in %s: %s", folder, strerror(errno));
     return image;

@@ -16,7 +16,7 @@ enum {
 enum { MXCSR_PLAIN = 0x1f80, MXCSR_FIRST_MERGED = 2, MXCSR_MERGED = 4 };
 
 struct gp_aot_dispatcher {
-    _Alignas(16) uint8_t stack[STACK_SIZE];
+    alignas(16) uint8_t stack[STACK_SIZE];
     const struct gp_arch *arch;
     struct gp_cpu *cpu;
     gp_aot_admit *admit;
@@ -40,12 +40,12 @@ void gp_aot_report(void);
 bool gp_aot_on_call_out(struct gp_aot_link *link, const struct gp_aot_site *site,
                         const uint8_t *stack);
 
-_Static_assert(sizeof(struct gp_aot_site) == 14 && GP_AOT_CPU_BIAS == 128, "see the assembly");
-_Static_assert(offsetof(struct gp_aot_dispatcher, link) -
-                           offsetof(struct gp_aot_dispatcher, stack_top) ==
-                       40 &&
-                   offsetof(struct gp_aot_link, tracer) == 24,
-               "see the assembly");
+static_assert(sizeof(struct gp_aot_site) == 14 && GP_AOT_CPU_BIAS == 128, "see the assembly");
+static_assert(offsetof(struct gp_aot_dispatcher, link) -
+                          offsetof(struct gp_aot_dispatcher, stack_top) ==
+                      40 &&
+                  offsetof(struct gp_aot_link, tracer) == 24,
+              "see the assembly");
 
 /* Calling out keeps every register, so that it costs generated code nothing while it does not. */
 __asm__(".pushsection .text\n"
@@ -225,10 +225,10 @@ static void mark_first_slot_empty(struct gp_aot_dispatcher *dispatcher)
 
 struct gp_aot_dispatcher *gp_aot_dispatcher_create(const struct gp_arch *arch, uint8_t *memory)
 {
-    struct gp_aot_dispatcher *dispatcher = mmap(NULL, sizeof *dispatcher, PROT_READ | PROT_WRITE,
+    struct gp_aot_dispatcher *dispatcher = mmap(nullptr, sizeof *dispatcher, PROT_READ | PROT_WRITE,
                                                 MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
     if (dispatcher == MAP_FAILED)
-        return NULL;
+        return nullptr;
     dispatcher->arch = arch;
     dispatcher->stack_top = dispatcher->stack + STACK_SIZE;
     dispatcher->memory = memory;
@@ -255,7 +255,7 @@ bool gp_aot_add_entry(struct gp_aot_dispatcher *dispatcher, uint64_t pc, const v
     struct gp_aot_entry *entry = gp_aot_probe(&dispatcher->link, pc & ~GP_AOT_READS_FLAGS);
     if (entry->function || dispatcher->entry_count >= GP_AOT_ENTRY_SLOTS / 2)
         return false;
-    *entry = (struct gp_aot_entry){pc, (uint64_t(*)(unsigned))function};
+    *entry = (struct gp_aot_entry){pc, (uint64_t (*)(unsigned))function};
     dispatcher->entry_count++;
     return true;
 }

@@ -24,9 +24,9 @@ static bool is_equality_of(const struct gp_aot_node *node, const struct gp_aot_n
 
 gp_node gp_emit_simpler(const struct gp_aot_emitter *emitter, struct gp_aot_node *node)
 {
-    static const enum gp_ir_code opposites[] = {
-        [GP_IR_EQ] = GP_IR_NE,   [GP_IR_NE] = GP_IR_EQ,   [GP_IR_LTU] = GP_IR_LEU,
-        [GP_IR_LEU] = GP_IR_LTU, [GP_IR_LTS] = GP_IR_LES, [GP_IR_LES] = GP_IR_LTS};
+    static const enum gp_ir_code opposites[] = {[GP_IR_EQ] = GP_IR_NE,   [GP_IR_NE] = GP_IR_EQ,
+                                                [GP_IR_LTU] = GP_IR_LEU, [GP_IR_LEU] = GP_IR_LTU,
+                                                [GP_IR_LTS] = GP_IR_LES, [GP_IR_LES] = GP_IR_LTS};
     const struct gp_aot_node *nodes = emitter->nodes.items, *a = &nodes[node->a],
                              *b = &nodes[node->b];
     if (node->op.vector || !is_integer_comparison(a))

@@ -299,8 +299,8 @@ struct gp_aot_jump gp_emit_instruction(struct gp_aot_emitter *emitter,
     }
     emitter->fixed_place |= ir->fixed_place;
 
-    struct gp_aot_jump jump = {0};
-    gp_node nodes[GP_IR_MAX_OPS] = {0};
+    struct gp_aot_jump jump = {};
+    gp_node nodes[GP_IR_MAX_OPS] = {};
     for (unsigned i = 1; i < ir->op_count; i++) {
         const struct gp_ir_op *op = &ir->ops[i];
         gp_node a = nodes[op->a], b = nodes[op->b];

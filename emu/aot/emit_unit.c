@@ -1,5 +1,4 @@
 /* Runs, the control flow between them, and the tables of a unit. */
-#include "base/embed.h"
 #include "emu/aot/abi.h"
 #include "emu/aot/emitter.h"
 #include "emu/observer.h"
@@ -8,10 +7,12 @@
 #include <string.h>
 #include <sys/param.h>
 
-GP_EMBED(cpu_header, "arch/cpu.h");
-GP_EMBED(shortcut_header, "emu/shortcut.h");
-GP_EMBED(abi_header, "emu/aot/abi.h");
-GP_EMBED(prelude, "emu/aot/prelude.h");
+static const char prelude[] = {
+#embed "../../arch/cpu.h" suffix(, )
+#embed "../shortcut.h" suffix(, )
+#embed "abi.h" suffix(, )
+#embed "prelude.h" suffix(, )
+    0};
 
 #define SAY(emitter, ...) gp_emit(emitter, GP_IR_NONE, GP_IR_NONE, __VA_ARGS__)
 
@@ -56,7 +57,7 @@ static void go_to(struct gp_aot_emitter *emitter, uint64_t pc)
     bool spares_flags = run && run->planned && gp_aot_is_stub(run) &&
                         emitter->registers.unstored & gp_aot_live(emitter->code, pc, 0);
     if (spares_flags || (is_local && gp_aot_is_continuation(run))) {
-        emit_run(emitter, run, NULL);
+        emit_run(emitter, run, nullptr);
         return;
     }
     store_flags_for(emitter, pc);
@@ -86,14 +87,14 @@ static void store_flags_for_unknown(struct gp_aot_emitter *emitter, gp_node targ
     enum { FEW_FLAGS = 4 };
     if (__builtin_popcountll(emitter->registers.unstored) > FEW_FLAGS &&
         gp_aot_marks_entries(emitter->code))
-        store_flags_if(emitter, "may_read_flags($a)", target, UINT64_MAX, NULL);
+        store_flags_if(emitter, "may_read_flags($a)", target, UINT64_MAX, nullptr);
     else
         gp_emit_store_flags(emitter, UINT64_MAX);
 }
 
 static void forget_registers(struct gp_aot_emitter *emitter)
 {
-    emitter->registers = (struct gp_aot_registers){0};
+    emitter->registers = (struct gp_aot_registers){};
 }
 
 /* A guest's call is a host call, so that the host predicts the return. What comes back with another
@@ -149,7 +150,7 @@ static void take_branch(struct gp_aot_emitter *emitter, const struct gp_aot_run 
 static unsigned taken_percent(const struct gp_aot_plan *plan, const struct gp_aot_run *run)
 {
     const struct gp_aot_run *taken =
-        run->branch->direct ? gp_aot_known_run(plan, run->branch->target) : NULL;
+        run->branch->direct ? gp_aot_known_run(plan, run->branch->target) : nullptr;
     const struct gp_aot_run *other = gp_aot_known_run(plan, run->end);
     double total = (double)run->runs, missed = MIN(other ? (double)other->runs : 0, total);
     double hit = taken ? MIN((double)taken->runs, total) : total - missed;
@@ -162,16 +163,16 @@ static void emit_branch(struct gp_aot_emitter *emitter, const struct gp_aot_run 
                         const struct gp_aot_run *caller)
 {
     const struct gp_instruction *branch = run->branch;
-    struct gp_aot_guard guard = {0};
+    struct gp_aot_guard guard = {};
     emitter->taken_percent = taken_percent(emitter->plan, run);
     struct gp_aot_jump jump = gp_emit_instruction(emitter, branch, branch, &guard);
     const struct gp_instruction *slot =
-        branch->delay_slot ? gp_aot_lift_next(emitter->code, branch) : NULL;
-    struct gp_aot_guard slot_guard = {0};
+        branch->delay_slot ? gp_aot_lift_next(emitter->code, branch) : nullptr;
+    struct gp_aot_guard slot_guard = {};
     if (slot && !(branch->annuls_slot && jump.condition)) {
         gp_emit_instruction(emitter, slot, branch, &slot_guard);
         gp_emit_close_guard(emitter, slot, &slot_guard);
-        slot = NULL;
+        slot = nullptr;
     }
     struct gp_aot_registers before = emitter->registers;
     if (jump.condition) {
@@ -246,7 +247,7 @@ static void emit_run(struct gp_aot_emitter *emitter, const struct gp_aot_run *ru
             emit_branch(emitter, run, caller);
             return;
         }
-        struct gp_aot_guard guard = {0};
+        struct gp_aot_guard guard = {};
         gp_emit_instruction(emitter, ir, ir, &guard);
         gp_emit_close_guard(emitter, ir, &guard);
         ir = gp_aot_lift_next(emitter->code, ir);
@@ -284,7 +285,7 @@ static void emit_function(struct gp_aot_emitter *emitter, const struct gp_aot_ru
         SAY(emitter, "run_%" PRIx64 ": {", offset_of(emitter, run->pc));
         gp_emit_open(emitter);
 
-        emit_run(emitter, run, NULL);
+        emit_run(emitter, run, nullptr);
         gp_emit_close(emitter);
     }
     fputs("}\n", emitter->out);
@@ -323,7 +324,7 @@ static void emit_tables(const struct gp_aot_emitter *emitter, unsigned unit)
 bool gp_aot_emit_unit(struct gp_aot_plan *plan, unsigned unit, FILE *out)
 {
     struct gp_aot_emitter emitter = {.plan = plan, .code = plan->code, .out = out};
-    if (!gp_array_push(&emitter.nodes, (struct gp_aot_node){0}))
+    if (!gp_array_push(&emitter.nodes, (struct gp_aot_node){}))
         return false;
     GP_ARRAY_EACH (run, &plan->runs)
         if ((*run)->unit == unit && (*run)->is_root)
@@ -357,6 +358,7 @@ void gp_aot_emit_prelude(const struct gp_aot_code *code, FILE *out)
 {
     const struct gp_arch *arch = code->arch;
     int sp_pin = gp_aot_pin_of(code, arch->sp);
+    fputs("#if __GNUC__ < 16\n#error translation needs GCC 16 or later\n#endif\n", out);
     fprintf(out, "#define ADDRESS u%d\n", 8 * arch->word_size);
     if (sp_pin < 0)
         fprintf(out, "#define SP REG(ADDRESS, %d)\n", arch->sp);
@@ -374,10 +376,7 @@ void gp_aot_emit_prelude(const struct gp_aot_code *code, FILE *out)
     fprintf(out, "#define SITE_FLOAT_FLAGS %d\n#define SITE_DEFERRED %d\n#define SITE_FAULT %d\n",
             GP_SITE_FLOAT_FLAGS, GP_SITE_DEFERRED, GP_SITE_FAULT);
     fprintf(out, "#define SITE_FIRST_TRACE %d\n", GP_SITE_FIRST_TRACE);
-    const char *const headers[] = {cpu_header, shortcut_header, abi_header, prelude};
-    for (size_t i = 0; i < GP_COUNT(headers); i++) {
-        for (const char *line = headers[i], *end; (end = strchr(line, '\n')); line = end + 1)
-            if (strncmp(line, "#include", strlen("#include")) != 0)
-                fwrite(line, 1, end + 1 - line, out);
-    }
+    for (const char *line = prelude, *end; (end = strchr(line, '\n')); line = end + 1)
+        if (strncmp(line, "#include", strlen("#include")) != 0)
+            fwrite(line, 1, end + 1 - line, out);
 }

@@ -42,6 +42,7 @@ static const char *const integer_forms[] = {
     [GP_IR_EXTRACT] = "((u$wv)$a)[$n]",
     [GP_IR_INSERT] = "({ $u lanes = ($u)$a; lanes[$n] = $b; lanes; })",
     [GP_IR_SHUFFLE] = "__builtin_shuffle($a, $b, $y)",
+    // NOLINTNEXTLINE(readability-redundant-parentheses): they show that no comma is missing
     [GP_IR_HOST] = ("({ vector value = $a; __asm__(\"$t\" : \"+&x\"(value) : \"x\"($b), \"i\"($n) "
                     ": \"rax\", \"rcx\", \"rdx\", \"xmm0\"); value; })"),
 };

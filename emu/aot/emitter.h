@@ -55,8 +55,8 @@ gp_node gp_emit_node(struct gp_aot_emitter *emitter, const struct gp_ir_op *op, 
                      gp_node b, gp_node c);
 /* Writes a statement after the variables that it needs. In the text, $a and $b stand for the two
  * nodes and $@ for where the guest is; then printf formats it. */
-__attribute__((format(printf, 4, 5))) void gp_emit(struct gp_aot_emitter *emitter, gp_node a,
-                                                   gp_node b, const char *format, ...);
+[[gnu::format(printf, 4, 5)]] void gp_emit(struct gp_aot_emitter *emitter, gp_node a, gp_node b,
+                                           const char *format, ...);
 void gp_emit_now(struct gp_aot_emitter *emitter, gp_node index);
 void gp_emit_open(struct gp_aot_emitter *emitter);
 void gp_emit_close(struct gp_aot_emitter *emitter);

@@ -59,7 +59,7 @@ static bool make_plan(struct gp_aot_job *job)
 /* NULL when there is no more to do. */
 static char *next_source(struct gp_aot_job *job, size_t *size)
 {
-    char *source = NULL;
+    char *source = nullptr;
     pthread_mutex_lock(&job->lock);
     bool worked = job->planned || make_plan(job);
     if (worked && !job->error.code && !job->cancelled && job->next_unit < job->plan.unit_count) {
@@ -72,7 +72,7 @@ static char *next_source(struct gp_aot_job *job, size_t *size)
     if (!worked) {
         gp_out_of_memory(&job->error);
         free(source);
-        source = NULL;
+        source = nullptr;
     }
     pthread_mutex_unlock(&job->lock);
     return source;
@@ -81,8 +81,8 @@ static char *next_source(struct gp_aot_job *job, size_t *size)
 static void build(struct worker *worker, const char *source, size_t source_size)
 {
     struct gp_aot_job *job = worker->job;
-    gp_error error = {0};
-    struct image image = {0};
+    gp_error error = {};
+    struct image image = {};
     char folder[PATH_MAX];
     if (gp_aot_cache_begin_work(job->cache, folder, &error)) {
         image.bytes =
@@ -113,7 +113,7 @@ static void *work(void *context)
         build(worker, source, size);
     worker->job->working--;
     gp_aot_compiler_end_turn(&worker->compiler);
-    return NULL;
+    return nullptr;
 }
 
 static unsigned core_count(void)
@@ -129,13 +129,13 @@ struct gp_aot_job *gp_aot_job_start(const struct gp_aot_request *request, const 
     struct gp_aot_job *job = malloc(sizeof *job + seeds_size + request->code.size);
     if (!job) {
         gp_out_of_memory(error);
-        return NULL;
+        return nullptr;
     }
     *job = (struct gp_aot_job){.request = *request, .cache = cache, .hurry = hurry};
     job->request.seeds = memcpy(job + 1, request->seeds, seeds_size);
     job->request.code.bytes =
         memcpy((char *)(job + 1) + seeds_size, request->code.bytes, request->code.size);
-    pthread_mutex_init(&job->lock, NULL);
+    pthread_mutex_init(&job->lock, nullptr);
     for (unsigned wanted = hurry ? MIN(core_count(), MOST_WORKERS) : 1; job->worker_count < wanted;
          job->worker_count++) {
         struct worker *worker = &job->workers[job->worker_count];
@@ -150,7 +150,7 @@ struct gp_aot_job *gp_aot_job_start(const struct gp_aot_request *request, const 
     if (job->worker_count)
         return job;
     free(job);
-    return NULL;
+    return nullptr;
 }
 
 bool gp_aot_job_is_done(const struct gp_aot_job *job)
@@ -183,7 +183,7 @@ bool gp_aot_job_finish(struct gp_aot_job *job,
                        void *context, gp_error *error)
 {
     for (unsigned i = 0; i < job->worker_count; i++)
-        pthread_join(job->workers[i].thread, NULL);
+        pthread_join(job->workers[i].thread, nullptr);
     GP_ARRAY_EACH (image, &job->images) {
         if (take)
             take(context, &job->request, image->bytes, image->size);

@@ -17,14 +17,14 @@ bool gp_aot_modules_open(struct gp_aot_modules *modules, const struct gp_memory 
         (modules->dispatcher = gp_aot_dispatcher_create(arch, gp_memory_base(memory))))
         return true;
     free(modules->cache);
-    *modules = (struct gp_aot_modules){0};
+    *modules = (struct gp_aot_modules){};
     return false;
 }
 
 void gp_aot_modules_close(struct gp_aot_modules *modules)
 {
     struct gp_aot_dispatcher *dispatcher = modules->dispatcher;
-    modules->dispatcher = NULL;
+    modules->dispatcher = nullptr;
     gp_aot_modules_forget(modules, 0, UINT64_MAX);
     gp_aot_dispatcher_destroy(dispatcher);
     free(modules->cache);
@@ -95,7 +95,7 @@ static bool load(void *context, const void *image, size_t size)
         return true;
     if (!gp_array_reserve(&module->units, module->units.count + 1))
         return true;
-    struct gp_aot_unit unit = {mmap(NULL, header->memory_size, PROT_READ | PROT_WRITE,
+    struct gp_aot_unit unit = {mmap(nullptr, header->memory_size, PROT_READ | PROT_WRITE,
                                     MAP_PRIVATE | MAP_ANONYMOUS | MAP_POPULATE, -1, 0),
                                size};
     if (unit.header == MAP_FAILED)
@@ -157,7 +157,7 @@ void gp_aot_module_load(struct gp_aot_modules *modules, struct gp_aot_module *mo
 struct gp_aot_module *gp_aot_module_for(struct gp_aot_modules *modules, uint64_t address)
 {
     struct gp_aot_module *module = gp_ranges_find(&modules->all, address);
-    const struct gp_region *region = module ? NULL : gp_memory_region(modules->memory, address);
+    const struct gp_region *region = module ? nullptr : gp_memory_region(modules->memory, address);
     if (!region || (region->access & (GP_WRITE | GP_EXECUTE)) != GP_EXECUTE || region->shared)
         return module;
     /* The region may have grown since its other parts became modules. */
@@ -169,11 +169,11 @@ struct gp_aot_module *gp_aot_module_for(struct gp_aot_modules *modules, uint64_t
         size = MIN(size, gp_memory_fence(modules->memory) - start);
     size = size > LARGEST_MODULE ? 0 : gp_memory_extent(modules->memory, start, size, GP_READ);
     if (!size || address >= start + size || !(module = calloc(1, sizeof *module)))
-        return NULL;
+        return nullptr;
     module->range = (struct gp_range){.start = start, .end = start + size};
     if (modules->keeps_copies && !(module->copy = malloc(size))) {
         free(module);
-        return NULL;
+        return nullptr;
     }
     if (module->copy)
         memcpy(module->copy, gp_memory_base(modules->memory) + start, size);
@@ -214,12 +214,12 @@ bool gp_aot_modules_finish_job(struct gp_aot_modules *modules, struct gp_aot_job
 static const void *recovery_in(const struct gp_aot_unit *unit, const char *pc)
 {
     if (pc < (const char *)unit->header || pc >= (const char *)in_unit(unit, unit->size))
-        return NULL;
+        return nullptr;
     const struct gp_aot_fixup *fixup = in_unit(unit, unit->header->fixups);
     for (; (const void *)(fixup + 1) <= in_unit(unit, unit->size); fixup++)
         if (relative(&fixup->access) == pc)
             return relative(&fixup->recovery);
-    return NULL;
+    return nullptr;
 }
 
 bool gp_aot_modules_recover(const struct gp_aot_modules *modules, ucontext_t *host)

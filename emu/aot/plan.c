@@ -26,7 +26,7 @@ static struct gp_aot_run *run_at(struct gp_aot_plan *plan, uint64_t pc)
     }
     free(run);
     plan->code->out_of_memory = true;
-    return NULL;
+    return nullptr;
 }
 
 static bool fits_delay_slot(const struct gp_instruction *slot)
@@ -46,7 +46,7 @@ static void measure(struct gp_aot_code *code, struct gp_aot_run *run)
         if (ir->opaque || too_long || ir->flow >= GP_FLOW_SYSCALL ||
             (ir->flow != GP_FLOW_NEXT && ir->next_state) ||
             (ir->delay_slot && !fits_delay_slot(gp_aot_lift_next(code, ir)))) {
-            run->stop = too_long ? NULL : ir;
+            run->stop = too_long ? nullptr : ir;
             run->count += run->stop && is_plain_syscall;
             run->end += run->stop && is_plain_syscall ? ir->length : 0;
             return;
@@ -78,11 +78,11 @@ bool gp_aot_is_stub(const struct gp_aot_run *run)
 struct gp_aot_run *gp_aot_inlined_callee(struct gp_aot_plan *plan, const struct gp_aot_run *run)
 {
     struct gp_aot_run *callee =
-        gp_aot_calls(run) && run->branch->direct ? run_at(plan, run->branch->target) : NULL;
+        gp_aot_calls(run) && run->branch->direct ? run_at(plan, run->branch->target) : nullptr;
     if (!callee)
-        return NULL;
+        return nullptr;
     measure(plan->code, callee);
-    return gp_aot_is_stub(callee) ? callee : NULL;
+    return gp_aot_is_stub(callee) ? callee : nullptr;
 }
 
 struct edge {
@@ -141,7 +141,7 @@ static bool add_successors(struct gp_aot_plan *plan, uint64_t least_runs)
     uint64_t monitor = plan->code->arch->lifter->monitor;
     for (size_t i = 0; i < plan->runs.count; i++) {
         const struct gp_aot_run *run = plan->runs.items[i];
-        struct gp_aot_run *after = run->branch ? gp_aot_known_run(plan, run->end) : NULL;
+        struct gp_aot_run *after = run->branch ? gp_aot_known_run(plan, run->end) : nullptr;
         if (after && after->only_follows && after->runs >= least_runs && !add_to_plan(plan, after))
             return false;
         bool was_cut = !run->branch && !run->stop; /* for its length, and not where Unicorn does */
@@ -167,7 +167,7 @@ static int by_address(const void *left, const void *right)
 static struct gp_aot_run *planned_run(const struct gp_aot_plan *plan, uint64_t pc)
 {
     struct gp_aot_run *run = gp_aot_known_run(plan, pc);
-    return run && run->planned ? run : NULL;
+    return run && run->planned ? run : nullptr;
 }
 
 /* Whether an indirect jump close by, such as a switch's, seems to have led to the nth run. */
@@ -268,7 +268,7 @@ static void form_functions(struct gp_aot_plan *plan)
     for (bool again = true; again;) {
         again = false;
         GP_ARRAY_EACH (run, &plan->runs)
-            (*run)->root = (*run)->next_in_function = NULL;
+            (*run)->root = (*run)->next_in_function = nullptr;
         /* The second time round, what is left can only be reached from itself. */
         for (int round = 0; round < 2 && !again; round++) {
             GP_ARRAY_EACH (run, &plan->runs) {

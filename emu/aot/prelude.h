@@ -17,7 +17,7 @@ typedef int64_t s64;
 typedef float f32;
 typedef double f64;
 typedef long double f80;
-#define VECTOR(lane) typedef lane lane##v __attribute__((vector_size(16)))
+#define VECTOR(lane) typedef lane lane##v [[gnu::vector_size(16)]]
 VECTOR(u8);
 VECTOR(u16);
 VECTOR(u32);
@@ -33,21 +33,21 @@ register struct gp_aot_link *link __asm__("r13");
 register u64 pin0 __asm__("r12"), pin1 __asm__("rbp"), pin2 __asm__("r8"), pin3 __asm__("r9"),
     pin4 __asm__("r10"), pin5 __asm__("r11"), pin6 __asm__("rsi");
 #define PINNED "r"(pin0), "r"(pin1), "r"(pin2), "r"(pin3), "r"(pin4), "r"(pin5), "r"(pin6)
-extern const u64 bias __attribute__((visibility("hidden")));
+[[gnu::visibility("hidden")]] extern const u64 bias;
 
 #define CPU (*(struct gp_cpu *)(biased_cpu - GP_AOT_CPU_BIAS))
 /* As operands. The compiler cannot tell the link from the gp_cpu, and has its address at hand. */
-#define ANY_STATE "m"(*(const char(*)[])link), PINNED
+#define ANY_STATE "m"(*(const char (*)[])link), PINNED
 #define REG(type, number) (*(type *)&CPU.reg[number])
 #define BANK(type, offset)                                                                         \
-    (((struct __attribute__((packed)) { type value; } *)(CPU.bank + (offset)))->value)
+    (((struct [[gnu::packed]] { type value; } *)(CPU.bank + (offset)))->value)
 #define AS(to, from, value)                                                                        \
     (((union {                                                                                     \
          from before;                                                                              \
          to after;                                                                                 \
      }){value})                                                                                    \
          .after)
-#define ENTRY(name) static __attribute__((used, noipa)) u64 name(unsigned side)
+#define ENTRY(name) [[gnu::used, gnu::noipa]] static u64 name(unsigned side)
 #define SIDE_ENTRY(name, function, side)                                                           \
     __asm__(".pushsection .aside, \"ax\";" #name ": mov $" #side ", %edi; jmp " #function          \
             "; .popsection")
@@ -72,7 +72,7 @@ extern const u64 bias __attribute__((visibility("hidden")));
 /* CHARGE in two parts, for when there are flags to store between them. */
 #define OVERDRAWN(count)                                                                           \
     ({                                                                                             \
-        _Bool negative;                                                                            \
+        bool negative;                                                                             \
         __asm__ volatile("sub $" #count ", %%r15" : "=@ccs"(negative));                            \
         negative;                                                                                  \
     })
@@ -126,13 +126,13 @@ extern const u64 bias __attribute__((visibility("hidden")));
 
 /* ---- Control ---- */
 
-static __attribute__((noipa, unused)) u64 probe_further(u64 pc)
+[[gnu::noipa, maybe_unused]] static u64 probe_further(u64 pc)
 {
     struct gp_aot_entry *entry = gp_aot_probe(link, pc);
     return entry->function ? entry->function(0) : pc;
 }
 
-static inline __attribute__((always_inline)) u64 go(ADDRESS pc)
+[[gnu::always_inline]] static inline u64 go(ADDRESS pc)
 {
     struct gp_aot_entry *entry = &link->entries[gp_aot_first_slot(pc)];
     if (RARELY((ADDRESS)entry->pc != pc))
@@ -140,7 +140,7 @@ static inline __attribute__((always_inline)) u64 go(ADDRESS pc)
     return entry->function(0);
 }
 
-static inline __attribute__((always_inline)) _Bool may_read_flags(ADDRESS pc)
+[[gnu::always_inline]] static inline bool may_read_flags(ADDRESS pc)
 {
     return link->entries[gp_aot_first_slot(pc)].pc != pc;
 }
@@ -230,8 +230,8 @@ __asm__(".pushsection .rodata; .balign 16;"
 /* The shape is s for a scalar and p for a vector. */
 #define ARITHMETIC(name, operands, check, shape, bits, a, b, at)                                   \
     ({                                                                                             \
-        __auto_type left = FLOAT_##shape(bits, a);                                                 \
-        __typeof__(left) result;                                                                   \
+        auto left = FLOAT_##shape(bits, a);                                                        \
+        typeof(left) result;                                                                       \
         __asm__ volatile(                                                                          \
             CHECKED_FLOAT("v" #name #shape PRECISION_##bits operands, check, shape, bits, at)      \
             : [result] "=x"(result)                                                                \
@@ -288,7 +288,7 @@ __asm__(".pushsection .rodata; .balign 16;"
 
 #define NOT_NAN(number, at)                                                                        \
     ({                                                                                             \
-        __auto_type checked = number;                                                              \
+        auto checked = number;                                                                     \
         DEFER(checked != checked, at);                                                             \
         checked;                                                                                   \
     })
@@ -314,7 +314,7 @@ static inline s64 truncate_f64(f64 number)
 
 enum { NEAREST, DOWN, UP, ZERO, AWAY, QUIETLY = 8 };
 
-static inline __attribute__((always_inline)) f64 round_64(f64 number, const int mode)
+[[gnu::always_inline]] static inline f64 round_64(f64 number, const int mode)
 {
     f64 whole;
     __asm__("vroundsd %2, %1, %1, %0"
@@ -362,6 +362,6 @@ static inline void set_x87_mode(u64 control)
 #define X87_TO_INT(type, above, below, a, at)                                                      \
     ({                                                                                             \
         s64 whole = X87_STORE(fistpq, s64, a);                                                     \
-        DEFER(whole <= (s64)(above) || whole > (s64)((u64)(below)-1), at);                         \
+        DEFER(whole <= (s64)(above) || whole > (s64)((u64)(below) - 1), at);                       \
         (type) whole;                                                                              \
     })

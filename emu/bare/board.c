@@ -55,7 +55,7 @@ static bool copy_segment(struct gp_bare *bare, struct gp_file *file,
 {
     struct gp_memory *memory = bare->machine->memory;
     struct gp_mapping model = {.access = GP_READ | (is_code ? GP_EXECUTE : 0),
-                               .file = is_code ? file : NULL,
+                               .file = is_code ? file : nullptr,
                                .offset = segment->offset};
     if (!segment->file_size)
         return true;
@@ -87,7 +87,7 @@ static bool place_code(struct gp_bare *bare, struct gp_file *file, const struct 
 static bool place_data(struct gp_bare *bare, struct gp_file *file, const struct gp_segment *segment,
                        gp_error *error)
 {
-    uint64_t stored_at = gp_load_address(gp_image_layout(gp_file_image(file, NULL)), segment);
+    uint64_t stored_at = gp_load_address(gp_image_layout(gp_file_image(file, nullptr)), segment);
     bool is_writable = segment->access & GP_WRITE || stored_at != segment->address ||
                        segment->file_size < segment->memory_size;
     if (is_writable && !gp_bare_add_memory(bare, segment->address, segment->memory_size, error))
@@ -103,7 +103,7 @@ static bool place_data(struct gp_bare *bare, struct gp_file *file, const struct 
 /* Code comes first, so that a page which it shares with data has its names. */
 bool gp_bare_place_segments(struct gp_bare *bare, struct gp_file *file, gp_error *error)
 {
-    const struct gp_layout *layout = gp_image_layout(gp_file_image(file, NULL));
+    const struct gp_layout *layout = gp_image_layout(gp_file_image(file, nullptr));
     const struct gp_segment *end = layout->segments + layout->segment_count;
     for (const struct gp_segment *segment = layout->segments; segment < end; segment++)
         if (segment->access & GP_EXECUTE && !place_code(bare, file, segment, error))

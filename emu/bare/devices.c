@@ -10,7 +10,7 @@ static const char device_label[] = "[device]";
 static const struct gp_controller *controller_at(const struct gp_bare *bare, uint64_t address)
 {
     const struct gp_controller *controller = bare->core.model->controller;
-    return controller && address - controller->start < controller->size ? controller : NULL;
+    return controller && address - controller->start < controller->size ? controller : nullptr;
 }
 
 bool gp_bare_is_device(const struct gp_bare *bare, uint64_t address)
@@ -32,7 +32,7 @@ bool gp_bare_fill_device(struct gp_bare *bare, uint64_t address)
     uint64_t page = gp_align_down(address, GP_PAGE_SIZE);
     if (controller_at(bare, address))
         return false;
-    uint8_t bytes[GP_PAGE_SIZE] = {0};
+    uint8_t bytes[GP_PAGE_SIZE] = {};
     GP_ARRAY_EACH (area, &bare->constants) {
         uint8_t pattern[PATTERN_SIZE];
         unsigned size = MIN(area->size, PATTERN_SIZE);
@@ -42,7 +42,7 @@ bool gp_bare_fill_device(struct gp_bare *bare, uint64_t address)
             bytes[at - page] = pattern[(at - area->address) % size];
     }
     struct gp_mapping model = {.access = GP_READ, .label = device_label};
-    return gp_map_gaps(memory, page, GP_PAGE_SIZE, &model, NULL) &&
+    return gp_map_gaps(memory, page, GP_PAGE_SIZE, &model, nullptr) &&
            gp_memory_patch(memory, page, bytes, sizeof bytes);
 }
 

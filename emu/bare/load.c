@@ -22,7 +22,7 @@ static bool place_files(struct gp_bare *bare, const struct gp_bare_sources *sour
         return gp_bare_place_segments(bare, sources->image, error);
     if (!gp_bare_place_segments(bare, sources->names, error))
         return false;
-    const struct gp_layout *layout = gp_image_layout(gp_file_image(sources->image, NULL));
+    const struct gp_layout *layout = gp_image_layout(gp_file_image(sources->image, nullptr));
     bool overlaps = false;
     for (size_t i = 0; i < layout->segment_count; i++)
         overlaps |= !gp_memory_is_free(bare->machine->memory, layout->segments[i].address,
@@ -111,7 +111,7 @@ static bool find_table(const struct gp_bare *bare, const struct gp_bare_sources 
     for (*table = entry - MIN(entry, FARTHEST); *table < entry + FARTHEST; *table += step)
         if (read_table(bare, *table, vectors) && vectors[RESET] == sources->entry)
             return true;
-    const struct gp_layout *layout = gp_image_layout(gp_file_image(sources->image, NULL));
+    const struct gp_layout *layout = gp_image_layout(gp_file_image(sources->image, nullptr));
     for (size_t i = 0; i < layout->segment_count; i++)
         if (read_table(bare, *table = layout->segments[i].address, vectors) &&
             vectors[RESET] == sources->entry)

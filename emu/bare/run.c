@@ -40,14 +40,14 @@ static void heed_core(struct gp_bare *bare)
         gp_bare_kill(bare, &bare->bus_fault);
     if (reason)
         snprintf(bare->outcome.fault, sizeof bare->outcome.fault, "%s", reason);
-    bare->core.fault = bare->core.stop = NULL;
+    bare->core.fault = bare->core.stop = nullptr;
     bare->bus_fault.kind = GP_TRAP_NONE;
 }
 
 static uint64_t next_event(struct gp_bare *bare, bool asleep)
 {
     const struct gp_controller *controller = bare->core.model->controller;
-    return controller ? controller->next_event(gp_bare_core(bare, NULL), asleep) : UINT64_MAX;
+    return controller ? controller->next_event(gp_bare_core(bare, nullptr), asleep) : UINT64_MAX;
 }
 
 static void skip_to_interrupt(struct gp_bare *bare)
@@ -168,13 +168,13 @@ struct gp_bare *gp_bare_create(gp_machine *machine, const struct gp_cpu_model *m
 {
     if (machine->thread) {
         gp_set_error(error, GP_ERROR_USAGE, "the machine is not empty");
-        return NULL;
+        return nullptr;
     }
     if (machine->system) /* from a load that failed */
         machine->system->destroy(machine->system);
-    machine->system = NULL;
+    machine->system = nullptr;
     if (!gp_machine_reset(machine, model->arch, error))
-        return NULL;
+        return nullptr;
     struct gp_bare *bare = calloc(1, sizeof *bare);
     if (bare) {
         bare->system = (struct gp_system){.run = run, .destroy = destroy, .has_device = has_device};
@@ -189,7 +189,7 @@ struct gp_bare *gp_bare_create(gp_machine *machine, const struct gp_cpu_model *m
     if (bare && bare->decoder && (!model->controller || bare->core.controller))
         return bare;
     gp_out_of_memory(error);
-    return NULL;
+    return nullptr;
 }
 
 bool gp_bare_call(struct gp_bare *bare, uint64_t entry, gp_error *error)
@@ -201,7 +201,8 @@ bool gp_bare_call(struct gp_bare *bare, uint64_t entry, gp_error *error)
         return false;
     struct gp_cpu *cpu = gp_engine_edit_cpu(machine->engine, GP_CPU_GENERAL);
     cpu->reg[machine->arch->sp] = GP_BARE_STACK_TOP - ROOM_FOR_ARGUMENTS;
-    return gp_set_up_call(machine->memory, cpu, entry, gp_host_return_address(machine), NULL, 0) ||
+    return gp_set_up_call(machine->memory, cpu, entry, gp_host_return_address(machine), nullptr,
+                          0) ||
            gp_fail(error, GP_ERROR_USAGE, "the code lies where its stack would, below 0x%x",
                    GP_BARE_STACK_TOP);
 }

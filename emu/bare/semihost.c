@@ -20,7 +20,7 @@ static uint64_t host_nanoseconds(void)
 
 static char *join_arguments(const gp_program *program)
 {
-    char *const alone[] = {(char *)program->path, NULL};
+    char *const alone[] = {(char *)program->path, nullptr};
     char *const *arguments = program->arguments ? program->arguments : alone;
     size_t size = 1;
     for (char *const *word = arguments; *word; word++)
@@ -38,7 +38,7 @@ struct gp_semihost *gp_semihost_create(const gp_program *program)
 {
     struct gp_semihost *semihost = calloc(1, sizeof *semihost);
     if (!semihost)
-        return NULL;
+        return nullptr;
     const int *given = program->standard_descriptors;
     for (int i = 0; i < GP_STANDARD_STREAMS; i++)
         semihost->standard[i] = fcntl(given ? given[i] : i, F_DUPFD_CLOEXEC, GP_STANDARD_STREAMS);
@@ -48,7 +48,7 @@ struct gp_semihost *gp_semihost_create(const gp_program *program)
     if ((semihost->command_line = join_arguments(program)))
         return semihost;
     gp_semihost_destroy(semihost);
-    return NULL;
+    return nullptr;
 }
 
 void gp_semihost_destroy(struct gp_semihost *semihost)
@@ -85,7 +85,7 @@ static int64_t put_text(struct gp_semihost_call *call, uint64_t address, uint64_
                         const char *text)
 {
     size_t size = strlen(text) + 1;
-    void *bytes = size <= capacity ? gp_bare_bytes(call->bare, address, size, GP_WRITE) : NULL;
+    void *bytes = size <= capacity ? gp_bare_bytes(call->bare, address, size, GP_WRITE) : nullptr;
     if (bytes)
         memcpy(bytes, text, size);
     return bytes ? 0 : size <= capacity ? -EFAULT : -E2BIG;
@@ -96,7 +96,7 @@ static int64_t put_text(struct gp_semihost_call *call, uint64_t address, uint64_
 static uint64_t ticks(struct gp_bare *bare)
 {
     if (bare->machine->options.deterministic)
-        return gp_bare_core(bare, NULL)->now;
+        return gp_bare_core(bare, nullptr)->now;
     return (host_nanoseconds() - bare->semihost->started) / (NANOSECONDS / GP_CYCLES_PER_SECOND);
 }
 
@@ -109,7 +109,7 @@ static int64_t sys_time(struct gp_semihost_call *call)
 {
     return call->bare->machine->options.deterministic
                ? (int64_t)ticks(call->bare) / GP_CYCLES_PER_SECOND
-               : time(NULL);
+               : time(nullptr);
 }
 
 static int64_t sys_elapsed(struct gp_semihost_call *call)
@@ -119,9 +119,8 @@ static int64_t sys_elapsed(struct gp_semihost_call *call)
                      sizeof count / word_size(call));
 }
 
-static int64_t sys_tickfreq(struct gp_semihost_call *call)
+static int64_t sys_tickfreq(struct gp_semihost_call *)
 {
-    (void)call;
     return GP_CYCLES_PER_SECOND;
 }
 
@@ -164,7 +163,7 @@ static uint64_t find_memory_end(struct gp_bare *bare)
          region && region->range.start < end; region = gp_ranges_next(region))
         if (!(region->access & GP_WRITE))
             end = MAX(start, region->range.start);
-    return gp_bare_add_memory(bare, start, end - start, NULL) ? end : start;
+    return gp_bare_add_memory(bare, start, end - start, nullptr) ? end : start;
 }
 
 /* The heap and the stack grow towards each other. */

@@ -19,7 +19,7 @@ static struct gp_semihost_file *file_of(const struct gp_semihost_call *call)
 {
     struct gp_semihost_file *files = call->bare->semihost->files;
     uint64_t handle = call->fields[0];
-    return handle < GP_SEMIHOST_FILES && files[handle].is_open ? &files[handle] : NULL;
+    return handle < GP_SEMIHOST_FILES && files[handle].is_open ? &files[handle] : nullptr;
 }
 
 /* -1 for a bad handle, which the host then refuses. */
@@ -129,7 +129,7 @@ void gp_semihost_print(struct gp_bare *bare, const uint8_t *bytes, size_t size)
 int64_t gp_sys_writec(struct gp_semihost_call *call)
 {
     const uint8_t *byte = gp_bare_bytes(call->bare, call->argument, 1, GP_READ);
-    gp_semihost_print(call->bare, byte, byte != NULL);
+    gp_semihost_print(call->bare, byte, byte != nullptr);
     return 0;
 }
 

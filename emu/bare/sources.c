@@ -15,10 +15,10 @@ static bool is_elf(const struct gp_file *file)
 
 bool gp_is_firmware(const char *path)
 {
-    struct gp_file *file = gp_file_open(path, path, NULL, NULL);
+    struct gp_file *file = gp_file_open(path, path, nullptr, nullptr);
     struct gp_firmware_facts facts;
-    bool is_firmware = file && (gp_file_image(file, NULL)
-                                    ? gp_read_firmware_facts(file, &facts, NULL) && facts.is_bare
+    bool is_firmware = file && (gp_file_image(file, nullptr)
+                                    ? gp_read_firmware_facts(file, &facts, nullptr) && facts.is_bare
                                     : gp_has_records(file));
     gp_file_release(file);
     return is_firmware;
@@ -26,7 +26,7 @@ bool gp_is_firmware(const char *path)
 
 static bool narrow_model(const struct gp_cpu_model **model, const char *name, gp_error *error)
 {
-    const struct gp_cpu_model *named = name ? gp_cpu_model_by_name(name) : NULL;
+    const struct gp_cpu_model *named = name ? gp_cpu_model_by_name(name) : nullptr;
     char names[256];
     gp_list_cpu_models(names, sizeof names);
     if (name && !named)
@@ -43,7 +43,7 @@ static bool narrow_model(const struct gp_cpu_model **model, const char *name, gp
 static bool choose_model(struct gp_bare_sources *sources, struct gp_file *elf,
                          const gp_firmware *firmware, gp_error *error)
 {
-    const struct gp_image *image = elf ? gp_file_image(elf, error) : NULL;
+    const struct gp_image *image = elf ? gp_file_image(elf, error) : nullptr;
     if (elf && (!image || !gp_read_firmware_facts(elf, &sources->facts, error)))
         return false;
     if (image)
@@ -96,8 +96,9 @@ static bool place_entry(struct gp_bare_sources *sources, const gp_firmware *firm
     if (firmware->has_entry)
         code->entry = firmware->entry;
     else if (!code->has_entry)
-        code->entry = sources->names ? gp_image_layout(gp_file_image(sources->names, NULL))->entry
-                                     : first->address;
+        code->entry = sources->names
+                          ? gp_image_layout(gp_file_image(sources->names, nullptr))->entry
+                          : first->address;
     sources->entry = code->entry |= sources->model->mode;
     return true;
 }
@@ -114,11 +115,11 @@ static bool wrap(struct gp_bare_sources *sources, const struct gp_file *listing_
                  const gp_firmware *firmware, gp_error *error)
 {
     struct gp_file *raw = sources->image;
-    struct gp_raw_code code = {0};
-    struct gp_listing listing = {0};
+    struct gp_raw_code code = {};
+    struct gp_listing listing = {};
     size_t size;
-    char *bytes = gp_read_raw_file(raw, &size, error), *text = NULL;
-    sources->image = NULL;
+    char *bytes = gp_read_raw_file(raw, &size, error), *text = nullptr;
+    sources->image = nullptr;
     if (bytes && read_code(raw, bytes, size, firmware, &code, error) &&
         place_entry(sources, firmware, &code, error) &&
         read_names(listing_file, &text, &listing, error)) {
@@ -141,10 +142,10 @@ static bool wrap(struct gp_bare_sources *sources, const struct gp_file *listing_
 
 static bool open_raw(struct gp_bare_sources *sources, const gp_firmware *firmware, gp_error *error)
 {
-    struct gp_file *listing = NULL;
+    struct gp_file *listing = nullptr;
     if (sources->names && !is_elf(sources->names)) {
         listing = sources->names;
-        sources->names = NULL;
+        sources->names = nullptr;
     }
     sources->is_raw = true;
     bool opened = choose_model(sources, sources->names, firmware, error) &&
@@ -157,8 +158,9 @@ bool gp_bare_sources_open(struct gp_bare_sources *sources, const char *path,
                           const gp_firmware *firmware, gp_error *error)
 {
     const char *names = firmware->symbols;
-    *sources = (struct gp_bare_sources){.image = gp_file_open(path, path, NULL, error)};
-    if (!sources->image || (names && !(sources->names = gp_file_open(names, names, NULL, error))))
+    *sources = (struct gp_bare_sources){.image = gp_file_open(path, path, nullptr, error)};
+    if (!sources->image ||
+        (names && !(sources->names = gp_file_open(names, names, nullptr, error))))
         return false;
     if (!is_elf(sources->image))
         return open_raw(sources, firmware, error);
@@ -170,7 +172,7 @@ bool gp_bare_sources_open(struct gp_bare_sources *sources, const char *path,
     if (!gp_file_image(sources->image, error) ||
         !choose_model(sources, names ? sources->names : sources->image, firmware, error))
         return false;
-    const struct gp_layout *layout = gp_image_layout(gp_file_image(sources->image, NULL));
+    const struct gp_layout *layout = gp_image_layout(gp_file_image(sources->image, nullptr));
     if (layout->interpreter)
         return gp_fail(error, GP_ERROR_BAD_FILE, "%s needs Linux, and its loader %s", path,
                        layout->interpreter);

@@ -18,9 +18,9 @@ static const uint8_t *lift(struct gp_bare *bare, uint64_t pc, unsigned state,
     uint64_t location = gp_code_location(bare->machine->arch, pc);
     uint64_t size = gp_memory_extent(memory, location, LONGEST_INSTRUCTION, GP_EXECUTE);
     if (!size)
-        return NULL;
+        return nullptr;
     gp_lift(bare->decoder, pc, state, gp_memory_base(memory) + location, size, ir);
-    return ir->length <= size ? gp_memory_base(memory) + location : NULL;
+    return ir->length <= size ? gp_memory_base(memory) + location : nullptr;
 }
 
 static enum gp_effect execute(struct gp_bare *bare, const struct gp_instruction *ir,

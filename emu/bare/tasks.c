@@ -10,8 +10,8 @@ static void name_after_function(const gp_machine *machine, struct gp_thread *thr
     uint64_t location = gp_code_location(machine->arch, thread->entry_pc), bias;
     const struct gp_region *region = gp_memory_region(machine->memory, location);
     struct gp_symbols *symbols =
-        region && gp_region_image(region, &bias) ? gp_file_symbols(region->file, NULL) : NULL;
-    const struct gp_symbol *symbol = symbols ? gp_symbols_find(symbols, location - bias) : NULL;
+        region && gp_region_image(region, &bias) ? gp_file_symbols(region->file, nullptr) : nullptr;
+    const struct gp_symbol *symbol = symbols ? gp_symbols_find(symbols, location - bias) : nullptr;
     if (symbol)
         snprintf(thread->name, sizeof thread->name, "%s", gp_symbols_name(symbols, symbol));
 }
@@ -46,15 +46,17 @@ bool gp_bare_start_task(struct gp_bare *bare, bool entered_once)
     struct gp_bare_task *task = malloc(sizeof *task);
     if (!task)
         return gp_out_of_memory(&machine->failure);
+    // NOLINTNEXTLINE(*ArrayBound): an ISA whose calls push nothing has an lr
     uint64_t link = gp_call_push_size(arch) ? gp_host_return_address(machine) : cpu->reg[arch->lr];
     bare->task_count++;
-    *task = (struct gp_bare_task){
-        .thread = {.id = bare->task_count,
-                   .number = bare->task_count,
-                   .entry_pc = cpu->pc,
-                   .entry_sp = cpu->reg[arch->sp],
-                   .beginning = {entered_once && machine->thread ? 0 : link, entered_once, NULL}},
-        .next = bare->tasks};
+    *task =
+        (struct gp_bare_task){.thread = {.id = bare->task_count,
+                                         .number = bare->task_count,
+                                         .entry_pc = cpu->pc,
+                                         .entry_sp = cpu->reg[arch->sp],
+                                         .beginning = {entered_once && machine->thread ? 0 : link,
+                                                       entered_once, nullptr}},
+                              .next = bare->tasks};
     bare->tasks = task;
     if (bare->core.controller)
         name_after_function(machine, &task->thread);

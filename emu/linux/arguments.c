@@ -74,7 +74,7 @@ int gp_decode_arguments(struct gp_syscall *call, const uint64_t *words)
     int64_t *argument = memset(call->argument, 0, sizeof call->argument);
     int directory = AT_FDCWD;
     unsigned index = 0;
-    call->descriptor = NULL;
+    call->descriptor = nullptr;
     for (const char *letter = call->row->signature; *letter; letter++) {
         int64_t value = gp_take_argument(process, *letter, words, &index);
         switch (*letter) {

@@ -70,12 +70,12 @@ static void announce_death(struct gp_process *process, struct gp_child *child,
     stop_watching(child);
     gp_wake_parents(process);
     if (child->exit_signal > 0 && child->exit_signal <= GP_LAST_SIGNAL)
-        gp_signal_send(process, NULL, &info);
+        gp_signal_send(process, nullptr, &info);
 }
 
 void gp_child_died(struct gp_process *process, struct gp_child *child)
 {
-    siginfo_t info = {0};
+    siginfo_t info = {};
     bool reaps = leaves_no_zombies(process);
     bool lost = waitid(P_PID, child->host, &info, WEXITED | WNOHANG | (reaps ? 0 : WNOWAIT)) != 0;
     announce_death(process, child, &info);
@@ -86,7 +86,7 @@ void gp_child_died(struct gp_process *process, struct gp_child *child)
 int64_t gp_kill_process(struct gp_syscall *call, pid_t host)
 {
     enum { GRACE_SECONDS = 5 };
-    const struct gp_child *found = NULL;
+    const struct gp_child *found = nullptr;
     GP_ARRAY_EACH (child, &call->process->family.children)
         if (child->host == host && child->exit_descriptor >= 0)
             found = child;
@@ -124,9 +124,9 @@ static int64_t await_change(struct gp_syscall *call, idtype_t type, pid_t id, in
 {
     struct gp_process *process = call->process;
     bool any = false;
-    *change = (struct change){0};
+    *change = (struct change){};
     GP_ARRAY_EACH (child, &process->family.children) {
-        siginfo_t info = {0};
+        siginfo_t info = {};
         if (!matches(child, type, id) ||
             syscall(SYS_waitid, P_PID, child->host, &info, (options & ~__WCLONE) | WNOHANG,
                     &change->usage) != 0)
@@ -145,7 +145,7 @@ static int64_t await_change(struct gp_syscall *call, idtype_t type, pid_t id, in
         }
         change->info = gp_signal_from_host(process, &info);
         if (process->deterministic)
-            change->usage = (struct rusage){0};
+            change->usage = (struct rusage){};
         if (info.si_code < CLD_TRAPPED && child->exit_descriptor >= 0)
             announce_death(process, child, &info);
         if (info.si_code < CLD_TRAPPED && !(options & WNOWAIT)) {
@@ -207,7 +207,7 @@ static int64_t serve_waitid(struct gp_syscall *call)
     const int64_t *argument = call->argument;
     struct change change;
     const struct gp_descriptor *pidfd =
-        argument[0] == BY_PIDFD ? gp_descriptor_find(call->process, argument[1]) : NULL;
+        argument[0] == BY_PIDFD ? gp_descriptor_find(call->process, argument[1]) : nullptr;
     if (argument[0] > BY_PIDFD || !(argument[3] & (WEXITED | WSTOPPED | WCONTINUED)))
         return -EINVAL;
     if (argument[0] == BY_PIDFD && (!pidfd || pidfd->kind != GP_KIND_PROCESS))
@@ -228,5 +228,5 @@ const struct gp_syscall_row gp_wait_calls[] = {
     {"waitpid", "nxu", serve_wait4, 0},
     {"waitid", "uixux", serve_waitid, 0},
     {"pidfd_open", "nO", serve_pidfd_open, 0},
-    {0},
+    {},
 };

@@ -6,12 +6,12 @@
 #include <sys/random.h>
 
 /* The virtual machine was started at 2024-01-01 00:00:00 UTC, this long before the guest. */
-#define VIRTUAL_BOOT (1704067200 * GP_SECOND)
-#define VIRTUAL_UPTIME (100 * GP_SECOND)
+constexpr uint64_t VIRTUAL_BOOT = 1704067200 * GP_SECOND;
+constexpr uint64_t VIRTUAL_UPTIME = 100 * GP_SECOND;
 
 static uint64_t host_clock(clockid_t clock)
 {
-    struct timespec time = {0};
+    struct timespec time = {};
     clock_gettime(clock, &time);
     return time.tv_sec * GP_SECOND + time.tv_nsec;
 }
@@ -186,5 +186,5 @@ const struct gp_syscall_row gp_time_calls[] = {
     {"clock_nanosleep", "iixx", serve_clock_nanosleep, 0},
     {"clock_settime", "ix", gp_serve_constant, -EPERM},
     {"settimeofday", "xx", gp_serve_constant, -EPERM},
-    {0},
+    {},
 };

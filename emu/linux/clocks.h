@@ -9,7 +9,7 @@
 struct gp_process;
 struct gp_task;
 
-#define GP_SECOND UINT64_C(1000000000)
+constexpr uint64_t GP_SECOND = 1000000000;
 #define GP_NEVER UINT64_MAX
 enum { GP_MICROSECOND = 1000, GP_MILLISECOND = 1000000, GP_TICKS_PER_SECOND = 100 };
 

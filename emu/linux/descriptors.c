@@ -12,7 +12,7 @@ struct gp_descriptor *gp_descriptor_find(const struct gp_process *process, int64
 {
     const struct gp_descriptors *descriptors = &process->descriptors;
     if ((uint64_t)number >= descriptors->table.count || descriptors->table.items[number].host < 0)
-        return NULL;
+        return nullptr;
     return &descriptors->table.items[number];
 }
 
@@ -31,20 +31,6 @@ enum gp_descriptor_kind gp_descriptor_kind(const struct gp_process *process,
         return descriptor->kind = GP_KIND_POLLED;
     bool random = minor(status.st_rdev) == RANDOM || minor(status.st_rdev) == URANDOM;
     return descriptor->kind = random && process->deterministic ? GP_KIND_RANDOM : GP_KIND_FILE;
-}
-
-char *gp_descriptor_link(int host, char link[GP_DESCRIPTOR_LINK_SIZE])
-{
-    snprintf(link, GP_DESCRIPTOR_LINK_SIZE, "/proc/self/fd/%d", host);
-    return link;
-}
-
-int gp_descriptor_path(int host, char *path)
-{
-    char link[GP_DESCRIPTOR_LINK_SIZE];
-    ssize_t length = readlink(gp_descriptor_link(host, link), path, PATH_MAX - 1);
-    path[length < 0 ? 0 : length] = '\0';
-    return (int)gp_or_errno(length);
 }
 
 /* Replaces whatever has the number. Closes the host descriptor on failure. */
@@ -156,9 +142,9 @@ bool gp_descriptors_inherit(struct gp_process *process, const int standard[3], b
         if (result < 0 && result != -EBADF)
             return false;
     }
-    DIR *listing = others ? opendir("/proc/self/fd") : NULL;
+    DIR *listing = others ? opendir("/proc/self/fd") : nullptr;
     for (const struct dirent *entry; listing && (entry = readdir(listing));) {
-        int host = (int)strtol(entry->d_name, NULL, 10);
+        int host = (int)strtol(entry->d_name, nullptr, 10);
         if (host >= STANDARD_COUNT && fcntl(host, F_GETFD) == 0 &&
             fcntl(host, F_SETFD, FD_CLOEXEC) == 0)
             install(process, host, (struct gp_descriptor){.host = host});
@@ -230,5 +216,5 @@ const struct gp_syscall_row gp_descriptor_calls[] = {
     {"pipe", "x", serve_pipe, false},
     {"pipe2", "xO", serve_pipe, false},
     {"pipe_in_registers", "", serve_pipe, true},
-    {0},
+    {},
 };

@@ -3,6 +3,7 @@
 #pragma once
 
 #include "base/array.h"
+#include "base/descriptor_path.h"
 #include "emu/linux/signals.h"
 #include "emu/perf_files.h"
 
@@ -56,9 +57,3 @@ int gp_descriptor_close(struct gp_process *process, int64_t number);
 /* The descriptors that a first program starts with. */
 bool gp_descriptors_inherit(struct gp_process *process, const int standard[3], bool others);
 void gp_descriptors_close(struct gp_process *process, bool only_close_on_exec);
-
-enum { GP_DESCRIPTOR_LINK_SIZE = 32 };
-/* The path under /proc that leads to a host descriptor. Returns `link`. */
-char *gp_descriptor_link(int host, char link[GP_DESCRIPTOR_LINK_SIZE]);
-/* The path that a host descriptor was opened by, into PATH_MAX bytes. Returns its length. */
-int gp_descriptor_path(int host, char *path);

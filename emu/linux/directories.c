@@ -17,7 +17,7 @@ static int64_t serve_chdir(struct gp_syscall *call)
 {
     struct gp_process *process = call->process;
     int64_t directory = GP_HOST(call, SYS_openat, call->argument[0],
-                                call->descriptor ? (intptr_t) "." : call->argument[1],
+                                call->descriptor ? (intptr_t)"." : call->argument[1],
                                 O_PATH | O_DIRECTORY | O_CLOEXEC);
     if (directory < 0)
         return directory;
@@ -57,7 +57,7 @@ static bool add_entry(struct listing *listing, uint64_t inode, uint8_t type, con
     size_t length = strlen(name), size = gp_align_up(2 * unit + 2 + length + 2, unit);
     uint64_t address = listing->address + listing->used;
     bool fits = size <= listing->room - listing->used;
-    uint8_t *bytes = fits ? gp_call_buffer(listing->call, address, size, GP_WRITE) : NULL;
+    uint8_t *bytes = fits ? gp_call_buffer(listing->call, address, size, GP_WRITE) : nullptr;
     if (!bytes) {
         listing->error = fits ? -EFAULT : -EINVAL;
         return false;
@@ -105,7 +105,7 @@ static void list_own(struct listing *listing, enum gp_proc_place place)
 /* Takes entries from the host, for the listing or else to skip up to `skip_to`. */
 static int64_t read_host(struct gp_syscall *call, struct listing *listing, uint64_t skip_to)
 {
-    _Alignas(struct dirent64) char chunk[CHUNK_SIZE];
+    alignas(struct dirent64) char chunk[CHUNK_SIZE];
     struct gp_descriptor *descriptor = call->descriptor;
     off_t resume = lseek(descriptor->host, 0, SEEK_CUR);
     int64_t size = GP_HOST(call, SYS_getdents64, descriptor->host, (intptr_t)chunk, sizeof chunk);
@@ -141,7 +141,7 @@ int64_t gp_seek_directory(struct gp_syscall *call, int64_t position)
     if (position < 0 || lseek(descriptor->host, 0, SEEK_SET) < 0)
         return -EINVAL;
     descriptor->position = 0;
-    while (descriptor->position < (uint64_t)position && read_host(call, NULL, position) > 0)
+    while (descriptor->position < (uint64_t)position && read_host(call, nullptr, position) > 0)
         continue;
     return descriptor->position = position;
 }
@@ -152,5 +152,5 @@ const struct gp_syscall_row gp_directory_calls[] = {
     {"getcwd", "xz", serve_getcwd, 0},
     {"getdents", "dxu", serve_getdents, false},
     {"getdents64", "dxu", serve_getdents, true},
-    {0},
+    {},
 };

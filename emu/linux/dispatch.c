@@ -35,7 +35,7 @@ const struct gp_syscall_row *const gp_syscall_families[] = {
     gp_socket_calls,     gp_socket_option_calls,
     gp_stat_calls,       gp_thread_calls,
     gp_time_calls,       gp_timer_calls,
-    gp_wait_calls,       NULL,
+    gp_wait_calls,       nullptr,
 };
 
 static const struct gp_syscall_row unknown_row = {"", "xxxx", gp_serve_constant, -ENOSYS};
@@ -98,7 +98,7 @@ static void learn(struct gp_process *process, uint32_t number, struct known_call
     if (known->row == &unknown_row)
         note_unknown(process->dispatcher, known->name);
 
-    const uint64_t no_words[GP_CALL_WORDS] = {0};
+    const uint64_t no_words[GP_CALL_WORDS] = {};
     unsigned count = 0;
     for (const char *letter = known->row->signature; *letter; letter++)
         gp_take_argument(process, *letter, no_words, &count);
@@ -206,7 +206,7 @@ void gp_syscall_attempt(struct gp_process *process)
     task->wait.again = false;
     /* Left over if its path or directory went away during the wait. */
     gp_opening_destroy(task->wait.opening);
-    task->wait.opening = NULL;
+    task->wait.opening = nullptr;
     finish(process, task, result);
 }
 

@@ -23,7 +23,7 @@ static int64_t serve_epoll_create(struct gp_syscall *call)
 static int64_t serve_epoll_ctl(struct gp_syscall *call)
 {
     const int64_t *argument = call->argument;
-    uint64_t members[2] = {0};
+    uint64_t members[2] = {};
     if (argument[1] != EPOLL_CTL_DEL && !gp_load_struct(call->process, argument[3], "iq", members))
         return -EFAULT;
     struct epoll_event event = {members[0], {.u64 = members[1]}};
@@ -100,5 +100,5 @@ const struct gp_syscall_row gp_event_calls[] = {
     {"inotify_init1", "O", serve_inotify_init, 0},
     {"inotify_add_watch", "dTu", gp_serve_on_host, SYS_inotify_add_watch},
     {"inotify_rm_watch", "di", gp_serve_on_host, SYS_inotify_rm_watch},
-    {0},
+    {},
 };

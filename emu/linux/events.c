@@ -36,11 +36,11 @@ static struct gp_task *settled_on(const struct gp_process *process, size_t host)
     const struct gp_scheduler *scheduler = &process->scheduler;
     struct gp_task *task = host < scheduler->settlers.count
                                ? gp_task_find(process, scheduler->settlers.items[host])
-                               : NULL;
+                               : nullptr;
     return task && task->wait.list == &scheduler->settled &&
                    task->wait.descriptors.items->fd == (int)host
                ? task
-               : NULL;
+               : nullptr;
 }
 
 /* Polling every descriptor for every event would take time that grows with the square of a crowd.
@@ -134,7 +134,7 @@ static uint64_t poll_host(struct gp_process *process, uint64_t timeout)
         timeout = RECHECK_INTERVAL;
     struct timespec duration = {timeout / GP_SECOND, timeout % GP_SECOND};
     gp_machine_begin_blocking(process->machine);
-    int ready = ppoll(scheduler->polled.items, scheduler->polled.count, &duration, NULL);
+    int ready = ppoll(scheduler->polled.items, scheduler->polled.count, &duration, nullptr);
     gp_machine_end_blocking(process->machine);
     if (ready < 0 && errno != EINTR)
         gp_set_error(&process->machine->failure, GP_ERROR_SYSTEM,

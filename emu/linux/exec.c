@@ -6,6 +6,7 @@
 
 #include <elf.h>
 #include <fcntl.h>
+#include <stdckdint.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -21,11 +22,11 @@ static int load_strings(const struct gp_process *process, uint64_t address, gp_s
             break;
         uint64_t readable = gp_memory_extent(process->memory, pointer, LONGEST_ARGUMENT, GP_READ);
         const char *text =
-            readable ? gp_memory_at(process->memory, pointer, readable, GP_READ) : NULL;
+            readable ? gp_memory_at(process->memory, pointer, readable, GP_READ) : nullptr;
         uint64_t length = text ? strnlen(text, readable) : 0;
         if (length == readable)
             return length == LONGEST_ARGUMENT ? -E2BIG : -EFAULT;
-        if (__builtin_sub_overflow(*room, length + 1 + sizeof pointer, room))
+        if (ckd_sub(room, *room, length + 1 + sizeof pointer))
             return -E2BIG;
         if (!gp_strings_add(strings, text))
             return -ENOMEM;
@@ -132,7 +133,7 @@ static int64_t exec_guest(struct gp_syscall *call, const struct gp_command *comm
     struct gp_task_signals signals = {.blocked = call->task->signals.blocked,
                                       .pending = call->task->signals.pending,
                                       .alerted = true};
-    call->task->signals.pending = (struct gp_signal_queue){0};
+    call->task->signals.pending = (struct gp_signal_queue){};
     if (gp_executable_start(process, &executable, command, &process->machine->failure))
         process->scheduler.current->signals = signals;
     else
@@ -147,13 +148,14 @@ static int64_t exec_host(struct gp_process *process, struct gp_command *command)
     int file = open(command->host_path, O_PATH | O_CLOEXEC);
     if (file < 0)
         return -errno;
-    if (!gp_array_push(&command->arguments, NULL) || !gp_array_push(&command->environment, NULL) ||
+    if (!gp_array_push(&command->arguments, nullptr) ||
+        !gp_array_push(&command->environment, nullptr) ||
         !(process->successor = malloc(sizeof *command))) {
         close(file);
         return -ENOMEM;
     }
     *process->successor = *command;
-    *command = (struct gp_command){0};
+    *command = (struct gp_command){};
     process->successor_file = file;
     drop_what_exec_drops(process);
     process->ended = true;
@@ -190,7 +192,7 @@ static int64_t exec_command(struct gp_syscall *call, struct gp_command *command)
 
 static int64_t serve_execve(struct gp_syscall *call)
 {
-    struct gp_command command = {0};
+    struct gp_command command = {};
     int64_t result = call->process->allow_exec ? exec_command(call, &command) : -EPERM;
     gp_command_free(&command);
     return result;
@@ -199,5 +201,5 @@ static int64_t serve_execve(struct gp_syscall *call)
 const struct gp_syscall_row gp_exec_calls[] = {
     {"execve", "Pxx", serve_execve, 0},
     {"execveat", "aFxxf", serve_execve, 0},
-    {0},
+    {},
 };

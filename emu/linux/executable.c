@@ -9,8 +9,8 @@
 
 static const struct gp_layout *layout_of(struct gp_file *file, gp_error *error)
 {
-    const struct gp_image *image = file ? gp_file_image(file, error) : NULL;
-    return image ? gp_image_layout(image) : NULL;
+    const struct gp_image *image = file ? gp_file_image(file, error) : nullptr;
+    return image ? gp_image_layout(image) : nullptr;
 }
 
 static bool has_file(const char *root, const char *name)
@@ -87,7 +87,7 @@ static bool open_all(struct gp_process *process, const struct gp_command *comman
 bool gp_executable_open(struct gp_process *process, const struct gp_command *command,
                         struct gp_executable *executable, gp_error *error)
 {
-    *executable = (struct gp_executable){0};
+    *executable = (struct gp_executable){};
     if (open_all(process, command, executable, error))
         return true;
     gp_executable_close(executable);

@@ -125,5 +125,5 @@ const struct gp_syscall_row gp_fcntl_calls[] = {
     {"fcntl", "dix", serve_fcntl, 0},
     {"fcntl64", "dix", serve_fcntl, 0},
     {"flock", "di", serve_flock, 0},
-    {0},
+    {},
 };

@@ -24,7 +24,7 @@ static void *open_fifo(void *context)
     opening->result =
         (int)gp_or_errno(open(gp_descriptor_link(opening->fifo, opening->link), opening->flags));
     eventfd_write(opening->done, 1);
-    return NULL;
+    return nullptr;
 }
 
 /* Returns the host descriptor or the errno, if the thread has got that far; else GP_RESTARTABLE. */
@@ -33,7 +33,7 @@ static int conclude(struct gp_opening *opening)
     if (opening->owner == getpid()) {
         if (opening->result == GP_RESTARTABLE)
             pthread_cancel(opening->thread);
-        pthread_join(opening->thread, NULL);
+        pthread_join(opening->thread, nullptr);
     }
     int result = opening->result;
     if (opening->fifo >= 0)
@@ -55,15 +55,15 @@ static struct gp_opening *begin(const struct gp_path *path, int flags)
 {
     struct gp_opening *opening = malloc(sizeof *opening);
     if (!opening)
-        return NULL;
+        return nullptr;
     *opening = (struct gp_opening){.fifo = openat(path->directory, path->text, O_PATH | O_CLOEXEC),
                                    .flags = (flags & ~O_NOFOLLOW & ~O_CREAT) | O_CLOEXEC,
                                    .done = eventfd(0, EFD_CLOEXEC),
                                    .result = GP_RESTARTABLE};
     if (opening->fifo < 0 || opening->done < 0 ||
-        !gp_thread_start(&opening->thread, "gp-fifo", open_fifo, opening, NULL)) {
+        !gp_thread_start(&opening->thread, "gp-fifo", open_fifo, opening, nullptr)) {
         conclude(opening);
-        return NULL;
+        return nullptr;
     }
     opening->owner = getpid();
     return opening;
@@ -80,6 +80,6 @@ int64_t gp_open_fifo(struct gp_syscall *call, int flags)
             return GP_PARKED;
     }
     int result = conclude(*opening);
-    *opening = NULL;
+    *opening = nullptr;
     return result;
 }

@@ -131,7 +131,7 @@ static int64_t serve_utimes(struct gp_syscall *call)
 {
     const int64_t *argument = call->argument;
     int64_t unit = call->row->detail;
-    uint64_t values[4] = {0};
+    uint64_t values[4] = {};
     const char *format = !unit ? "WW" : call->time_size == 8 ? "QQQQ" : "IIII";
     bool names_nothing = !argument[1] && argument[0] == call->process->directory;
     if (names_nothing ||
@@ -197,5 +197,5 @@ const struct gp_syscall_row gp_file_calls[] = {
     {"removexattr", "Ts", gp_serve_on_host, SYS_removexattr},
     {"lremovexattr", "Us", gp_serve_on_host, SYS_lremovexattr},
     {"fremovexattr", "ds", gp_serve_on_host, SYS_fremovexattr},
-    {0},
+    {},
 };

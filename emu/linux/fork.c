@@ -60,13 +60,13 @@ static struct gp_vfork *begin_vfork(const struct gp_process *process)
 {
     struct gp_vfork *vfork = malloc(sizeof *vfork);
     if (!vfork)
-        return NULL;
+        return nullptr;
     *vfork = (struct gp_vfork){.pipe = {-1, -1}};
-    vfork->windows = mmap(NULL, WINDOW_COUNT * sizeof(struct window), PROT_READ | PROT_WRITE,
+    vfork->windows = mmap(nullptr, WINDOW_COUNT * sizeof(struct window), PROT_READ | PROT_WRITE,
                           MAP_SHARED | MAP_ANONYMOUS, -1, 0);
     if (vfork->windows == MAP_FAILED || pipe2(vfork->pipe, O_CLOEXEC) != 0) {
         gp_vfork_destroy(vfork);
-        return NULL;
+        return nullptr;
     }
     const struct gp_address_space *space = &process->space;
     uint64_t sp = gp_engine_register(process->machine->engine, process->arch->sp);
@@ -86,7 +86,7 @@ void gp_release_vfork_parent(struct gp_process *process)
             gp_memory_read(process->memory, window->address, window->after, window->size);
     }
     gp_vfork_destroy(vfork);
-    process->family.vfork = NULL;
+    process->family.vfork = nullptr;
 }
 
 static int64_t await_vfork_child(struct gp_syscall *call)
@@ -98,15 +98,16 @@ static int64_t await_vfork_child(struct gp_syscall *call)
     }
     for (const struct window *window = vfork->windows; window < vfork->windows + WINDOW_COUNT;
          window++) {
-        uint8_t *bytes =
-            window->filled ? gp_call_buffer(call, window->address, window->size, GP_WRITE) : NULL;
+        uint8_t *bytes = window->filled
+                             ? gp_call_buffer(call, window->address, window->size, GP_WRITE)
+                             : nullptr;
         for (size_t i = 0; bytes && i < window->size; i++)
             if (window->before[i] != window->after[i])
                 bytes[i] = window->after[i];
     }
     int32_t child = vfork->child;
     gp_vfork_destroy(vfork);
-    call->wait->vfork = NULL;
+    call->wait->vfork = nullptr;
     return child;
 }
 
@@ -160,7 +161,7 @@ static pid_t fork_host(struct gp_process *process)
     int failure = errno;
     if (host == 0)
         gp_signals_clear_inbox(process);
-    pthread_sigmask(SIG_SETMASK, &before, NULL);
+    pthread_sigmask(SIG_SETMASK, &before, nullptr);
     return host < 0 ? -failure : host;
 }
 
@@ -168,7 +169,7 @@ static int64_t clone_process(struct gp_syscall *call)
 {
     struct gp_process *process = call->process;
     int64_t flags = call->argument[GP_CLONE_FLAGS];
-    struct gp_vfork *vfork = NULL;
+    struct gp_vfork *vfork = nullptr;
     struct gp_cpu cpu;
     int32_t pid = gp_prepare_clone(call, &cpu);
     if (pid || (pid = gp_reserve_pid(process)) < 0)
@@ -230,5 +231,5 @@ const struct gp_syscall_row gp_fork_calls[] = {
     {"clone", "xxxxx", serve_clone, 0},
     {"fork", "", serve_fork, 0},
     {"vfork", "", serve_fork, CLONE_VM | CLONE_VFORK},
-    {0},
+    {},
 };

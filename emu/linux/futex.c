@@ -241,5 +241,5 @@ const struct gp_syscall_row gp_futex_calls[] = {
     {"futex", "xiuxxu", serve_futex, 0},
     {"set_robust_list", "xz", serve_set_robust_list, 0},
     {"get_robust_list", "ixx", serve_get_robust_list, 0},
-    {0},
+    {},
 };

@@ -36,7 +36,7 @@ static void pass_on_signals(const struct gp_process *process)
             sigaddset(&blocked, number);
         signal(number, process->signals.actions[number].handler == GP_IGNORE ? SIG_IGN : SIG_DFL);
     }
-    pthread_sigmask(SIG_SETMASK, &blocked, NULL);
+    pthread_sigmask(SIG_SETMASK, &blocked, nullptr);
     for (int number = 1; number < NSIG; number++)
         if ((signals->pending.set | process->signals.pending.set) & gp_signal_bit(number))
             raise(number);
@@ -70,7 +70,7 @@ void gp_machine_exec(gp_machine *machine, gp_error *error)
             setitimer(-1 - timer->id,
                       &(struct itimerval){as_timeval(timer->interval),
                                           as_timeval(gp_timer_remaining(process, timer))},
-                      NULL);
+                      nullptr);
     if (fchdir(process->directory) == 0 && renumber_descriptors(process)) {
         for (int resource = 0; resource < RLIM_NLIMITS; resource++)
             setrlimit(resource, &process->limits[resource]);

@@ -30,7 +30,7 @@ static int64_t serve_getgroups(struct gp_syscall *call)
 {
     int64_t capacity = call->argument[0];
     gid_t *groups =
-        capacity < 0 ? NULL
+        capacity < 0 ? nullptr
                      : gp_call_buffer(call, call->argument[1], capacity * sizeof(gid_t), GP_WRITE);
     if (!groups)
         return capacity < 0 ? -EINVAL : -EFAULT;
@@ -128,5 +128,5 @@ const struct gp_syscall_row gp_identity_calls[] = {
     {"capget", "xx", serve_capget, 0},
     {"uname", "x", serve_uname, 0},
     {"personality", "u", gp_serve_constant, 0},
-    {0},
+    {},
 };

@@ -68,7 +68,7 @@ static void pass_on(struct gp_process *process, const siginfo_t *host)
     gp_siginfo info = gp_signal_from_host(process, host);
     if (host->si_signo == SIGCONT && host->si_code == SI_QUEUE && host->si_int == GP_PLEASE_DIE)
         info.ssi_signo = SIGKILL;
-    gp_signal_send(process, NULL, &info);
+    gp_signal_send(process, nullptr, &info);
 }
 
 bool gp_signals_take_inbox(struct gp_process *process)

@@ -350,5 +350,5 @@ const struct gp_syscall_row gp_io_calls[] = {
     {"fadvise64_64", "d", gp_serve_constant, 0},
     {"arm_fadvise64_64", "d", gp_serve_constant, 0},
     {"readahead", "d", gp_serve_constant, 0},
-    {0},
+    {},
 };

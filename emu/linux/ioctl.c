@@ -54,14 +54,14 @@ static int64_t on_host(struct gp_syscall *call, uint32_t request, int64_t argume
         sigaddset(&set, SIGTTOU);
     pthread_sigmask(SIG_BLOCK, &set, &before);
     int64_t result = GP_HOST(call, SYS_ioctl, call->descriptor->host, request, argument);
-    pthread_sigmask(SIG_SETMASK, &before, NULL);
+    pthread_sigmask(SIG_SETMASK, &before, nullptr);
     return result;
 }
 
 static int64_t serve_listed(struct gp_syscall *call, const struct request *request,
                             uint64_t address)
 {
-    struct ifreq bytes = {0}; /* the largest */
+    struct ifreq bytes = {}; /* the largest */
     if (request->direction == VALUE)
         return on_host(call, request->number, (int32_t)address);
     if (request->direction & IN &&
@@ -80,7 +80,7 @@ static int64_t serve_modes(struct gp_syscall *call, uint32_t request, uint64_t a
     union {
         struct termios host;
         uint8_t room[64];
-    } guest = {0};
+    } guest = {};
     uint8_t *characters = guest.room + offsetof(struct termios, c_cc);
     size_t size = offsetof(struct termios, c_cc) + process->abi->terminal_characters;
     struct termios modes;
@@ -155,5 +155,5 @@ static int64_t serve_ioctl(struct gp_syscall *call)
 
 const struct gp_syscall_row gp_ioctl_calls[] = {
     {"ioctl", "dxx", serve_ioctl, 0},
-    {0},
+    {},
 };

@@ -83,7 +83,7 @@ static int64_t serve_shmctl(struct gp_syscall *call)
 {
     struct gp_process *process = call->process;
     int id = (int)call->argument[0], command = (int)call->argument[1] & ~NEW_LAYOUT;
-    struct shmid_ds status = {0};
+    struct shmid_ds status = {};
     int64_t result =
         command == IPC_SET ? set_permissions(call, call->argument[2], &status.shm_perm) : 0;
     if ((unsigned)command > IPC_STAT && command != SHM_LOCK && command != SHM_UNLOCK)
@@ -124,7 +124,7 @@ static int64_t exchange_all_values(struct gp_syscall *call, int command, size_t 
 {
     uint16_t *values = gp_call_buffer(call, call->argument[3], count * sizeof *values,
                                       command == GETALL ? GP_WRITE : GP_READ);
-    uint16_t *copy = values ? reallocarray(NULL, count, sizeof *copy) : NULL;
+    uint16_t *copy = values ? reallocarray(nullptr, count, sizeof *copy) : nullptr;
     if (!copy)
         return values ? -ENOMEM : -EFAULT;
     bool big = call->process->arch->big_endian;
@@ -142,7 +142,7 @@ static int64_t serve_semctl(struct gp_syscall *call)
     struct gp_process *process = call->process;
     const int64_t *argument = call->argument;
     int command = (int)argument[2] & ~NEW_LAYOUT;
-    struct semid_ds status = {0};
+    struct semid_ds status = {};
     int64_t result;
     switch (command) {
     case IPC_RMID:
@@ -185,7 +185,7 @@ static int64_t serve_message(struct gp_syscall *call)
     if (size > INT32_MAX)
         return -EINVAL;
     uint8_t *guest = gp_call_buffer(call, argument[1], word + size, sends ? GP_READ : GP_WRITE);
-    int64_t *host = guest ? malloc(sizeof *host + size) : NULL;
+    int64_t *host = guest ? malloc(sizeof *host + size) : nullptr;
     if (!host)
         return guest ? -ENOMEM : -EFAULT;
     *host = gp_sign_extend(gp_get_integer(guest, word, process->arch->big_endian), 8 * word);
@@ -287,5 +287,5 @@ const struct gp_syscall_row gp_ipc_calls[] = {
     {"msgrcv", "ixzlo", serve_message, false},
     {"msgctl", "iux", serve_msgctl, 0},
     {"ipc", "uzzzxz", serve_ipc, 0},
-    {0},
+    {},
 };

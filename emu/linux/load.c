@@ -59,7 +59,7 @@ static int map_segment(struct gp_process *process, struct gp_file *file,
     }
     return map_zeros(process, mapped_end,
                      segment->memory_size ? page_up(start + segment->memory_size) : 0, access,
-                     NULL);
+                     nullptr);
 }
 
 /* A position-independent file goes at `base`, or with the other mappings if that is 0. */
@@ -114,7 +114,7 @@ static int map_kernel_pages(struct gp_process *process, bool executable_stack)
 {
     const struct gp_linux_abi *abi = process->abi;
     struct gp_address_space *space = &process->space;
-    uint8_t code[GP_PAGE_SIZE] = {0};
+    uint8_t code[GP_PAGE_SIZE] = {};
     space->stack_bottom = abi->top - gp_stack_size(process);
     space->map_top = MIN(space->stack_bottom, abi->top - LEAST_STACK_ROOM) - STACK_GUARD;
     uint64_t page = space->map_top - GP_PAGE_SIZE;
@@ -148,7 +148,7 @@ static bool start_main_thread(struct gp_process *process, const char *name, uint
     const struct gp_linux_abi *abi = process->abi;
     struct gp_cpu cpu = *gp_engine_cpu(process->machine->engine, GP_CPU_ALL);
     uint8_t flags[8];
-    if (abi->apply_flags && gp_image_read_segment(gp_file_image(process->space.program, NULL),
+    if (abi->apply_flags && gp_image_read_segment(gp_file_image(process->space.program, nullptr),
                                                   abi->flags_segment, flags, sizeof flags))
         abi->apply_flags(&cpu, flags);
     cpu.pc = gp_bits(entry, 0, 8 * process->arch->word_size);
@@ -172,7 +172,7 @@ bool gp_executable_start(struct gp_process *process, struct gp_executable *execu
     process->memory = process->machine->memory;
     free(process->sysroot);
     process->sysroot = executable->sysroot;
-    executable->sysroot = NULL;
+    executable->sysroot = nullptr;
     space->program = gp_file_retain(executable->program);
 
     int result = map_kernel_pages(process, layout->executable_stack);

@@ -31,7 +31,7 @@ void gp_address_space_free(struct gp_address_space *space)
     gp_table_clear(&space->files, release_file);
     if (space->program)
         gp_file_release(space->program);
-    *space = (struct gp_address_space){0};
+    *space = (struct gp_address_space){};
 }
 
 /* The ELF file behind a host descriptor, the same one each time; NULL if it is something else. */
@@ -40,7 +40,7 @@ static struct gp_file *elf_file(struct gp_process *process, int host)
     struct stat status;
     char magic[SELFMAG], path[PATH_MAX];
     if (fstat(host, &status) != 0 || !S_ISREG(status.st_mode))
-        return NULL;
+        return nullptr;
     struct mapped_file wanted = {
         .identity = {status.st_dev, status.st_ino, status.st_size, status.st_mtim}};
     struct mapped_file *known =
@@ -49,7 +49,7 @@ static struct gp_file *elf_file(struct gp_process *process, int host)
         return known->file;
     if (pread(host, magic, SELFMAG, 0) != SELFMAG || memcmp(magic, ELFMAG, SELFMAG) != 0 ||
         gp_descriptor_path(host, path) < 0 || !(known = malloc(sizeof *known)))
-        return NULL;
+        return nullptr;
     *known = wanted;
     if (!(known->file = gp_file_create(host, path, process->sysroot)))
         free(known);
@@ -57,7 +57,7 @@ static struct gp_file *elf_file(struct gp_process *process, int host)
         release_file(known);
     else
         return known->file;
-    return NULL;
+    return nullptr;
 }
 
 static bool in_user_space(const struct gp_process *process, uint64_t address, uint64_t size)
@@ -129,7 +129,7 @@ static int64_t serve_mmap(struct gp_syscall *call)
             return -EBADF;
         mapping.descriptor = descriptor->host;
         mapping.file = mapping.shared && !(mapping.access & GP_EXECUTE)
-                           ? NULL
+                           ? nullptr
                            : elf_file(process, descriptor->host);
     }
     int64_t address = gp_place_mapping(process, argument[0], mapping.size, flags);
@@ -306,5 +306,5 @@ const struct gp_syscall_row gp_memory_calls[] = {
     {"get_mempolicy", "xxzxx", gp_serve_constant, -ENOSYS},
     {"set_mempolicy", "ixz", gp_serve_constant, -ENOSYS},
     {"mbind", "xzixzu", gp_serve_constant, -ENOSYS},
-    {0},
+    {},
 };

@@ -15,7 +15,7 @@ struct message {
     struct msghdr header;
     struct gp_socket_address address;
     struct iovec vectors[GP_MOST_VECTORS];
-    _Alignas(struct cmsghdr) uint8_t control[LARGEST_CONTROL];
+    alignas(struct cmsghdr) uint8_t control[LARGEST_CONTROL];
 };
 
 /* Goes on from wait->progress until all has been sent, as a blocking socket does. */
@@ -75,7 +75,7 @@ static int64_t serve_buffer(struct gp_syscall *call)
                          : 0;
     if (result)
         return result;
-    struct msghdr header = {.msg_name = argument[4] ? &address.bytes : NULL,
+    struct msghdr header = {.msg_name = argument[4] ? &address.bytes : nullptr,
                             .msg_namelen = argument[4] ? address.size : 0,
                             .msg_iov = &vector,
                             .msg_iovlen = 1};
@@ -197,7 +197,7 @@ static int64_t transfer_message(struct gp_syscall *call, uint64_t address, int64
     if (result < 0)
         return result == -EINVAL && guest[VECTOR_COUNT] > GP_MOST_VECTORS ? -EMSGSIZE : result;
     struct msghdr *header = &message.header;
-    *header = (struct msghdr){.msg_name = guest[NAME] ? &message.address.bytes : NULL,
+    *header = (struct msghdr){.msg_name = guest[NAME] ? &message.address.bytes : nullptr,
                               .msg_iov = message.vectors,
                               .msg_iovlen = result,
                               .msg_control = message.control};
@@ -266,5 +266,5 @@ const struct gp_syscall_row gp_message_calls[] = {
     {"recvmsg", "dxi", serve_message, false},
     {"sendmmsg", "dxui", serve_messages, true},
     {"recvmmsg", "dxuix", serve_messages, false},
-    {0},
+    {},
 };

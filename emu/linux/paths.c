@@ -75,7 +75,7 @@ static bool leap(struct gp_path *path, const char *rest)
         return false;
     }
     path->mode = found >= 0 ? S_IFDIR : found == -ENOTDIR ? GP_NO_DIRECTORY : 0;
-    path->generator = NULL;
+    path->generator = nullptr;
     return true;
 }
 
@@ -92,7 +92,7 @@ static int descend(struct walk *walk, const char *rest)
         memcpy(name, rest, length);
         name[length] = '\0';
         rest += length;
-        path->generator = NULL;
+        path->generator = nullptr;
         int result = gp_proc_step(walk->process, path, name);
         if (result || (result = append(path, name)))
             return result;
@@ -142,8 +142,8 @@ int gp_path_resolve(const struct gp_process *process, int directory, const char 
 {
     struct walk walk = {process, path, follow, 0};
     path->mode = 0;
-    path->generator = NULL;
-    path->task = NULL;
+    path->generator = nullptr;
+    path->task = nullptr;
     path->text[0] = '\0';
     if (*name == '/') {
         int result = from_root(&walk, name);

@@ -15,7 +15,7 @@ bool gp_family_start(struct gp_process *process)
     family->pid = process->deterministic ? FIRST_PID + SELF : getpid();
     if (!process->deterministic)
         return true;
-    void *table = mmap(NULL, PID_COUNT * sizeof(pid_t), PROT_READ | PROT_WRITE,
+    void *table = mmap(nullptr, PID_COUNT * sizeof(pid_t), PROT_READ | PROT_WRITE,
                        MAP_SHARED | MAP_ANONYMOUS, -1, 0);
     if (table == MAP_FAILED)
         return false;

@@ -157,13 +157,13 @@ static int64_t select_sets(struct gp_syscall *call, struct sets *sets)
 /* `detail` is the unit of the timeout. */
 static int64_t serve_select(struct gp_syscall *call)
 {
-    uint64_t timeout = call->argument[4], mask[2] = {0};
+    uint64_t timeout = call->argument[4], mask[2] = {};
     if (call->argument[5] && !gp_load_struct(call->process, call->argument[5], "ww", mask))
         return -EFAULT;
     int result = gp_call_set_timeout(call, timeout, call->row->detail);
     if (result || (result = gp_call_mask_signals(call, mask[0], mask[1])))
         return result;
-    struct sets sets = {0};
+    struct sets sets = {};
     int64_t ready =
         gp_call_finish_polling(call, select_sets(call, &sets), timeout, call->row->detail);
     for (int set = 0; !ready && set < SET_COUNT; set++)
@@ -177,5 +177,5 @@ const struct gp_syscall_row gp_poll_calls[] = {
     {"ppoll", "xuxxz", serve_ppoll, 0},
     {"select", "ixxxx", serve_select, GP_MICROSECOND},
     {"pselect6", "ixxxxx", serve_select, 1},
-    {0},
+    {},
 };

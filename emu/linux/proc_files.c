@@ -39,7 +39,7 @@ static void write_comm(const struct gp_proc_file *file)
 static const char *host_mapping(FILE *host, uintptr_t address, char **line, size_t *capacity)
 {
     do {
-        uintptr_t end = *line ? strtoull(*line + strcspn(*line, "-") + 1, NULL, 16) : 0;
+        uintptr_t end = *line ? strtoull(*line + strcspn(*line, "-") + 1, nullptr, 16) : 0;
         if (address < end) {
             const char *field = *line;
             for (int skipped = 0; skipped < 3 && strchr(field, ' '); skipped++)
@@ -47,12 +47,12 @@ static const char *host_mapping(FILE *host, uintptr_t address, char **line, size
             return field;
         }
     } while (host && getline(line, capacity, host) > 0);
-    return NULL;
+    return nullptr;
 }
 
 static void write_maps(const struct gp_proc_file *file)
 {
-    char *line = NULL;
+    char *line = nullptr;
     size_t capacity = 0;
     for (const struct gp_region *region = gp_memory_region_from(file->process->memory, 0); region;
          region = gp_ranges_next(region)) {
@@ -64,7 +64,7 @@ static void write_maps(const struct gp_proc_file *file)
                 region->file || region->file_backed ? region->offset : 0);
         uintptr_t on_host = (uintptr_t)gp_memory_base(file->process->memory) + region->range.start;
         const char *source =
-            region->file_backed ? host_mapping(file->host, on_host, &line, &capacity) : NULL;
+            region->file_backed ? host_mapping(file->host, on_host, &line, &capacity) : nullptr;
         const char *name = region->file ? gp_file_path(region->file) : region->label;
         if (source)
             fputs(source, file->out);
@@ -105,7 +105,7 @@ static void write_statm(const struct gp_proc_file *file)
     const char *rest =
         !file->process->deterministic && file->host && fgets(line, sizeof line, file->host)
             ? strchr(line, ' ')
-            : NULL;
+            : nullptr;
     fprintf(file->out, "%" PRIu64 "%s", mapped_size(file->process) / GP_PAGE_SIZE,
             rest ? rest : " 0 0 0 0 0 0\n");
 }
@@ -157,7 +157,7 @@ gp_generator *gp_proc_generator(enum gp_proc_place place, const char *name)
     for (size_t i = 0; i < GP_COUNT(files); i++)
         if (files[i].place == place && *files[i].name == *name && strcmp(files[i].name, name) == 0)
             return files[i].generator;
-    return NULL;
+    return nullptr;
 }
 
 gp_generator *gp_sysfs_generator(const struct gp_process *process, const char *path)
@@ -165,12 +165,12 @@ gp_generator *gp_sysfs_generator(const struct gp_process *process, const char *p
     return process->deterministic && (strcmp(path, "/sys/devices/system/cpu/online") == 0 ||
                                       strcmp(path, "/sys/devices/system/cpu/possible") == 0)
                ? write_processors
-               : NULL;
+               : nullptr;
 }
 
 static FILE *as_stream(int descriptor, const char *mode)
 {
-    FILE *stream = descriptor < 0 ? NULL : fdopen(descriptor, mode);
+    FILE *stream = descriptor < 0 ? nullptr : fdopen(descriptor, mode);
     if (!stream && descriptor >= 0)
         close(descriptor);
     return stream;

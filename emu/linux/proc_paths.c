@@ -50,7 +50,7 @@ enum gp_proc_place gp_proc_place(int host_directory)
     if (!is_number(pid))
         return GP_PROC_NOWHERE;
     bool descriptors = strcmp(last, "fd") == 0, tasks = strcmp(last, "task") == 0;
-    pid_t owner = (pid_t)strtol(pid, NULL, 10);
+    pid_t owner = (pid_t)strtol(pid, nullptr, 10);
     if (tgkill(getpid(), owner, 0) == 0)
         return pid == last   ? GP_PROC_PROCESS
                : descriptors ? GP_PROC_DESCRIPTORS
@@ -77,7 +77,7 @@ static enum gp_proc_place place_of(const struct gp_path *path)
 
 static int step_by_number(const struct gp_process *process, struct gp_path *path, char *name)
 {
-    int64_t number = strlen(name) < 10 ? strtol(name, NULL, 10) : INT32_MAX;
+    int64_t number = strlen(name) < 10 ? strtol(name, nullptr, 10) : INT32_MAX;
     const struct gp_descriptor *descriptor = gp_descriptor_find(process, number);
     switch (place_of(path)) {
     case GP_PROC_ROOT:

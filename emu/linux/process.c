@@ -12,7 +12,7 @@ struct gp_process *gp_process_of(const gp_machine *machine)
 {
     return machine->system && machine->system->run == gp_scheduler_run
                ? (struct gp_process *)machine->system
-               : NULL;
+               : nullptr;
 }
 
 bool gp_strings_add(gp_strings *strings, const char *text)
@@ -71,7 +71,7 @@ static mode_t read_host_umask(void)
     FILE *status = fopen("/proc/self/status", "re");
     while (status && fgets(line, sizeof line, status))
         if (strstr(line, "Umask:") == line)
-            mask = strtoul(strchr(line, ':') + 1, NULL, 8);
+            mask = strtoul(strchr(line, ':') + 1, nullptr, 8);
     if (status)
         fclose(status);
     return mask;
@@ -90,7 +90,7 @@ static void inherit_from_host(struct gp_process *process)
     }
     struct sigaction action;
     for (int signal = 1; signal < NSIG && !process->deterministic; signal++)
-        if (sigaction(signal, NULL, &action) == 0 && action.sa_handler == SIG_IGN)
+        if (sigaction(signal, nullptr, &action) == 0 && action.sa_handler == SIG_IGN)
             process->signals.actions[signal].handler = GP_IGNORE;
 }
 
@@ -112,7 +112,7 @@ static bool set_up(struct gp_process *process, const gp_program *program, gp_err
         return gp_fail(error, GP_ERROR_SYSTEM, "cannot open the working directory: %s",
                        strerror(errno));
     process->sysroot_given = program->sysroot;
-    if (program->sysroot && !(process->sysroot = realpath(program->sysroot, NULL)))
+    if (program->sysroot && !(process->sysroot = realpath(program->sysroot, nullptr)))
         return gp_fail(error, errno == ENOMEM ? GP_ERROR_MEMORY : GP_ERROR_USAGE,
                        "the sysroot %s: %s", program->sysroot, strerror(errno));
     return ((process->dispatcher = gp_dispatcher_create()) && gp_family_start(process)) ||
@@ -156,7 +156,7 @@ bool gp_machine_load_program(gp_machine *machine, const gp_program *program, gp_
     process->deterministic = machine->options.deterministic;
     process->directory = -1;
 
-    struct gp_command command = {0};
+    struct gp_command command = {};
     struct gp_executable executable;
     gp_error cause;
     bool loaded = set_up(process, program, &cause) &&

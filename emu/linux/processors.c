@@ -33,7 +33,7 @@ static int64_t serve_sched_getaffinity(struct gp_syscall *call)
     struct gp_process *process = call->process;
     unsigned word = process->arch->word_size, count = gp_processor_count(process);
     uint64_t room = call->argument[1], size = MIN(gp_align_up(count, 64) / 8, room);
-    cpu_set_t none = {0}, *barred = &none, allowed = {0};
+    cpu_set_t none = {}, *barred = &none, allowed = {};
     int result = room % word || room * 8 < count ? -EINVAL : find_barred(call, &barred);
     if (result)
         return result;
@@ -51,11 +51,11 @@ static int64_t serve_sched_setaffinity(struct gp_syscall *call)
 {
     struct gp_process *process = call->process;
     unsigned word = process->arch->word_size, count = gp_processor_count(process);
-    uint8_t words[sizeof(cpu_set_t)] = {0};
+    uint8_t words[sizeof(cpu_set_t)] = {};
     if (!gp_memory_read(process->memory, call->argument[2], words,
                         MIN((uint64_t)call->argument[1], gp_align_up(count, 64) / 8)))
         return -EFAULT;
-    cpu_set_t unkept, *barred = &unkept, wanted = {0};
+    cpu_set_t unkept, *barred = &unkept, wanted = {};
     int result = find_barred(call, &barred);
     if (result)
         return result;
@@ -88,5 +88,5 @@ const struct gp_syscall_row gp_processor_calls[] = {
     {"getcpu", "xx", serve_getcpu, 0},
     {"sched_getaffinity", "izx", serve_sched_getaffinity, 0},
     {"sched_setaffinity", "izx", serve_sched_setaffinity, 0},
-    {0},
+    {},
 };

@@ -8,7 +8,7 @@
 #include <sys/sysinfo.h>
 #include <unistd.h>
 
-#define VIRTUAL_MEMORY (UINT64_C(2) << 30)
+constexpr uint64_t VIRTUAL_MEMORY = UINT64_C(2) << 30;
 
 static int exchange_limit(struct gp_process *process, int64_t guest_resource, const char *format,
                           uint64_t unlimited, uint64_t new, uint64_t old)
@@ -71,7 +71,7 @@ static int64_t serve_getrusage(struct gp_syscall *call)
 {
     struct gp_process *process = call->process;
     int64_t who = call->argument[0];
-    struct rusage usage = {0};
+    struct rusage usage = {};
     if (who < RUSAGE_CHILDREN || who > RUSAGE_THREAD)
         return -EINVAL;
     if (!process->deterministic)
@@ -80,7 +80,7 @@ static int64_t serve_getrusage(struct gp_syscall *call)
                     : who == RUSAGE_THREAD ? gp_task_cpu_time(process, call->task)
                                            : process->family.children_time;
     usage.ru_utime = (struct timeval){time / GP_SECOND, time % GP_SECOND / GP_MICROSECOND};
-    usage.ru_stime = (struct timeval){0};
+    usage.ru_stime = (struct timeval){};
     return gp_unless_fault(gp_store_usage(call, call->argument[1], &usage), 0);
 }
 
@@ -157,5 +157,5 @@ const struct gp_syscall_row gp_resource_calls[] = {
     {"sched_rr_get_interval", "ix", serve_sched_rr_get_interval, 0},
     {"getpriority", "ii", serve_priority, SYS_getpriority},
     {"setpriority", "iii", serve_priority, SYS_setpriority},
-    {0},
+    {},
 };

@@ -93,8 +93,8 @@ bool gp_scheduler_run(struct gp_system *system, gp_outcome *outcome)
     gp_set_cpu_time(process, process->clocks.cpu_used);
     run_threads(process, outcome);
     process->clocks.cpu_used = gp_cpu_time(process);
-    while (sigtimedwait(&from_writes, NULL, &(struct timespec){0}) > 0)
+    while (sigtimedwait(&from_writes, nullptr, &(struct timespec){}) > 0)
         continue;
-    pthread_sigmask(SIG_SETMASK, &before, NULL);
+    pthread_sigmask(SIG_SETMASK, &before, nullptr);
     return !process->machine->failure.code;
 }

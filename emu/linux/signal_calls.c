@@ -47,7 +47,7 @@ static int64_t serve_sigprocmask(struct gp_syscall *call)
     uint64_t new = call->argument[1], old = call->argument[2];
     size_t word = process->arch->word_size, size = older ? word : gp_sigset_size(process);
     gp_sigset before = call->task->signals.blocked, kept = older ? before >> 32 << 32 : 0;
-    uint8_t bytes[sizeof(gp_sigset)] = {0};
+    uint8_t bytes[sizeof(gp_sigset)] = {};
     if (!older && (size_t)call->argument[3] != size)
         return -EINVAL;
     if (new) {
@@ -129,7 +129,7 @@ static int64_t send_to(struct gp_syscall *call, pid_t pid, int32_t tid, int sign
         return -EFAULT;
     info.ssi_signo = signal;
     if (pid == getpid()) {
-        struct gp_task *task = tid ? gp_task_find(process, tid) : NULL;
+        struct gp_task *task = tid ? gp_task_find(process, tid) : nullptr;
         if (tid && !task)
             return -ESRCH;
         return signal ? gp_signal_send(process, task, &info) : 0;
@@ -237,5 +237,5 @@ const struct gp_syscall_row gp_signal_calls[] = {
     {"tkill", "iS", serve_tkill, 0},
     {"signalfd", "ixz", serve_signalfd, 0},
     {"signalfd4", "ixzO", serve_signalfd, 0},
-    {0},
+    {},
 };

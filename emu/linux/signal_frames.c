@@ -49,9 +49,9 @@ static uint8_t *place_frame(const struct gp_process *process, const struct gp_si
     }
     *address = gp_align_down(sp - size, abi->frame_alignment) - abi->frame_skew;
     if (on_alternate && *address < stack->base)
-        return NULL;
+        return nullptr;
     uint8_t *bytes = gp_memory_at(process->memory, *address, size, GP_WRITE);
-    return bytes ? memset(bytes, 0, size) : NULL;
+    return bytes ? memset(bytes, 0, size) : nullptr;
 }
 
 static bool enter_handler(struct gp_process *process, const gp_siginfo *info,
@@ -87,7 +87,7 @@ static bool enter_handler(struct gp_process *process, const gp_siginfo *info,
         gp_signal_stack_store(process, stack_member(process, frame, entry.address), sp,
                               &signals->stack);
         if (signals->stack.disarms)
-            signals->stack = (struct gp_signal_stack){0};
+            signals->stack = (struct gp_signal_stack){};
     }
     abi->enter_handler(&entry, &cpu);
     cpu.reg[process->arch->sp] = entry.address;
@@ -122,7 +122,7 @@ static bool force(struct gp_process *process, struct gp_trap_signal forced,
 
 static void fail_frame(struct gp_process *process, const char *fault)
 {
-    if (!force(process, (struct gp_trap_signal){SIGSEGV, SI_KERNEL, 0}, &(struct gp_trap){0}))
+    if (!force(process, (struct gp_trap_signal){SIGSEGV, SI_KERNEL, 0}, &(struct gp_trap){}))
         snprintf(process->outcome.fault, sizeof process->outcome.fault, "%s", fault);
 }
 
@@ -136,7 +136,7 @@ void gp_signals_deliver(struct gp_process *process)
         return;
     }
     gp_trace_signal(process, &info);
-    if (!enter_handler(process, &info, &(struct gp_trap){0}))
+    if (!enter_handler(process, &info, &(struct gp_trap){}))
         fail_frame(process, "no room on the stack for a signal frame");
 }
 

@@ -108,7 +108,7 @@ bool gp_siginfo_store(struct gp_process *process, uint64_t address, const gp_sig
     uint64_t head[3] = {gp_to_guest(process, GP_SIGNALS, info->ssi_signo)};
     head[1 + swapped] = info->ssi_errno;
     head[2 - swapped] = gp_to_guest(process, GP_SIGNAL_CODES, info->ssi_code);
-    return gp_memory_write(process->memory, address, (uint8_t[GP_SIGINFO_SIZE]){0},
+    return gp_memory_write(process->memory, address, (uint8_t[GP_SIGINFO_SIZE]){},
                            GP_SIGINFO_SIZE) &&
            gp_store_struct(process, address, "iii", head) &&
            store_union(process, union_address(process, address), info);
@@ -129,7 +129,7 @@ int gp_signal_stack_load(const struct gp_process *process, uint64_t address, uin
         return -EPERM;
     uint64_t mode = fields[GP_SS_FLAGS] & ~(uint64_t)GP_SS_AUTODISARM;
     if (mode == SS_DISABLE)
-        *stack = (struct gp_signal_stack){0};
+        *stack = (struct gp_signal_stack){};
     else if (mode && mode != SS_ONSTACK)
         return -EINVAL;
     else if (fields[GP_SS_SIZE] < process->abi->signals->least_signal_stack)

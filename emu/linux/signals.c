@@ -36,7 +36,7 @@ static struct gp_task *choose_task(const struct gp_process *process, unsigned si
     GP_TABLE_EACH (struct gp_task, task, &process->scheduler.tasks)
         if (accepts(task, signal))
             return task;
-    return NULL;
+    return nullptr;
 }
 
 static void alert(struct gp_process *process, struct gp_task *task)
@@ -198,7 +198,7 @@ void gp_signalfds_update(struct gp_process *process)
         if (descriptor->signals & pending)
             eventfd_write(descriptor->host, 1);
         else if (gp_host_is_ready(descriptor->host, POLLIN))
-            eventfd_read(descriptor->host, &(eventfd_t){0});
+            eventfd_read(descriptor->host, &(eventfd_t){});
     }
 }
 

@@ -18,12 +18,12 @@ static const char *format_of(int level, int name, size_t *size)
         {SOL_SOCKET, SO_LINGER, "ii"},
         {SOL_SOCKET, SO_PEERCRED, "iii"},
         {SOL_SOCKET, SO_BINDTODEVICE, ""},
-        {SOL_SOCKET, SO_ATTACH_FILTER, NULL},
-        {SOL_SOCKET, SO_ATTACH_BPF, NULL},
-        {SOL_SOCKET, SO_ATTACH_REUSEPORT_CBPF, NULL},
-        {SOL_SOCKET, SO_ATTACH_REUSEPORT_EBPF, NULL},
-        {SOL_SOCKET, PEER_PIDFD, NULL},
-        {SOL_SOCKET, PASS_PIDFD, NULL},
+        {SOL_SOCKET, SO_ATTACH_FILTER, nullptr},
+        {SOL_SOCKET, SO_ATTACH_BPF, nullptr},
+        {SOL_SOCKET, SO_ATTACH_REUSEPORT_CBPF, nullptr},
+        {SOL_SOCKET, SO_ATTACH_REUSEPORT_EBPF, nullptr},
+        {SOL_SOCKET, PEER_PIDFD, nullptr},
+        {SOL_SOCKET, PASS_PIDFD, nullptr},
         {IPPROTO_IP, IP_OPTIONS, ""},
         {IPPROTO_IP, IP_MULTICAST_IF, "bbbbbbbbi"},
         {IPPROTO_IP, IP_ADD_MEMBERSHIP, "bbbbbbbbi"},
@@ -88,7 +88,7 @@ static int64_t serve_getsockopt(struct gp_syscall *call)
         int number;
         uint64_t time[2];
         uint8_t bytes[LARGEST_OPTION];
-    } value = {0};
+    } value = {};
     if (!gp_load_struct(process, call->argument[4], "i", &room))
         return -EFAULT;
     if (room > INT32_MAX || room < 2 * time_size)
@@ -115,5 +115,5 @@ static int64_t serve_getsockopt(struct gp_syscall *call)
 const struct gp_syscall_row gp_socket_option_calls[] = {
     {"setsockopt", "diixu", serve_setsockopt, 0},
     {"getsockopt", "diixx", serve_getsockopt, 0},
-    {0},
+    {},
 };

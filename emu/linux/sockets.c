@@ -207,5 +207,5 @@ const struct gp_syscall_row gp_socket_calls[] = {
     {"getpeername", "dxx", serve_getname, SYS_getpeername},
     {"shutdown", "di", gp_serve_on_host, SYS_shutdown},
     {"socketcall", "ix", serve_socketcall, 0},
-    {0},
+    {},
 };

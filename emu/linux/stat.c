@@ -89,5 +89,5 @@ const struct gp_syscall_row gp_stat_calls[] = {
     {"fstatfs", "dx", serve_statfs, false},
     {"statfs64", "Tzx", serve_statfs, true},
     {"fstatfs64", "dzx", serve_statfs, true},
-    {0},
+    {},
 };

@@ -8,8 +8,8 @@
 /* The size of a member; also moves the offset up to where it starts. */
 static unsigned place(const struct gp_process *process, char letter, size_t *offset)
 {
-    static const uint8_t sizes[] = {
-        ['b'] = 1, ['h'] = 2, ['i'] = 4, ['q'] = 8, ['p'] = 8, ['w'] = 0};
+    static const uint8_t sizes[] = {['b'] = 1, ['h'] = 2, ['i'] = 4,
+                                    ['q'] = 8, ['p'] = 8, ['w'] = 0};
     unsigned size = sizes[letter | ('a' ^ 'A')],
              widest = letter == 'p' ? process->arch->word_size : process->abi->wide_alignment;
     if (!size)

@@ -55,11 +55,11 @@ struct gp_task *gp_task_create(struct gp_process *process, int32_t tid, const st
     struct gp_scheduler *scheduler = &process->scheduler;
     struct gp_task *task = calloc(1, sizeof *task);
     if (!task)
-        return NULL;
+        return nullptr;
     task->tid = tid;
     if (!gp_table_add(&scheduler->tasks, task, &task->tid, sizeof task->tid)) {
         free(task);
-        return NULL;
+        return nullptr;
     }
     task->cpu = *cpu;
     task->thread = (struct gp_thread){.id = tid,
@@ -101,7 +101,7 @@ void gp_task_destroy(struct gp_process *process, struct gp_task *task)
 {
     struct gp_scheduler *scheduler = &process->scheduler;
     gp_task_cancel_wait(process, task);
-    gp_task_move(task, NULL);
+    gp_task_move(task, nullptr);
     if (gp_task_find(process, task->tid) == task)
         gp_table_remove(&scheduler->tasks, task);
     if (task == scheduler->current && scheduler->tasks.head) {
@@ -112,8 +112,8 @@ void gp_task_destroy(struct gp_process *process, struct gp_task *task)
     }
     GP_NOTIFY(process->machine, thread_ended, &task->thread);
     if (task == scheduler->current) {
-        scheduler->current = NULL;
-        process->machine->thread = NULL;
+        scheduler->current = nullptr;
+        process->machine->thread = nullptr;
     }
     gp_vfork_destroy(task->wait.vfork);
     gp_opening_destroy(task->wait.opening);
@@ -158,7 +158,7 @@ void gp_task_park(struct gp_process *process, struct gp_task *task)
     bool polls = wait->descriptors.count || wait->recheck || wait->children;
     wait->again = true;
     scheduler->slice_end = 0; /* even if it wakes at once, its call must be made again */
-    gp_task_move(task, polls ? &scheduler->polling : NULL);
+    gp_task_move(task, polls ? &scheduler->polling : nullptr);
     if (wait->deadline == GP_NEVER)
         return;
     /* Sleepers are kept in order as ranges of a nanosecond, which must not overlap. */

@@ -160,5 +160,5 @@ const struct gp_syscall_row gp_thread_calls[] = {
     /* C libraries try these and do without, which is no news to the user. */
     {"rseq", "xuiu", gp_serve_constant, -ENOSYS},
     {"clone3", "xz", gp_serve_constant, -ENOSYS},
-    {0},
+    {},
 };

@@ -14,7 +14,7 @@ static struct gp_timer *find(const struct gp_process *process, int64_t id)
     GP_ARRAY_EACH (timer, &process->clocks.timers)
         if (timer->id == id)
             return timer;
-    return NULL;
+    return nullptr;
 }
 
 static struct gp_timer *add(struct gp_process *process, int32_t id, clockid_t clock, int signal)
@@ -30,7 +30,7 @@ static struct gp_timer *add(struct gp_process *process, int32_t id, clockid_t cl
     };
     if (process->clocks.timers.count == MOST_TIMERS ||
         !gp_array_push(&process->clocks.timers, timer))
-        return NULL;
+        return nullptr;
     return &process->clocks.timers.items[process->clocks.timers.count - 1];
 }
 
@@ -64,7 +64,7 @@ static uint64_t time_of(const struct gp_process *process, const struct gp_timer 
 
 static void fire(struct gp_process *process, struct gp_timer *timer, uint64_t expiries)
 {
-    struct gp_task *task = timer->tid ? gp_task_find(process, timer->tid) : NULL;
+    struct gp_task *task = timer->tid ? gp_task_find(process, timer->tid) : nullptr;
     if (timer->counter >= 0)
         eventfd_write(timer->counter, expiries);
     if (!timer->signal || (timer->tid && !task))
@@ -146,7 +146,7 @@ static struct gp_timer *interval_timer(struct gp_process *process, uint64_t whic
 {
     static const int signals[INTERVAL_TIMERS] = {SIGALRM, SIGVTALRM, SIGPROF};
     if (which >= INTERVAL_TIMERS)
-        return NULL;
+        return nullptr;
     struct gp_timer *timer = find(process, -1 - (int)which);
     return timer ? timer
                  : add(process, -1 - (int)which,
@@ -202,9 +202,9 @@ static struct gp_timer *named_timer(const struct gp_syscall *call)
 {
     if (call->descriptor)
         return call->descriptor->kind == GP_KIND_TIMER ? find(call->process, call->descriptor->id)
-                                                       : NULL;
+                                                       : nullptr;
     struct gp_timer *timer = find(call->process, call->argument[0]);
-    return timer && timer->id >= 0 && !timer->users ? timer : NULL;
+    return timer && timer->id >= 0 && !timer->users ? timer : nullptr;
 }
 
 static int64_t serve_settime(struct gp_syscall *call)
@@ -270,5 +270,5 @@ const struct gp_syscall_row gp_timer_calls[] = {
     {"timerfd_create", "iO", serve_timerfd_create, 0},
     {"timerfd_settime", "dixx", serve_settime, 0},
     {"timerfd_gettime", "dx", serve_gettime, 0},
-    {0},
+    {},
 };

@@ -7,7 +7,7 @@
 
 enum { SHOWN_BYTES = 32, SHOWN_PATH = 100 };
 
-__attribute__((format(printf, 2, 3))) static void append(char *line, const char *format, ...)
+[[gnu::format(printf, 2, 3)]] static void append(char *line, const char *format, ...)
 {
     size_t used = strlen(line);
     va_list arguments;
@@ -21,7 +21,7 @@ static void append_bytes(char *line, const char *bytes, size_t size, size_t most
     static const char special[] = "\n\t\r\"\\", letters[] = "ntr\"\\";
     append(line, "\"");
     for (size_t i = 0; i < size && i < most; i++) {
-        const char *found = bytes[i] ? strchr(special, bytes[i]) : NULL;
+        const char *found = bytes[i] ? strchr(special, bytes[i]) : nullptr;
         if (found)
             append(line, "\\%c", letters[found - special]);
         else

@@ -85,7 +85,7 @@ int64_t gp_call_wrote(struct gp_syscall *call, int64_t result)
     sigset_t set;
     sigemptyset(&set);
     sigaddset(&set, signal);
-    if (sigtimedwait(&set, NULL, &(struct timespec){0}) == signal) {
+    if (sigtimedwait(&set, nullptr, &(struct timespec){}) == signal) {
         gp_siginfo info = gp_signal_from_self(call->process, signal, SI_USER);
         gp_signal_send(call->process, call->task, &info);
     }

@@ -140,7 +140,7 @@ static struct gp_known_block *describe(struct gp_engine *engine, uint64_t key, u
     struct gp_known_block *known =
         malloc(sizeof *known + block.size + (2 + outline.wants_sync) * outline.count);
     if (!known)
-        return NULL;
+        return nullptr;
     *known = (struct gp_known_block){.key = key,
                                      .signature = gp_aot_signature(address + size),
                                      .block = block,
@@ -177,10 +177,10 @@ static struct gp_known_block *learn(struct gp_engine *engine, uint64_t key, uint
     struct code_page *page = page_of(blocks, address);
     if (!page || !page_of(blocks, address + size - 1) ||
         !(known = describe(engine, key, address, size)))
-        return NULL;
+        return nullptr;
     if (!gp_table_add(&blocks->all, known, &known->key, sizeof known->key)) {
         free(known);
-        return NULL;
+        return nullptr;
     }
     known->next_in_page = page->blocks;
     page->blocks = known;
@@ -203,7 +203,7 @@ void gp_blocks_take_slot(struct gp_blocks *blocks, const struct gp_known_block *
     struct gp_block_slot *slots = gp_block_slot(blocks, gp_block_address(known));
     for (unsigned way = 0; way < GP_BLOCK_WAYS; way++)
         if (slots[way].block == known)
-            slots[way] = (struct gp_block_slot){0};
+            slots[way] = (struct gp_block_slot){};
 }
 
 void gp_blocks_give_slot(struct gp_blocks *blocks, struct gp_known_block *known, uint64_t key)
@@ -224,11 +224,11 @@ static void drop(struct gp_engine *engine, struct gp_known_block *known)
 {
     gp_blocks_take_slot(&engine->blocks, known);
     if (engine->current == known)
-        engine->current = NULL;
+        engine->current = nullptr;
     if (engine->before_slot == known)
-        engine->before_slot = NULL;
+        engine->before_slot = nullptr;
     if (engine->translation.came_from == known)
-        engine->translation.came_from = NULL;
+        engine->translation.came_from = nullptr;
     engine->blocks.drops++;
     if (known->block.note)
         GP_NOTIFY(engine->machine, block_dropped, &known->block);

@@ -34,7 +34,7 @@ struct gp_blocks {
     struct gp_block_slot {
         uint64_t key;
         struct gp_known_block *block;
-    } * slots;
+    } *slots;
     struct gp_table all; /* by key */
     struct gp_ranges
         pages; /* those that code was fetched from, each with the blocks that start in it */

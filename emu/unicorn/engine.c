@@ -10,14 +10,14 @@ struct gp_engine *gp_engine_create(gp_machine *machine, gp_error *error)
     struct gp_engine *engine = calloc(1, sizeof *engine);
     if (!engine) {
         gp_out_of_memory(error);
-        return NULL;
+        return nullptr;
     }
     engine->machine = machine;
     engine->port = machine->arch->unicorn;
     if (!(gp_blocks_create(engine) || gp_out_of_memory(error)) ||
         !gp_instance_open(engine, error)) {
         gp_engine_destroy(engine);
-        return NULL;
+        return nullptr;
     }
     struct gp_cpu *cpu = gp_engine_edit_cpu(engine, GP_CPU_ALL);
     memset(cpu->reg, 0, machine->arch->general_count * sizeof *cpu->reg);
@@ -38,15 +38,15 @@ void gp_engine_destroy(struct gp_engine *engine)
 
 void gp_engine_observers_changed(struct gp_engine *engine)
 {
-    struct gp_observer *tracer = NULL;
+    struct gp_observer *tracer = nullptr;
     engine->stepping = false;
     GP_EACH_OBSERVER (observer, engine->machine) {
         tracer = observer->block ? observer : tracer;
-        engine->stepping |= observer->step != NULL;
+        engine->stepping |= observer->step != nullptr;
     }
     if (tracer != engine->tracer)
         GP_TABLE_EACH (struct gp_known_block, known, &engine->blocks.all)
-            known->block.note = NULL;
+            known->block.note = nullptr;
     engine->tracer = tracer;
     engine->machine->attention_at = 0;
 }
@@ -122,7 +122,7 @@ static bool run_unicorn(struct gp_engine *engine)
 {
     if (engine->stale.end)
         gp_engine_forget_code(engine, engine->stale.start, engine->stale.end);
-    engine->stale = (struct gp_watch){0};
+    engine->stale = (struct gp_watch){};
     engine->exit = GP_EXIT_FAILED;
     gp_registers_store(engine);
     if (!gp_hooks_rewatch(engine))

@@ -16,7 +16,7 @@ static uint64_t live_flags(struct gp_engine *engine, uint64_t pc)
 {
     const struct gp_memory *memory = engine->machine->memory;
     const struct gp_region *region = gp_memory_region(memory, pc);
-    struct gp_range range = region ? region->range : (struct gp_range){0};
+    struct gp_range range = region ? region->range : (struct gp_range){};
     struct gp_aot_code code = {
         .arch = engine->unicorn.arch,
         .base = range.start,

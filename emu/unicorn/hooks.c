@@ -7,7 +7,7 @@
 
 enum { MOST_UNOBSERVED_BLOCKS = 8 };
 /* In a slot's key. */
-#define REPEATS (UINT64_C(1) << 63)
+constexpr uint64_t REPEATS = UINT64_C(1) << 63;
 
 void gp_hooks_halt(struct gp_engine *engine, enum gp_halt halt)
 {
@@ -53,7 +53,7 @@ void gp_hooks_cut_short(struct gp_engine *engine, unsigned executed)
     }
     engine->falls_to = gp_block_address(engine->current) + gp_block_offset(block, executed);
     engine->slot_follows = false;
-    engine->current = NULL;
+    engine->current = nullptr;
 }
 
 /* Whether the instruction hook covers an address already. If not, it will after a restart. */
@@ -96,9 +96,8 @@ static void stop_here(struct gp_engine *engine, unsigned index)
     gp_hooks_cut_short(engine, index);
 }
 
-static void on_instruction(uc_engine *uc, uint64_t address, uint32_t size, void *context)
+static void on_instruction(uc_engine *, uint64_t address, uint32_t, void *context)
 {
-    (void)uc, (void)size;
     struct gp_engine *engine = context;
     struct gp_known_block *known = engine->current;
     if (!known || engine->halt || engine->unobserved)
@@ -174,7 +173,7 @@ static void finish_last_block(struct gp_engine *engine, uint64_t address, uint32
     engine->falls_to = end;
     engine->slot_follows = last->ends_in_branch && address == end;
     engine->before_slot = last;
-    engine->current = NULL;
+    engine->current = nullptr;
 }
 
 static bool must_leave(struct gp_engine *engine, uint64_t address, bool heeds_pokes)
@@ -203,7 +202,7 @@ static bool is_stale(const struct gp_engine *engine, const struct gp_known_block
     return known->may_change && memcmp(now, known->block.bytes, known->block.size) != 0;
 }
 
-__attribute__((noinline)) static void trace(struct gp_engine *engine, struct gp_known_block *known)
+[[gnu::noinline]] static void trace(struct gp_engine *engine, struct gp_known_block *known)
 {
     engine->cpu.pc = known->block.pc;
     engine->loaded = 0;
@@ -264,8 +263,7 @@ static bool is_spent(const struct gp_engine *engine, const struct gp_known_block
                            engine->port->general_ids[engine->port->repeat_counter]);
 }
 
-__attribute__((noinline)) static void attend(struct gp_engine *engine, uint64_t address,
-                                             uint32_t size)
+[[gnu::noinline]] static void attend(struct gp_engine *engine, uint64_t address, uint32_t size)
 {
     if (engine->unobserved && ++engine->unobserved_blocks > MOST_UNOBSERVED_BLOCKS)
         uc_emu_stop(engine->unicorn.uc);
@@ -337,8 +335,8 @@ static inline bool enter_quickly(struct gp_engine *engine, struct gp_known_block
     return true;
 }
 
-__attribute__((noinline)) static void on_other_block(struct gp_engine *engine, uint64_t address,
-                                                     uint32_t size)
+[[gnu::noinline]] static void on_other_block(struct gp_engine *engine, uint64_t address,
+                                             uint32_t size)
 {
     const struct gp_block_slot *slot = gp_block_slot(&engine->blocks, address);
     uint64_t key = gp_block_key(address, size);
@@ -348,9 +346,8 @@ __attribute__((noinline)) static void on_other_block(struct gp_engine *engine, u
         attend(engine, address, size);
 }
 
-static void on_block(uc_engine *uc, uint64_t address, uint32_t size, void *context)
+static void on_block(uc_engine *, uint64_t address, uint32_t size, void *context)
 {
-    (void)uc;
     struct gp_engine *engine = context;
     const struct gp_block_slot *slot = gp_block_slot(&engine->blocks, address);
     if (__builtin_expect(slot->key != gp_block_key(address, size), false) ||
@@ -358,9 +355,8 @@ static void on_block(uc_engine *uc, uint64_t address, uint32_t size, void *conte
         on_other_block(engine, address, size);
 }
 
-static void on_exception(uc_engine *uc, uint32_t number, void *context)
+static void on_exception(uc_engine *, uint32_t number, void *context)
 {
-    (void)uc;
     struct gp_engine *engine = context;
     if (engine->halt == GP_HALT_NONE)
         engine->trap = (struct gp_trap){.kind = engine->port->classify(number), .number = number};

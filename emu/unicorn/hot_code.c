@@ -66,8 +66,8 @@ static struct gp_aot_job *start_job(struct gp_engine *engine, const struct gp_ao
 {
     struct gp_translation *translation = &engine->translation;
     struct gp_aot_request request = gp_aot_request_for(&translation->modules, module);
-    struct gp_aot_job *job = NULL;
-    seed_list seeds = {0};
+    struct gp_aot_job *job = nullptr;
+    seed_list seeds = {};
     if (!gather_seeds(engine, module, least_runs, hurry, &seeds)) {
         gp_out_of_memory(&translation->failure);
     } else if (seeds.count) {
@@ -83,8 +83,8 @@ static struct gp_aot_job *start_job(struct gp_engine *engine, const struct gp_ao
 static void start_on_hottest(struct gp_engine *engine)
 {
     struct gp_translation *translation = &engine->translation;
-    struct gp_known_block *hottest = NULL;
-    uint64_t instructions[HEAT_LEVELS] = {0};
+    struct gp_known_block *hottest = nullptr;
+    uint64_t instructions[HEAT_LEVELS] = {};
     GP_TABLE_EACH (struct gp_known_block, known, &engine->blocks.all) {
         /* An entry that was being passed by gets another try. */
         if (known->credit < 0)
@@ -114,7 +114,7 @@ static void finish_job(struct gp_translation *translation)
 {
     if (translation->job)
         gp_aot_modules_finish_job(&translation->modules, translation->job, &translation->failure);
-    translation->job = NULL;
+    translation->job = nullptr;
 }
 
 void gp_engine_forking(struct gp_engine *engine)
@@ -130,7 +130,7 @@ void gp_engine_forking(struct gp_engine *engine)
 void gp_engine_forked(struct gp_engine *engine, bool in_child)
 {
     if (in_child)
-        engine->translation.job = NULL; /* its threads are not here */
+        engine->translation.job = nullptr; /* its threads are not here */
     else if (engine->translation.job)
         gp_aot_job_release(engine->translation.job);
 }
@@ -226,8 +226,8 @@ bool gp_engine_write_translation(struct gp_engine *engine, uint64_t start, uint6
         .base = base,
         .size = gp_memory_extent(machine->memory, base, region->range.end - base, GP_READ),
         .bytes = gp_memory_base(machine->memory) + base};
-    seed_list seeds = {0};
-    struct gp_aot_plan plan = {0};
+    seed_list seeds = {};
+    struct gp_aot_plan plan = {};
     bool worked = true;
     GP_TABLE_EACH (struct gp_known_block, known, &engine->blocks.all)
         if (known->runs && gp_block_address(known) >= start && gp_block_address(known) < end)

@@ -64,8 +64,8 @@ void gp_instance_close(struct gp_engine *engine)
     if (engine->unicorn.uc)
         uc_close(engine->unicorn.uc);
     free(engine->unicorn.page);
-    engine->view = NULL;
-    engine->pristine = NULL;
+    engine->view = nullptr;
+    engine->pristine = nullptr;
     engine->watched.count = 0;
 }
 

@@ -62,7 +62,7 @@ void gp_registers_store(struct gp_engine *engine)
     if (engine->switched)
         uc_context_restore(engine->unicorn.uc, engine->pristine);
     if (engine->changed)
-        store(engine, engine->switched ? NULL : &engine->mirror, engine->changed);
+        store(engine, engine->switched ? nullptr : &engine->mirror, engine->changed);
     engine->switched = false;
 }
 

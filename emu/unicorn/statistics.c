@@ -28,7 +28,7 @@ static void describe(struct gp_engine *engine, gp_trip *trip)
 
 void gp_machine_statistics(gp_machine *machine, gp_engine_statistics *statistics)
 {
-    *statistics = (gp_engine_statistics){0};
+    *statistics = (gp_engine_statistics){};
     if (!machine->engine)
         return;
     const struct gp_translation *translation = &machine->engine->translation;

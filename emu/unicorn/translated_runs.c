@@ -26,7 +26,7 @@ void gp_translation_close(struct gp_engine *engine)
     struct gp_translation *translation = &engine->translation;
     if (translation->job) {
         gp_aot_job_cancel(translation->job);
-        gp_aot_job_finish(translation->job, NULL, NULL, NULL);
+        gp_aot_job_finish(translation->job, nullptr, nullptr, nullptr);
     }
     gp_aot_modules_close(&translation->modules);
     gp_table_clear(&translation->trip_sites, free);
@@ -72,7 +72,7 @@ bool gp_translation_takes(struct gp_engine *engine, struct gp_known_block *known
     /* Code from no file may be a JIT's, and gone in a moment: it waits until it is hot. */
     const struct gp_region *region =
         known->runs || known->may_change
-            ? NULL
+            ? nullptr
             : gp_memory_region(engine->machine->memory, gp_block_address(known));
     if (region && region->file)
         gp_aot_module_for(&translation->modules, gp_block_address(known));
@@ -83,7 +83,7 @@ bool gp_translation_takes(struct gp_engine *engine, struct gp_known_block *known
     bool takes = known->has_entry && !translation->unicorn_first && !engine->slot_follows &&
                  !known->bound[0];
     translation->unicorn_first = false;
-    translation->came_from = takes ? known : NULL;
+    translation->came_from = takes ? known : nullptr;
     return takes;
 }
 
@@ -127,7 +127,7 @@ static bool learn_block(struct gp_engine *engine, const struct gp_aot_stop *run)
     struct gp_aot_tracer *tracer = gp_aot_tracer(engine->translation.modules.dispatcher);
     struct gp_known_block *known =
         gp_blocks_learn(engine, gp_code_location(engine->unicorn.arch, engine->cpu.pc), run->size);
-    tracer->learnt = known ? &known->block : NULL;
+    tracer->learnt = known ? &known->block : nullptr;
     return known;
 }
 
@@ -193,7 +193,7 @@ static struct gp_aot_stop dispatch(struct stint *stint, struct gp_cpu *cpu, int6
     if (!observer)
         return gp_aot_dispatch(dispatcher, cpu, budget, admit, stint);
     struct gp_shortcut *home = observer->shortcut;
-    *tracer = (struct gp_aot_tracer){observer->quiet_block, observer->context, *home, NULL};
+    *tracer = (struct gp_aot_tracer){observer->quiet_block, observer->context, *home, nullptr};
     observer->shortcut = &tracer->shortcut;
     struct gp_aot_stop stop = gp_aot_dispatch(dispatcher, cpu, budget, admit, stint);
     *home = tracer->shortcut;
@@ -229,6 +229,6 @@ bool gp_translation_run(struct gp_engine *engine)
     }
     if (engine->halt != GP_HALT_EXIT)
         leave_to_unicorn(engine, &stop, gp_engine_executed(engine) - first);
-    translation->came_from = NULL;
+    translation->came_from = nullptr;
     return engine->halt != GP_HALT_EXIT;
 }

@@ -57,10 +57,9 @@ static uint64_t nowhere(const struct gp_engine *engine)
     return engine->unicorn.page_address + GP_PAGE_SIZE;
 }
 
-static bool on_access_to_nowhere(uc_engine *uc, uc_mem_type type, uint64_t address, int size,
-                                 int64_t value, void *context)
+static bool on_access_to_nowhere(uc_engine *, uc_mem_type, uint64_t address, int, int64_t,
+                                 void *context)
 {
-    (void)uc, (void)type, (void)size, (void)value;
     struct gp_engine *engine = context;
     if (engine->halt == GP_HALT_NONE)
         engine->trap.address += address % GP_PAGE_SIZE;
@@ -68,10 +67,9 @@ static bool on_access_to_nowhere(uc_engine *uc, uc_mem_type type, uint64_t addre
     return false;
 }
 
-static bool on_fill(uc_engine *uc, uint64_t page, uc_mem_type type, uc_tlb_entry *entry,
+static bool on_fill(uc_engine *, uint64_t page, uc_mem_type type, uc_tlb_entry *entry,
                     void *context)
 {
-    (void)uc;
     struct gp_engine *engine = context;
     struct gp_view *view = engine->view;
     enum gp_access wanted = type == UC_MEM_FETCH   ? GP_EXECUTE
@@ -125,9 +123,8 @@ void gp_view_destroy(struct gp_engine *engine)
     free(engine->view);
 }
 
-void gp_view_forget_pages(struct gp_engine *engine, uint64_t start, uint64_t end)
+void gp_view_forget_pages(struct gp_engine *engine, uint64_t, uint64_t)
 {
-    (void)start, (void)end;
     engine->view->stale = true;
 }
 

@@ -63,10 +63,9 @@ static bool open_window(struct gp_engine *engine, uint64_t address)
     return true;
 }
 
-static bool on_invalid_access(uc_engine *uc, uc_mem_type type, uint64_t address, int size,
-                              int64_t value, void *context)
+static bool on_invalid_access(uc_engine *uc, uc_mem_type type, uint64_t address, int, int64_t,
+                              void *context)
 {
-    (void)size, (void)value;
     struct gp_engine *engine = context;
     enum gp_access wanted = GP_READ;
     if (type == UC_MEM_FETCH_UNMAPPED || type == UC_MEM_FETCH_PROT)
@@ -115,9 +114,8 @@ void gp_view_remove_hook(struct gp_engine *engine, uc_hook hook)
     uc_hook_del(engine->unicorn.uc, hook);
 }
 
-void gp_view_tend(struct gp_engine *engine)
+void gp_view_tend(struct gp_engine *)
 {
-    (void)engine;
 }
 
 void gp_view_refresh(struct gp_engine *engine)

@@ -28,7 +28,7 @@ static bool find_tally(struct gp_counter *counter, struct gp_block *block, gp_id
     if (note->unit <= counter->unit_base) {
         gp_id unit = gp_counter_unit(counter, block->pc);
         const struct gp_slot *slot =
-            unit ? gp_counter_slot(counter, unit, block, block->count) : NULL;
+            unit ? gp_counter_slot(counter, unit, block, block->count) : nullptr;
         if (!slot)
             return false;
         note->unit = counter->unit_base + unit;
@@ -97,12 +97,12 @@ static void count(struct gp_shadow *shadow, struct gp_block *block)
 }
 
 #define HANDLER(name)                                                                              \
-    __attribute__((noinline)) static void name(struct gp_shadow *shadow, struct gp_block *block,   \
-                                               uint64_t sp, const struct gp_transfer *transfer,    \
-                                               const struct gp_note *note)
+    [[gnu::noinline]] static void name(struct gp_shadow *shadow, struct gp_block *block,           \
+                                       uint64_t sp, const struct gp_transfer *transfer,            \
+                                       const struct gp_note *note)
 
-__attribute__((noinline)) static void after_anything(struct gp_shadow *shadow,
-                                                     struct gp_block *block, uint64_t sp)
+[[gnu::noinline]] static void after_anything(struct gp_shadow *shadow, struct gp_block *block,
+                                             uint64_t sp)
 {
     if (gp_shadow_ordinary_block(shadow, block->note) ||
         gp_shadow_eventful_block(shadow, block, sp))

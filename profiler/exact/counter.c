@@ -18,14 +18,13 @@ static void pass_on_calls(struct gp_counter *counter, struct gp_cached_call *cac
     }
 }
 
-__attribute__((noinline)) static bool fill_cache(struct gp_counter *counter,
-                                                 struct gp_cached_call *cached, gp_id from,
-                                                 uint64_t call, const struct gp_point *target)
+[[gnu::noinline]] static bool fill_cache(struct gp_counter *counter, struct gp_cached_call *cached,
+                                         gp_id from, uint64_t call, const struct gp_point *target)
 {
     gp_id path = call == GP_NO_CALL ? from : gp_counter_path(counter, from, call);
     struct gp_entrance key = {.path = path, .site = gp_counter_site(counter, target->pc)};
     gp_id id = path && key.site ? gp_set_add(&counter->entrances, &key, site) : 0;
-    struct gp_entrance *entrance = id ? &counter->entrances.items[id] : NULL;
+    struct gp_entrance *entrance = id ? &counter->entrances.items[id] : nullptr;
     if (entrance && !entrance->tally) {
         entrance->tally = gp_counter_tally(counter, path, gp_counter_unit(counter, target->pc));
         entrance->starts_region =
@@ -56,7 +55,7 @@ static inline const struct gp_cached_call *look_up(struct gp_counter *counter, g
     return gp_is_cached(counter, cached, from, call, target) ||
                    fill_cache(counter, cached, from, call, target)
                ? cached
-               : NULL;
+               : nullptr;
 }
 
 static struct gp_counted_thread *current_thread(struct gp_counter *counter)
@@ -65,7 +64,7 @@ static struct gp_counted_thread *current_thread(struct gp_counter *counter)
     gp_id id = gp_set_add(&counter->threads, &key, number);
     if (!id)
         gp_shadow_out_of_memory(counter->shadow);
-    return id ? &counter->threads.items[id] : NULL;
+    return id ? &counter->threads.items[id] : nullptr;
 }
 
 /* Gives an activation its path, from its caller's. NULL if memory is short. */
@@ -90,7 +89,7 @@ place(struct gp_counter *counter, struct gp_activation *activation, bool is_tail
     }
     activation->is_counted = false;
     if (!entrance)
-        return NULL;
+        return nullptr;
     activation->path = entrance->path;
     activation->starts_region |= entrance->starts_region;
     activation->is_counted = inherited || activation->starts_region;
@@ -100,9 +99,8 @@ place(struct gp_counter *counter, struct gp_activation *activation, bool is_tail
 }
 
 static void entered(void *context, struct gp_activation *top, gp_entry_kind how,
-                    const struct gp_point *replaced)
+                    const struct gp_point *)
 {
-    (void)replaced;
     struct gp_counter *counter = context;
     const struct gp_cached_call *entrance = place(counter, top, how == GP_ENTERED_BY_TAIL_CALL);
     if (top->is_counted) {
@@ -113,9 +111,8 @@ static void entered(void *context, struct gp_activation *top, gp_entry_kind how,
     }
 }
 
-static void leaving(void *context, struct gp_activation *top, gp_exit_kind how)
+static void leaving(void *context, struct gp_activation *top, gp_exit_kind)
 {
-    (void)how;
     ((struct gp_counter *)context)->tally = top->caller_tally;
 }
 
@@ -125,7 +122,7 @@ static void switched(void *context)
 {
     struct gp_counter *counter = context;
     struct gp_stack *stack = counter->shadow->stack;
-    const struct gp_counted_thread *thread = stack ? current_thread(counter) : NULL;
+    const struct gp_counted_thread *thread = stack ? current_thread(counter) : nullptr;
     counter->tally = &counter->nowhere;
     counter->shadow->observer.shortcut->size = 0;
     counter->shadow->floor = UINT64_MAX;
@@ -163,7 +160,7 @@ static void sp_lowered(void *context, uint64_t pc, uint64_t bytes_used)
 {
     struct gp_counter *counter = context;
     const struct gp_activation *top = gp_stack_top(counter->shadow->stack);
-    struct gp_counted_thread *thread = top->is_counted ? current_thread(counter) : NULL;
+    struct gp_counted_thread *thread = top->is_counted ? current_thread(counter) : nullptr;
     if (thread && bytes_used > thread->peak) {
         thread->peak = bytes_used;
         thread->peak_path = top->path;
@@ -205,9 +202,8 @@ static void forked(void *context, bool in_child)
     }
 }
 
-static void code_changed(void *context, const struct gp_code_change *change)
+static void code_changed(void *context, const struct gp_code_change *)
 {
-    (void)change;
     ((struct gp_counter *)context)->generation++;
 }
 
@@ -224,7 +220,7 @@ static void destroy(struct gp_counter *counter)
     if (shadow->observer.quiet_block)
         shadow->observer.quiet_block = gp_shadow_quiet_block;
     shadow->observer.shortcut->size = 0;
-    shadow->counter = NULL;
+    shadow->counter = nullptr;
     gp_shadow_unlisten(shadow, &counter->listener);
     gp_machine_unobserve(shadow->machine, &counter->observer);
     gp_selection_close(&counter->region);
@@ -237,22 +233,22 @@ gp_counter *gp_counter_start(gp_machine *machine, const char *region, gp_error *
 {
     struct gp_shadow *shadow = gp_machine_shadow(machine, error);
     if (!shadow)
-        return NULL;
+        return nullptr;
     if (shadow->counter) {
         gp_fail(error, GP_ERROR_USAGE, "the machine has a counter already");
-        return NULL;
+        return nullptr;
     }
-    gp_counter *counter = aligned_alloc(_Alignof(gp_counter), sizeof *counter);
+    gp_counter *counter = aligned_alloc(alignof(gp_counter), sizeof *counter);
     if (!counter) {
         gp_out_of_memory(error);
-        return NULL;
+        return nullptr;
     }
     memset(counter, 0, sizeof *counter);
     counter->shadow = shadow;
     if ((region && !gp_selection_open(&counter->region, shadow, region, error)) ||
         !begin(counter, error)) {
         destroy(counter);
-        return NULL;
+        return nullptr;
     }
     counter->listener = (struct gp_shadow_listener){.context = counter,
                                                     .entered = entered,
@@ -283,7 +279,7 @@ gp_profile *gp_counter_stop(gp_counter *counter, gp_error *error)
 {
     gp_machine *machine = counter->shadow->machine;
     struct gp_walker *walker = gp_machine_walker(machine);
-    gp_profile *profile = NULL;
+    gp_profile *profile = nullptr;
     pass_on_cached_calls(counter);
     GP_ARRAY_EACH (thread, &counter->threads)
         if (thread->peak_path && counter->tree.profile)

@@ -79,7 +79,7 @@ struct gp_counted_thread {
 
 /* From a call to its entrance, with a copy of what is needed at once. */
 struct gp_cached_call {
-    _Alignas(64) const struct gp_point *target;
+    alignas(64) const struct gp_point *target;
     uint64_t call;
     gp_id from;
     uint32_t generation;

@@ -36,11 +36,11 @@ struct gp_slot *gp_counter_slot(struct gp_counter *counter, gp_id unit,
     size_t size = count * sizeof(gp_id);
     struct gp_slot *slot = malloc(sizeof *slot + size);
     if (!slot)
-        return NULL;
+        return nullptr;
     for (uint32_t i = 0, offset = 0; i < count; offset += block->lengths[i++])
         slot->sites[i] = gp_counter_site(counter, block->pc + offset);
     struct gp_slot *known = gp_table_find(&counter->slots, slot->sites, size);
-    __typeof__(counter->units.items->slots) *slots = &counter->units.items[unit].slots;
+    typeof(counter->units.items->slots) *slots = &counter->units.items[unit].slots;
     if (known || !gp_array_reserve(slots, slots->count + 1) ||
         !gp_table_add(&counter->slots, slot, slot->sites, size)) {
         free(slot);
@@ -56,7 +56,7 @@ struct gp_tally *gp_counter_tally(struct gp_counter *counter, gp_id path, gp_id 
     struct gp_placed_tally key = {.path = path, .unit = unit};
     gp_id id = path && unit ? gp_set_add(&counter->tallies, &key, unit) : 0;
     if (!id)
-        return NULL;
+        return nullptr;
     struct gp_tally **tally = &counter->tallies.items[id].tally;
     if (!*tally && (*tally = calloc(1, sizeof **tally))) {
         (*tally)->unit = counter->unit_base + unit;

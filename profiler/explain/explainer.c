@@ -68,17 +68,15 @@ static void step(void *context, uint64_t pc)
         take_scene(explainer, pc, instructions);
 }
 
-static void leaving(void *context, struct gp_activation *top, gp_exit_kind how)
+static void leaving(void *context, struct gp_activation *, gp_exit_kind)
 {
-    (void)top, (void)how;
     if (is_followed(context))
         finish(context);
 }
 
-static void entered(void *context, struct gp_activation *top, gp_entry_kind how,
+static void entered(void *context, struct gp_activation *top, gp_entry_kind,
                     const struct gp_point *replaced)
 {
-    (void)how;
     if (replaced)
         leaving(context, top, GP_LEFT_BY_TAIL_CALL);
 }
@@ -110,8 +108,10 @@ static bool attach(gp_explainer *explainer, gp_machine *machine, gp_error *error
     explainer->listener =
         (struct gp_shadow_listener){.context = explainer, .entered = entered, .leaving = leaving};
     gp_shadow_listen(explainer->shadow, &explainer->listener);
-    explainer->observer = (struct gp_observer){
-        .context = explainer, .step = explainer->options.steps > 1 ? step : NULL, .forked = forked};
+    explainer->observer =
+        (struct gp_observer){.context = explainer,
+                             .step = explainer->options.steps > 1 ? step : nullptr,
+                             .forked = forked};
     gp_machine_observe(machine, &explainer->observer);
     return (explainer->probe =
                 gp_probe_create_plain(machine, explainer->options.at, on_hit, explainer, error));
@@ -123,13 +123,13 @@ gp_explainer *gp_explainer_create(gp_machine *machine, const gp_explain_options 
     gp_explainer *explainer = calloc(1, sizeof *explainer);
     if (!explainer) {
         gp_out_of_memory(error);
-        return NULL;
+        return nullptr;
     }
     explainer->options = *options;
     if (attach(explainer, machine, error))
         return explainer;
     gp_explainer_destroy(explainer);
-    return NULL;
+    return nullptr;
 }
 
 void gp_explainer_write(const gp_explainer *explainer, gp_explain_format format, FILE *stream)

@@ -1,5 +1,4 @@
 /* `explain` as one HTML page, with a section for each step. */
-#include "base/embed.h"
 #include "base/text.h"
 #include "profiler/explain/scene.h"
 
@@ -7,10 +6,16 @@
 #include <stdarg.h>
 #include <sys/param.h>
 
-GP_EMBED(report_head, "profiler/report/page/head.html");
-GP_EMBED(report_style, "profiler/report/page/page.css");
-GP_EMBED(explain_style, "profiler/explain/explain.css");
-GP_EMBED(explain_script, "profiler/explain/explain.js");
+static const char head[] = {
+#embed "../report/page/head.html" suffix(, )
+    0};
+static const char style[] = {
+#embed "../report/page/page.css" suffix(, )
+#embed "explain.css" suffix(, )
+    0};
+static const char script[] = {
+#embed "explain.js" suffix(, )
+    0};
 
 /* Outer frames do not change from step to step. */
 enum { FRAME_COLOURS = 4, FRAMES_IN_A_STEP = 3 };
@@ -149,9 +154,9 @@ void gp_explain_as_html(const gp_scene_list *scenes, FILE *stream)
 {
     const struct gp_scene *first = scenes->items;
     const struct gp_scene_frame *leaf = first->frames.items;
-    fputs(report_head, stream);
+    fputs(head, stream);
     put(stream, first, "<title>%s · guestprof explain</title>\n", leaf->label);
-    fprintf(stream, "<style>\n%s%s</style>\n", report_style, explain_style);
+    fprintf(stream, "<style>\n%s</style>\n", style);
     put(stream, first,
         "<header><div class=heading><h1>The stack before %s</h1><ul id=facts><li>%s<li>%s<li>%s"
         "<li>after <b>%d</b> instructions</ul></div>"
@@ -161,5 +166,5 @@ void gp_explain_as_html(const gp_scene_list *scenes, FILE *stream)
         write_steps(stream, scenes);
     GP_ARRAY_EACH (scene, scenes)
         write_scene(stream, scene, scene == first);
-    fprintf(stream, "</main><script>\n%s</script></html>\n", explain_script);
+    fprintf(stream, "</main><script>\n%s</script></html>\n", script);
 }

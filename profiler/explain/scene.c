@@ -178,7 +178,7 @@ static bool capture_frames(struct capture *capture)
         struct gp_walk before = walk;
         more = gp_walk_next(&walk);
         bool has_rule = walk.rule && walk.end != GP_WALK_ROOT;
-        struct gp_scene_frame frame = {.origin = has_rule ? origins[walk.rule->source] : NULL};
+        struct gp_scene_frame frame = {.origin = has_rule ? origins[walk.rule->source] : nullptr};
         char source[sizeof spot.file + sizeof ":4294967295"];
         snprintf(source, sizeof source, "%s:%u", basename(spot.file), spot.line);
         shorten(frame.source, *spot.file ? source : spot.module);
@@ -242,7 +242,7 @@ bool gp_scene_capture(struct gp_scene *scene, struct gp_shadow *shadow, uint64_t
     gp_machine *machine = shadow->machine;
     *scene =
         (struct gp_scene){.arch = machine->arch, .address = gp_code_location(machine->arch, pc)};
-    struct capture capture = {scene, machine, gp_machine_walk_request(machine, pc), {{0}}, 0};
+    struct capture capture = {scene, machine, gp_machine_walk_request(machine, pc), {{}}, 0};
     capture.request.choice = choice;
     for (unsigned reg = 0; reg < machine->arch->general_count; reg++)
         scene->registers[reg] = gp_engine_register(machine->engine, reg);

@@ -111,7 +111,7 @@ static void write_whole(const struct gp_scene *scene, FILE *stream)
 static void write_steps(const gp_scene_list *scenes, FILE *stream)
 {
     fputs("\nStep by step. Each picture is the frame before the instruction under it.\n", stream);
-    const struct gp_scene *drawn = NULL;
+    const struct gp_scene *drawn = nullptr;
     GP_ARRAY_EACH (scene, scenes) {
         const struct gp_scene_frame *leaf = scene->frames.items;
         unsigned sp = scene->arch->sp;

@@ -89,7 +89,7 @@ static void write_place(struct printer *printer, gp_id at)
                  ? printer->view->symbols.items[gp_view_symbol_at(printer->view, at)].shown
                  : "",
              (int)strcspn(line, "\n"), line);
-    size_t used = write_cost(printer, &(struct gp_spot_cost){0});
+    size_t used = write_cost(printer, &(struct gp_spot_cost){});
     gp_ink(&printer->terminal, GP_INK_CYAN);
     end_row(printer, used, text);
 }
@@ -119,7 +119,7 @@ static void write_instruction(const struct printer *printer, const struct gp_lis
 
 static void write_gap(const struct printer *printer, size_t count, const char *what)
 {
-    write_cost(printer, &(struct gp_spot_cost){0});
+    write_cost(printer, &(struct gp_spot_cost){});
     gp_ink(&printer->terminal, GP_INK_FAINT);
     fprintf(printer->terminal.stream, "  ... %s %s with no cost", gp_grouped(count).text, what);
     end_row(printer, 0, "");
@@ -137,7 +137,7 @@ static bool write_function(struct printer *printer, gp_id function)
         self += rows[i].cost.self;
     measure(printer, self, printer->lister.function_costs[function]);
     write_title(printer, printer->view->symbol_of[function]);
-    struct gp_profile_location last = {0};
+    struct gp_profile_location last = {};
     for (size_t i = 0, costly = 0, after_costly = 0; i < count; i++) {
         for (costly = MAX(costly, i);
              costly < count && !rows[costly].cost.self && !rows[costly].cost.callees;)
@@ -200,11 +200,11 @@ static void write_lines(struct printer *printer, const struct line_cost *lines, 
                 write_gap(printer, lines[i].line - CONTEXT - line, "lines");
                 line = lines[i].line - CONTEXT;
             }
-            write_line(printer, &(struct line_cost){lines[i].file, line, {0}});
+            write_line(printer, &(struct line_cost){lines[i].file, line, {}});
         }
         write_line(printer, &lines[i]);
         if (closes)
-            write_line(printer, &(struct line_cost){lines[i].file, lines[i].line + 1, {0}});
+            write_line(printer, &(struct line_cost){lines[i].file, lines[i].line + 1, {}});
     }
 }
 
@@ -213,14 +213,14 @@ static bool write_source(struct printer *printer, gp_id symbol)
 {
     const struct gp_view *view = printer->view;
     const struct gp_profile_location *locations = view->profile->locations.items;
-    GP_SET(struct line_cost) lines = {0};
+    GP_SET(struct line_cost) lines = {};
     bool good = true;
     for (gp_id id = 1; good && id < view->profile->locations.count; id++) {
         const struct gp_spot_cost *cost = &printer->lister.costs[id];
         gp_id at = cost->self || cost->callees ? id : 0;
         while (at && gp_view_symbol_at(view, at) != symbol)
             at = locations[at].inlined_into;
-        struct line_cost key = {locations[at].file, locations[at].line, {0}};
+        struct line_cost key = {locations[at].file, locations[at].line, {}};
         gp_id line = at ? gp_set_add(&lines, &key, line) : 0;
         good = line || !at;
         if (line) {

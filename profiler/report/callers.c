@@ -35,8 +35,8 @@ static bool add_line(struct printer *printer, struct line line)
 static bool collect_lines(struct printer *printer)
 {
     const struct gp_view *view = printer->view;
-    gp_edges edges = {0};
-    gp_sites sites = {0};
+    gp_edges edges = {};
+    gp_sites sites = {};
     bool good =
         gp_find_edges(view, &edges) && (!view->profile->run.exact || gp_find_sites(view, &sites));
     GP_ARRAY_EACH (edge, &edges)

@@ -24,7 +24,7 @@ static bool collect_entries(struct writer *writer)
 {
     const struct gp_view *view = writer->view;
     const gp_profile *profile = view->profile;
-    gp_sites sites = {0};
+    gp_sites sites = {};
     uint64_t *weights = gp_view_location_weights(view);
     bool good = weights && gp_find_sites(view, &sites);
     for (gp_id id = 1; good && id < profile->nodes.count; id++) {
@@ -116,9 +116,8 @@ static void write_entries(struct writer *writer)
     }
 }
 
-bool gp_write_callgrind(const struct gp_view *view, const gp_report_options *options, FILE *stream)
+bool gp_write_callgrind(const struct gp_view *view, const gp_report_options *, FILE *stream)
 {
-    (void)options;
     const gp_profile *profile = view->profile;
     struct writer writer = {.stream = stream,
                             .view = view,

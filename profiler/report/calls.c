@@ -16,7 +16,7 @@ static bool is_outermost(openings *open_until, gp_id item, gp_id at, gp_id end, 
 
 bool gp_find_edges(const struct gp_view *view, gp_edges *edges)
 {
-    openings open_until = {0};
+    openings open_until = {};
     bool good = true;
     for (gp_id at = 1; good && at < view->frames.count; at++) {
         const struct gp_view_frame *frame = &view->frames.items[at];
@@ -45,7 +45,7 @@ static struct visit *order_nodes(const struct gp_view *view)
     const struct gp_profile_node *nodes = view->profile->nodes.items;
     size_t count = view->profile->nodes.count;
     gp_id *below = calloc(count, sizeof *below);
-    struct visit *order = below ? calloc(count, sizeof *order) : NULL;
+    struct visit *order = below ? calloc(count, sizeof *order) : nullptr;
     if (order) {
         for (gp_id id = count - 1; id > 0; id--)
             below[nodes[id].parent] += view->nodes[id].live ? below[id] + 1 : 0;
@@ -68,10 +68,11 @@ static struct visit *order_nodes(const struct gp_view *view)
 bool gp_find_sites(const struct gp_view *view, gp_sites *sites)
 {
     const gp_profile *profile = view->profile;
-    openings open_sites = {0}, open_callees = {0};
+    openings open_sites = {}, open_callees = {};
     struct visit *order = order_nodes(view);
-    bool good = order != NULL;
+    bool good = order != nullptr;
     for (gp_id at = 1; good && at < order[0].end; at++) {
+        // NOLINTNEXTLINE(*ArrayBound): order[0].end is the length of order
         const struct gp_profile_node *node = &profile->nodes.items[order[at].node];
         const struct gp_view_node *own = &view->nodes[order[at].node];
         gp_id holder = gp_outermost_location(profile, node->location);

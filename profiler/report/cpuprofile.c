@@ -62,7 +62,7 @@ static void write_call_frame(struct gp_json *json, const char *name, const char 
     gp_json_string(json, "functionName", name);
     gp_json_string(json, "url", url);
     gp_json_signed(json, "lineNumber", (int64_t)line - 1);
-    gp_json_raw(json, NULL, "\"columnNumber\":-1,\"scriptId\":\"0\"");
+    gp_json_raw(json, nullptr, "\"columnNumber\":-1,\"scriptId\":\"0\"");
     gp_json_close(json, '}');
 }
 
@@ -72,7 +72,7 @@ static void write_node(struct writer *writer, gp_id id)
     const struct gp_view_frame *frame = &view->frames.items[id];
     const struct gp_view_symbol *symbol = &view->symbols.items[frame->symbol];
     struct gp_json *json = &writer->json;
-    gp_json_open(json, NULL, '{');
+    gp_json_open(json, nullptr, '{');
     gp_json_number(json, "id", id_of(id));
     if (id)
         write_call_frame(json, symbol->name, *symbol->file ? symbol->file : symbol->module,
@@ -84,15 +84,15 @@ static void write_node(struct writer *writer, gp_id id)
     if (id + 1 < frame->end || !id) {
         gp_json_open(json, "children", '[');
         for (gp_id child = id + 1; child < frame->end; child = view->frames.items[child].end)
-            gp_json_number(json, NULL, id_of(child));
+            gp_json_number(json, nullptr, id_of(child));
         if (!id)
-            gp_json_number(json, NULL, id_of(view->frames.count));
+            gp_json_number(json, nullptr, id_of(view->frames.count));
         gp_json_close(json, ']');
     }
     if (writer->first_line[id]) {
         gp_json_open(json, "positionTicks", '[');
         for (gp_id at = writer->first_line[id]; at; at = writer->lines.items[at].next) {
-            gp_json_open(json, NULL, '{');
+            gp_json_open(json, nullptr, '{');
             gp_json_number(json, "line", writer->lines.items[at].line);
             gp_json_number(json, "ticks", writer->lines.items[at].weight);
             gp_json_close(json, '}');
@@ -107,11 +107,11 @@ static void write_file(struct writer *writer, const gp_samples *samples)
 {
     const struct gp_view *view = writer->view;
     struct gp_json *json = &writer->json;
-    gp_json_open(json, NULL, '{');
+    gp_json_open(json, nullptr, '{');
     gp_json_open(json, "nodes", '[');
     for (gp_id id = 0; id < view->frames.count; id++)
         write_node(writer, id);
-    gp_json_open(json, NULL, '{');
+    gp_json_open(json, nullptr, '{');
     gp_json_number(json, "id", id_of(view->frames.count));
     write_call_frame(json, "(idle)", "", 0);
     gp_json_number(json, "hitCount", 0);
@@ -121,25 +121,24 @@ static void write_file(struct writer *writer, const gp_samples *samples)
     gp_json_number(json, "endTime", view->total);
     gp_json_open(json, "samples", '[');
     GP_ARRAY_EACH (sample, samples)
-        gp_json_number(json, NULL, id_of(view->nodes[sample->node].frame));
-    gp_json_number(json, NULL, id_of(view->frames.count));
+        gp_json_number(json, nullptr, id_of(view->nodes[sample->node].frame));
+    gp_json_number(json, nullptr, id_of(view->frames.count));
     gp_json_close(json, ']');
     gp_json_open(json, "timeDeltas", '[');
-    gp_json_number(json, NULL, 0);
+    gp_json_number(json, nullptr, 0);
     GP_ARRAY_EACH (sample, samples)
-        gp_json_number(json, NULL, sample->weight);
+        gp_json_number(json, nullptr, sample->weight);
     gp_json_close(json, ']');
     gp_json_close(json, '}');
     putc('\n', json->stream);
 }
 
-bool gp_write_cpuprofile(const struct gp_view *view, const gp_report_options *options, FILE *stream)
+bool gp_write_cpuprofile(const struct gp_view *view, const gp_report_options *, FILE *stream)
 {
-    (void)options;
     struct writer writer = {.json.stream = stream,
                             .view = view,
                             .first_line = calloc(view->frames.count, sizeof(gp_id))};
-    gp_samples samples = {0};
+    gp_samples samples = {};
     bool good =
         writer.first_line && add_up_lines(&writer) && gp_list_samples(view, false, &samples);
     if (good) {

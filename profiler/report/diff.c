@@ -23,7 +23,7 @@ static const struct {
 
 const gp_format *gp_diff_format(size_t index)
 {
-    return index < GP_COUNT(formats) ? &formats[index].format : NULL;
+    return index < GP_COUNT(formats) ? &formats[index].format : nullptr;
 }
 
 double gp_growth(const uint64_t values[GP_SIDES])
@@ -65,8 +65,7 @@ static bool check_units(const struct gp_diff *diff, const gp_profile *const *pro
                    diff->names[odd], end);
 }
 
-__attribute__((format(printf, 2, 3))) static void note(struct gp_diff *diff, const char *format,
-                                                       ...)
+[[gnu::format(printf, 2, 3)]] static void note(struct gp_diff *diff, const char *format, ...)
 {
     char text[LONGEST_NOTE];
     va_list arguments;
@@ -134,12 +133,12 @@ static bool judge(struct gp_diff *diff, const char *name, const uint64_t values[
 static bool check_gate(struct gp_diff *diff, const gp_gate *gate, gp_error *error)
 {
     if (!gate->function)
-        return judge(diff, NULL, diff->totals, gate->percent) || gp_out_of_memory(error);
+        return judge(diff, nullptr, diff->totals, gate->percent) || gp_out_of_memory(error);
     bool found = false;
     for (gp_id id = 1; id < diff->rows.count; id++) {
         const struct gp_diff_row *row = &diff->rows.items[id];
         struct gp_profile_function named = {
-            .name = row->name, .linkage = row->function ? row->function->linkage : NULL};
+            .name = row->name, .linkage = row->function ? row->function->linkage : nullptr};
         if (!gp_function_matches(&named, gate->function))
             continue;
         found = true;
@@ -160,7 +159,7 @@ static bool compare(struct gp_diff *diff, const gp_profile *const *profiles, gp_
         !gp_view_open(&diff->views[GP_OLD], profiles[GP_OLD], &filter, error) ||
         !gp_view_open(&diff->views[GP_NEW], profiles[GP_NEW], &filter, error))
         return false;
-    diff->texts = gp_profile_create(NULL, GP_CLOCK_INSTRUCTIONS, false);
+    diff->texts = gp_profile_create(nullptr, GP_CLOCK_INSTRUCTIONS, false);
     if (!diff->texts || !gp_diff_match(diff) || !list_changes(diff) || !add_notes(diff))
         return gp_out_of_memory(error);
     for (size_t i = 0; i < options->gate_count; i++)

@@ -13,7 +13,7 @@ static bool add_stacks(joint_tree *tree, const struct gp_diff *diff, enum gp_sid
 {
     const struct gp_view *view = &diff->views[side];
     gp_id *joint = calloc(view->frames.count, sizeof *joint);
-    bool good = joint != NULL;
+    bool good = joint != nullptr;
     for (gp_id id = 1; good && id < view->frames.count; id++) {
         const struct gp_view_frame *frame = &view->frames.items[id];
         struct frame key = {.parent = joint[frame->parent],
@@ -27,7 +27,7 @@ static bool add_stacks(joint_tree *tree, const struct gp_diff *diff, enum gp_sid
 
 static bool build(joint_tree *tree, const struct gp_diff *diff)
 {
-    if (!gp_array_push(tree, (struct frame){0}))
+    if (!gp_array_push(tree, (struct frame){}))
         return false;
     if (diff->options->metric == GP_METRIC_INSTRUCTIONS)
         return add_stacks(tree, diff, GP_OLD) && add_stacks(tree, diff, GP_NEW);
@@ -41,7 +41,7 @@ static bool build(joint_tree *tree, const struct gp_diff *diff)
 
 bool gp_write_diff_html(const struct gp_diff *diff, FILE *stream)
 {
-    joint_tree tree = {0};
+    joint_tree tree = {};
     if (!build(&tree, diff)) {
         gp_set_free(&tree);
         return false;

@@ -24,14 +24,14 @@ bool gp_write_diff_json(const struct gp_diff *diff, FILE *stream)
     gp_metric metric = diff->options->metric;
     bool has_calls = metric == GP_METRIC_INSTRUCTIONS && diff->views[GP_OLD].profile->run.exact &&
                      diff->views[GP_NEW].profile->run.exact;
-    gp_json_open(&json, NULL, '{');
+    gp_json_open(&json, nullptr, '{');
     gp_json_number(&json, "schema", SCHEMA);
     gp_json_string(&json, "unit", diff->unit);
     write_pair(&json, diff->totals);
     gp_json_bool(&json, "passed", !diff->failures.count);
     gp_json_open(&json, "failures", '[');
     GP_ARRAY_EACH (failure, &diff->failures) {
-        gp_json_open(&json, NULL, '{');
+        gp_json_open(&json, nullptr, '{');
         if (failure->name)
             gp_json_string(&json, "name", failure->name);
         write_pair(&json, failure->values);
@@ -41,12 +41,12 @@ bool gp_write_diff_json(const struct gp_diff *diff, FILE *stream)
     gp_json_close(&json, ']');
     gp_json_open(&json, "notes", '[');
     GP_ARRAY_EACH (note, &diff->notes)
-        gp_json_string(&json, NULL, *note);
+        gp_json_string(&json, nullptr, *note);
     gp_json_close(&json, ']');
     gp_json_open(&json, metric == GP_METRIC_STACK ? "threads" : "functions", '[');
     GP_ARRAY_EACH (id, &diff->changed) {
         const struct gp_diff_row *row = &diff->rows.items[*id];
-        gp_json_open(&json, NULL, '{');
+        gp_json_open(&json, nullptr, '{');
         gp_json_string(&json, "name", row->name);
         gp_json_string(&json, "module", row->module);
         write_pair(&json, row->self);

@@ -8,7 +8,7 @@ static const struct gp_profile_module *module_named(const gp_profile *profile, c
     GP_ARRAY_EACH (module, &profile->modules)
         if (module->name && strcmp(module->name, name) == 0)
             return module;
-    return NULL;
+    return nullptr;
 }
 
 static bool has_no_symbol(const struct gp_view_symbol *symbol)
@@ -39,10 +39,10 @@ static gp_id row_for(struct gp_diff *diff, enum gp_side side, const struct gp_vi
     if (twin && has_no_symbol(symbol))
         snprintf(pool, sizeof pool, "[no symbol in %s]", symbol->module);
     gp_id id = add_row(diff, has_no_symbol(symbol) && !same_build ? pool : symbol->name,
-                       twin ? symbol->module : NULL);
+                       twin ? symbol->module : nullptr);
     if (id) {
         diff->rows.items[id].module = symbol->module;
-        diff->rows.items[id].function = symbol->function ? function : NULL;
+        diff->rows.items[id].function = symbol->function ? function : nullptr;
     }
     return id;
 }
@@ -55,7 +55,7 @@ static bool match_symbols(struct gp_diff *diff, enum gp_side side)
         if (view->symbols.items[id].used &&
             !(diff->row_of[side][id] = row_for(diff, side, &view->symbols.items[id])))
             return false;
-    return diff->row_of[side] != NULL;
+    return diff->row_of[side] != nullptr;
 }
 
 static bool add_costs(struct gp_diff *diff, enum gp_side side)
@@ -109,7 +109,7 @@ static bool add_stacks(struct gp_diff *diff, enum gp_side side)
         /* Names follow the program's, so numbers match better. */
         char name[sizeof "thread 4294967295"];
         sprintf(name, "thread %u", thread->number);
-        gp_id row = add_row(diff, name, NULL);
+        gp_id row = add_row(diff, name, nullptr);
         if (!row)
             return false;
         add_bytes(diff, side, row, thread->peak_stack);

@@ -130,16 +130,16 @@ static void add_sample(struct writer *writer, const struct gp_profile_sample *wh
 static void write_cell(struct gp_json *json, int64_t value)
 {
     if (value < 0)
-        gp_json_raw(json, NULL, "null");
+        gp_json_raw(json, nullptr, "null");
     else
-        gp_json_number(json, NULL, value);
+        gp_json_number(json, nullptr, value);
 }
 
 static void write_constant(struct gp_json *json, const char *key, size_t count, const char *value)
 {
     gp_json_open(json, key, '[');
     for (size_t i = 1; i < count; i++)
-        gp_json_raw(json, NULL, value);
+        gp_json_raw(json, nullptr, value);
     gp_json_close(json, ']');
 }
 
@@ -198,8 +198,8 @@ static void write_functions(struct writer *writer)
     gp_json_open(json, "stringArray", '[');
     for (size_t i = 1; i < count; i++) {
         const struct gp_view_symbol *symbol = symbol_in_row(writer, i);
-        gp_json_string(json, NULL, symbol->name);
-        gp_json_string(json, NULL, *symbol->file ? symbol->file : symbol->module);
+        gp_json_string(json, nullptr, symbol->name);
+        gp_json_string(json, nullptr, *symbol->file ? symbol->file : symbol->module);
     }
     gp_json_close(json, ']');
 }
@@ -219,15 +219,15 @@ static void write_samples(struct writer *writer)
     gp_json_string(json, "weightType", "samples");
     gp_json_open(json, "stack", '[');
     for (size_t i = 0; i < count; i++)
-        gp_json_number(json, NULL, samples[i].stack - 1);
+        gp_json_number(json, nullptr, samples[i].stack - 1);
     gp_json_close(json, ']');
     gp_json_open(json, "time", '[');
     for (size_t i = 0; i < count; i++)
-        write_time(writer, NULL, samples[i].time);
+        write_time(writer, nullptr, samples[i].time);
     gp_json_close(json, ']');
     gp_json_open(json, "weight", '[');
     for (size_t i = 0; i < count; i++)
-        gp_json_number(json, NULL, samples[i].weight);
+        gp_json_number(json, nullptr, samples[i].weight);
     gp_json_close(json, ']');
     gp_json_close(json, '}');
 }
@@ -242,12 +242,12 @@ static void write_thread(struct writer *writer, const struct gp_profile_sample *
         add_sample(writer, &samples[i]);
     if (writer->failed)
         return;
-    gp_json_open(json, NULL, '{');
+    gp_json_open(json, nullptr, '{');
     gp_json_string(json, "name", view->thread_labels[thread]);
     gp_json_string(json, "processName", view->profile->run.command);
     gp_json_number(json, "tid", view->profile->threads.items[thread].number);
     gp_json_bool(json, "isMainThread", view->profile->threads.items[thread].number == 1);
-    gp_json_raw(json, NULL,
+    gp_json_raw(json, nullptr,
                 "\"pid\":\"1\",\"processType\":\"default\",\"processStartupTime\":0,"
                 "\"processShutdownTime\":null,\"registerTime\":0,\"unregisterTime\":null,"
                 "\"pausedRanges\":[],"
@@ -276,13 +276,13 @@ static void write_meta(struct writer *writer, size_t sample_count)
     gp_json_string(json, "product", writer->view->profile->run.command);
     gp_json_string(json, "abi", writer->view->profile->run.target);
     write_time(writer, "interval", sample_count ? writer->view->total / sample_count : 1);
-    gp_json_raw(json, NULL,
+    gp_json_raw(json, nullptr,
                 "\"importedFrom\":\"guestprof\",\"startTime\":0,\"processType\":0,\"stackwalk\":1,"
                 "\"symbolicated\":true,\"markerSchema\":[],\"usesOnlyOneStackType\":true,"
                 "\"sourceCodeIsNotOnSearchfox\":true");
     gp_json_open(json, "categories", '[');
     for (gp_vm_state state = 0; state < GP_STATE_COUNT; state++) {
-        gp_json_open(json, NULL, '{');
+        gp_json_open(json, nullptr, '{');
         gp_json_string(json, "name", gp_state_name(state));
         gp_json_string(json, "color", colors[state]);
         gp_json_raw(json, "subcategories", "[\"Other\"]");
@@ -292,17 +292,16 @@ static void write_meta(struct writer *writer, size_t sample_count)
     gp_json_close(json, '}');
 }
 
-bool gp_write_firefox(const struct gp_view *view, const gp_report_options *options, FILE *stream)
+bool gp_write_firefox(const struct gp_view *view, const gp_report_options *, FILE *stream)
 {
-    (void)options;
     const gp_profile *profile = view->profile;
     struct writer writer = {.json.stream = stream,
                             .view = view,
                             .time_exponent = profile->run.clock == GP_CLOCK_TIME ? "e-3" : "e-6",
                             .stack_of = calloc(profile->nodes.count, sizeof(gp_id))};
-    gp_samples samples = {0};
+    gp_samples samples = {};
     writer.failed = !writer.stack_of || !gp_list_samples(view, true, &samples);
-    gp_json_open(&writer.json, NULL, '{');
+    gp_json_open(&writer.json, nullptr, '{');
     write_meta(&writer, samples.count);
     gp_json_raw(&writer.json, "libs", "[]");
     gp_json_open(&writer.json, "threads", '[');

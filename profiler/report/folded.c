@@ -18,10 +18,9 @@ static void add_frame(struct gp_buffer *line, const char *name, bool inlined)
         gp_buffer_add(line, "_[i]", strlen("_[i]"));
 }
 
-bool gp_write_folded(const struct gp_view *view, const gp_report_options *options, FILE *stream)
+bool gp_write_folded(const struct gp_view *view, const gp_report_options *, FILE *stream)
 {
-    (void)options;
-    struct gp_buffer line = {0};
+    struct gp_buffer line = {};
     size_t *length_at_depth = calloc(view->frames.count, sizeof *length_at_depth);
     line.failed = !length_at_depth;
     for (gp_id id = 1; !line.failed && id < view->frames.count; id++) {

@@ -12,8 +12,8 @@ struct notes {
     size_t column;
 };
 
-__attribute__((format(printf, 3, 4))) static void note(struct notes *notes, enum gp_ink ink,
-                                                       const char *format, ...)
+[[gnu::format(printf, 3, 4)]] static void note(struct notes *notes, enum gp_ink ink,
+                                               const char *format, ...)
 {
     const struct gp_terminal *terminal = notes->terminal;
     char text[LONGEST_NOTE], escaped[LONGEST_NOTE];

@@ -44,14 +44,14 @@ static void write_threads(struct gp_json *json, const struct gp_view *view)
     gp_json_close(json, '}');
     gp_json_open(json, "threads", '[');
     for (gp_id id = 0; id < profile->threads.count; id++) {
-        gp_json_open(json, NULL, '{');
+        gp_json_open(json, nullptr, '{');
         gp_json_string(json, "label", view->thread_labels[id]);
         gp_json_number(json, "peak", profile->threads.items[id].peak_stack);
         gp_json_open(json, "chain", '[');
         const struct gp_profile_node *node =
             &profile->nodes.items[profile->threads.items[id].peak_node];
         for (int i = 0; node->parent && i < MOST_CHAIN_FRAMES; i++) {
-            gp_json_number(json, NULL,
+            gp_json_number(json, nullptr,
                            gp_view_symbol_at(view, gp_outermost_location(profile, node->location)));
             node = &profile->nodes.items[node->parent];
         }
@@ -84,9 +84,9 @@ static void write_tree(struct gp_json *json, const struct gp_view *view)
 static bool write_costs(struct gp_json *json, const struct gp_view *view)
 {
     const gp_profile *profile = view->profile;
-    GP_SET(struct cell) cells = {0};
+    GP_SET(struct cell) cells = {};
     gp_id *cell_of = calloc(profile->nodes.count, sizeof *cell_of);
-    bool good = cell_of && gp_array_push(&cells, (struct cell){0});
+    bool good = cell_of && gp_array_push(&cells, (struct cell){});
     for (gp_id id = 1; good && id < profile->nodes.count; id++) {
         const struct gp_profile_node *node = &profile->nodes.items[id];
         if (!view->nodes[id].selected)
@@ -148,7 +148,7 @@ static void write_listing(struct gp_json *json, const struct gp_lister *lister, 
     uint64_t start = lister->view->profile->functions.items[function].start;
     char address[sizeof "0x0123456789abcdef"];
     sprintf(address, "0x%" PRIx64, start);
-    gp_json_open(json, NULL, '{');
+    gp_json_open(json, nullptr, '{');
     gp_json_number(json, "symbol", lister->view->symbol_of[function]);
     gp_json_string(json, "start", address);
     gp_json_open(json, "rows", '[');
@@ -160,10 +160,10 @@ static void write_listing(struct gp_json *json, const struct gp_lister *lister, 
                                     row->cost.calls,
                                     row->cost.callee,
                                     row->jumps_within ? row->target - start : 0};
-        gp_json_open(json, NULL, '[');
-        gp_json_string(json, NULL, row->text);
+        gp_json_open(json, nullptr, '[');
+        gp_json_string(json, nullptr, row->text);
         for (size_t i = 0; i < GP_COUNT(numbers); i++)
-            gp_json_number(json, NULL, numbers[i]);
+            gp_json_number(json, nullptr, numbers[i]);
         gp_json_close(json, ']');
     }
     gp_json_close(json, ']');
@@ -203,9 +203,8 @@ static bool write_code(struct gp_json *json, const struct gp_view *view)
     return good;
 }
 
-bool gp_write_html(const struct gp_view *view, const gp_report_options *options, FILE *stream)
+bool gp_write_html(const struct gp_view *view, const gp_report_options *, FILE *stream)
 {
-    (void)options;
     gp_text command = view->profile->run.command;
     struct gp_json json = gp_begin_page(stream, command ? command : "profile");
     write_run(&json, view);

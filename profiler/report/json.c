@@ -38,7 +38,7 @@ static void write_peak(struct gp_json *json, const struct gp_view *view,
     for (const struct gp_profile_node *node = &profile->nodes.items[thread->peak_node];
          node->parent; node = &profile->nodes.items[node->parent]) {
         gp_id symbol = gp_view_symbol_at(view, gp_outermost_location(profile, node->location));
-        gp_json_string(json, NULL, view->symbols.items[symbol].name);
+        gp_json_string(json, nullptr, view->symbols.items[symbol].name);
     }
     gp_json_close(json, ']');
 }
@@ -49,7 +49,7 @@ static void write_threads(struct gp_json *json, const struct gp_view *view)
     gp_json_open(json, "threads", '[');
     for (gp_id id = 1; id < profile->threads.count; id++) {
         const struct gp_profile_thread *thread = &profile->threads.items[id];
-        gp_json_open(json, NULL, '{');
+        gp_json_open(json, nullptr, '{');
         gp_json_number(json, "number", thread->number);
         gp_json_string(json, "name", thread->name);
         gp_json_number(json, "total", view->thread_totals[id]);
@@ -70,7 +70,7 @@ static bool write_functions(struct gp_json *json, const struct gp_view *view, gp
         const struct gp_view_symbol *symbol = &view->symbols.items[*id];
         const struct gp_profile_function *function =
             &view->profile->functions.items[symbol->function];
-        gp_json_open(json, NULL, '{');
+        gp_json_open(json, nullptr, '{');
         gp_json_string(json, "name", symbol->name);
         gp_json_string(json, "module", symbol->module);
         gp_json_number(json, "self", symbol->self);
@@ -106,8 +106,8 @@ static void write_call(struct gp_json *json, const struct gp_view *view, const s
 static bool write_calls(struct gp_json *json, const struct gp_view *view)
 {
     const gp_profile *profile = view->profile;
-    gp_sites sites = {0};
-    gp_edges edges = {0};
+    gp_sites sites = {};
+    gp_edges edges = {};
     bool good = gp_find_sites(view, &sites);
     gp_json_open(json, "sites", '[');
     GP_ARRAY_EACH (site, &sites) {
@@ -120,7 +120,7 @@ static bool write_calls(struct gp_json *json, const struct gp_view *view)
             edges.items[id].calls += site->calls;
         edge.calls = site->calls;
         const struct gp_profile_location *location = &profile->locations.items[site->location];
-        gp_json_open(json, NULL, '{');
+        gp_json_open(json, nullptr, '{');
         write_call(json, view, &edge);
         gp_json_number(json, "total", site->weight);
         gp_json_number(json, "address", location->address);
@@ -131,7 +131,7 @@ static bool write_calls(struct gp_json *json, const struct gp_view *view)
     gp_json_close(json, ']');
     gp_json_open(json, "edges", '[');
     for (gp_id id = 1; id < edges.count; id++) {
-        gp_json_open(json, NULL, '{');
+        gp_json_open(json, nullptr, '{');
         write_call(json, view, &edges.items[id]);
         gp_json_close(json, '}');
     }
@@ -144,7 +144,7 @@ static bool write_calls(struct gp_json *json, const struct gp_view *view)
 bool gp_write_json(const struct gp_view *view, const gp_report_options *options, FILE *stream)
 {
     struct gp_json json = {.stream = stream};
-    gp_json_open(&json, NULL, '{');
+    gp_json_open(&json, nullptr, '{');
     write_run(&json, view);
     write_threads(&json, view);
     bool good = write_functions(&json, view, options->sort) &&

@@ -58,7 +58,7 @@ bool gp_lister_open(struct gp_lister *lister, const struct gp_view *view)
     const struct gp_arch *arch = gp_arch_by_name(gp_or_empty(profile->run.target));
     *lister = (struct gp_lister){
         .view = view,
-        .decoder = arch ? gp_decoder_create(arch, true) : NULL,
+        .decoder = arch ? gp_decoder_create(arch, true) : nullptr,
         .costs = calloc(profile->locations.count, sizeof *lister->costs),
         .function_costs = calloc(profile->functions.count, sizeof *lister->function_costs),
         .placed = calloc(profile->locations.count, sizeof *lister->placed),
@@ -195,7 +195,7 @@ bool gp_list_function(struct gp_lister *lister, gp_id id)
 const char *gp_source_line(struct gp_source_cursor *cursor, gp_text source, uint32_t line)
 {
     if (!source || !line)
-        return NULL;
+        return nullptr;
     if (cursor->source != source)
         *cursor = (struct gp_source_cursor){source, source, 1};
     for (; cursor->line > line; cursor->line--) {
@@ -205,7 +205,7 @@ const char *gp_source_line(struct gp_source_cursor *cursor, gp_text source, uint
     for (; cursor->line < line; cursor->line++) {
         const char *newline = strchr(cursor->at, '\n');
         if (!newline || !newline[1])
-            return NULL;
+            return nullptr;
         cursor->at = newline + 1;
     }
     return cursor->at;

@@ -35,7 +35,7 @@ struct gp_lister {
 /* The lister needs gp_lister_close() even after a failure. Each is false if memory is short. */
 bool gp_lister_open(struct gp_lister *lister, const struct gp_view *view);
 /* Fills lister->rows. Without the code there is a row for each address with cost. */
-bool gp_list_function(struct gp_lister *lister, gp_id function);
+bool gp_list_function(struct gp_lister *lister, gp_id id);
 void gp_lister_close(struct gp_lister *lister);
 
 /* The start of a line of a source text, counted from 1; NULL if there is none. `cursor` starts as

@@ -12,6 +12,6 @@ void gp_end_page(struct gp_json *json);
     do {                                                                                           \
         gp_json_open(json, key, '[');                                                              \
         for (size_t i = (first); i < (end); i++)                                                   \
-            write(json, NULL, value);                                                              \
+            write(json, nullptr, value);                                                           \
         gp_json_close(json, ']');                                                                  \
     } while (0)

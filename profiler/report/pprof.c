@@ -48,7 +48,7 @@ static void put(struct writer *writer, const Gp__Pprof__Profile *part)
 #define PUT_ONE(writer, field, item)                                                               \
     do {                                                                                           \
         Gp__Pprof__Profile part = GP__PPROF__PROFILE__INIT;                                        \
-        __typeof__(item) only = (item);                                                            \
+        typeof(item) only = (item);                                                                \
         part.n_##field = 1;                                                                        \
         part.field = &only;                                                                        \
         put(writer, &part);                                                                        \
@@ -58,7 +58,7 @@ static int64_t put_string(struct writer *writer, const char *text)
 {
     if ((!text || !*text) && writer->string_count)
         return 0;
-    size_t size = gp_escape(NULL, 0, gp_or_empty(text)) + 1;
+    size_t size = gp_escape(nullptr, 0, gp_or_empty(text)) + 1;
     char *escaped = malloc(size);
     writer->bytes.failed |= !escaped;
     if (escaped) {
@@ -260,9 +260,8 @@ static void put_samples(struct writer *writer)
         put_sample(writer, &writer->line_costs.items[id]);
 }
 
-bool gp_write_pprof(const struct gp_view *view, const gp_report_options *options, FILE *stream)
+bool gp_write_pprof(const struct gp_view *view, const gp_report_options *, FILE *stream)
 {
-    (void)options;
     const gp_profile *profile = view->profile;
     struct writer writer = {
         .view = view,

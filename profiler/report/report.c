@@ -36,13 +36,13 @@ static const struct {
 
 const gp_format *gp_report_format(size_t index)
 {
-    return index < GP_COUNT(formats) ? &formats[index].format : NULL;
+    return index < GP_COUNT(formats) ? &formats[index].format : nullptr;
 }
 
 bool gp_profile_report(const gp_profile *profile, const gp_report_options *options, FILE *stream,
                        gp_error *error)
 {
-    const gp_report_options defaults = {0};
+    const gp_report_options defaults = {};
     options = options ? options : &defaults;
     size_t index = 0;
     while (options->format && strcmp(formats[index].format.name, options->format) != 0)
@@ -86,7 +86,7 @@ bool gp_profile_functions(const gp_profile *profile, const gp_filter *filter,
                           void *context, gp_error *error)
 {
     struct gp_view view;
-    gp_id *order = NULL;
+    gp_id *order = nullptr;
     bool good = gp_view_open(&view, profile, filter, error) &&
                 ((order = gp_view_sort(&view, GP_SORT_SELF)) || gp_out_of_memory(error));
     for (const gp_id *id = order; id && *id; id++) {

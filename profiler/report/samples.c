@@ -5,7 +5,8 @@ static bool sort_samples(const struct gp_view *view, gp_samples *samples, bool b
 {
     size_t keys = by_thread ? view->profile->threads.count : view->frames.count;
     size_t *starts = calloc(keys + 1, sizeof *starts);
-    struct gp_profile_sample *sorted = starts ? calloc(samples->count + 1, sizeof *sorted) : NULL;
+    struct gp_profile_sample *sorted =
+        starts ? calloc(samples->count + 1, sizeof *sorted) : nullptr;
     for (int pass = 0; sorted && pass < 2; pass++) {
         GP_ARRAY_EACH (sample, samples) {
             gp_id key = by_thread ? gp_thread_of(view->profile, sample->node)
@@ -59,7 +60,7 @@ bool gp_list_samples(const struct gp_view *view, bool by_thread, gp_samples *sam
 
 void gp_join_samples(const struct gp_view *view, gp_samples *samples)
 {
-    struct gp_profile_sample *last = NULL;
+    struct gp_profile_sample *last = nullptr;
     GP_ARRAY_EACH (sample, samples) {
         if (last && view->nodes[last->node].frame == view->nodes[sample->node].frame &&
             gp_thread_of(view->profile, last->node) == gp_thread_of(view->profile, sample->node)) {

@@ -71,9 +71,8 @@ static void write_frame(const struct gp_view *view, FILE *stream, gp_id id, uint
     fputs("</g>\n", stream);
 }
 
-bool gp_write_svg(const struct gp_view *view, const gp_report_options *options, FILE *stream)
+bool gp_write_svg(const struct gp_view *view, const gp_report_options *, FILE *stream)
 {
-    (void)options;
     const struct gp_view_frame *frames = view->frames.items;
     uint64_t *before = calloc(view->depth + 2, sizeof *before); /* the next frame, by depth */
     if (!before)

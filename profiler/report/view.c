@@ -37,12 +37,12 @@ static char *keep(struct gp_view *view, char *string)
     if (string && gp_array_push(&view->strings, string))
         return string;
     free(string);
-    return NULL;
+    return nullptr;
 }
 
 static const char *escaped(struct gp_view *view, const char *text)
 {
-    size_t size = gp_escape(NULL, 0, text) + 1;
+    size_t size = gp_escape(nullptr, 0, text) + 1;
     if (size == strlen(text) + 1)
         return text;
     char *copy = keep(view, malloc(size));
@@ -108,7 +108,7 @@ static bool descend(struct gp_view *view, gp_id *frame, gp_id symbol, bool inlin
 
 static bool descend_to_stand_in(struct gp_view *view, gp_id *frame, const char *name)
 {
-    return descend(view, frame, add_symbol(view, name, NULL, NULL), false);
+    return descend(view, frame, add_symbol(view, name, nullptr, nullptr), false);
 }
 
 /* A root's children hang from `below`, and its own cost may need a frame further down. */
@@ -153,8 +153,8 @@ static bool add_frames_of(struct gp_view *view, symbol_chain *chain, gp_id id)
 static bool add_frames(struct gp_view *view)
 {
     const gp_profile *profile = view->profile;
-    symbol_chain chain = {0};
-    bool good = gp_array_push(&view->frames, (struct gp_view_frame){0});
+    symbol_chain chain = {};
+    bool good = gp_array_push(&view->frames, (struct gp_view_frame){});
     for (gp_id id = 1; good && id < profile->nodes.count; id++) {
         const struct gp_profile_node *node = &profile->nodes.items[id];
         if (!view->nodes[id].live)
@@ -266,7 +266,7 @@ bool gp_view_open(struct gp_view *view, const gp_profile *profile, const gp_filt
 {
     *view = (struct gp_view){
         .profile = profile,
-        .filter = filter ? *filter : (gp_filter){0},
+        .filter = filter ? *filter : (gp_filter){},
         .nodes = calloc(profile->nodes.count, sizeof *view->nodes),
         .symbol_of = calloc(profile->functions.count, sizeof *view->symbol_of),
         .thread_labels = calloc(profile->threads.count, sizeof *view->thread_labels),

@@ -37,7 +37,7 @@ static inline bool gp_is_named_entry(const struct gp_point *point)
     return point->is_entry && point->function->symbol;
 }
 
-enum gp_transfer_kind {
+enum gp_transfer_kind : uint8_t {
     GP_TRANSFER_NONE,
     GP_TRANSFER_DIRECT_JUMP,
     GP_TRANSFER_INDIRECT_JUMP,
@@ -48,7 +48,7 @@ enum gp_transfer_kind {
 /* How a block ends, by its opcodes. */
 struct gp_transfer {
     bool eventful; /* the next block has to look at this, wherever it starts */
-    uint8_t kind;  /* enum gp_transfer_kind */
+    enum gp_transfer_kind kind;
     bool conditional, direct;
     bool is_plain;    /* it is routine, and does not replace sp */
     bool is_routine;  /* it has no link, and does not await its slot */

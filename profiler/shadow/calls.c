@@ -18,7 +18,7 @@ void gp_shadow_push(struct gp_shadow *shadow, const struct gp_activation *activa
     if (make_room(shadow)) {
         struct gp_activation *top = &shadow->stack->frames.items[shadow->stack->frames.count++];
         *top = *activation;
-        GP_SHADOW_NOTIFY(shadow, entered, top, how, NULL);
+        GP_SHADOW_NOTIFY(shadow, entered, top, how, nullptr);
     }
 }
 
@@ -102,7 +102,7 @@ void gp_shadow_call(struct gp_shadow *shadow, const struct gp_transfer *transfer
     if (!make_room(shadow))
         return;
     struct gp_activation *top = gp_shadow_take_call(shadow, transfer, target, sp);
-    GP_SHADOW_NOTIFY(shadow, entered, top, GP_ENTERED_BY_CALL, NULL);
+    GP_SHADOW_NOTIFY(shadow, entered, top, GP_ENTERED_BY_CALL, nullptr);
 }
 
 void gp_shadow_return(struct gp_shadow *shadow, const struct gp_transfer *transfer,
@@ -137,7 +137,7 @@ void gp_shadow_jump(struct gp_shadow *shadow, const struct gp_transfer *transfer
     gp_shadow_tail_call(shadow, target, sp);
 }
 
-__attribute__((noinline)) void gp_shadow_confirm_low(struct gp_shadow *shadow)
+[[gnu::noinline]] void gp_shadow_confirm_low(struct gp_shadow *shadow)
 {
     struct gp_shadow_thread *thread = shadow->thread;
     struct gp_stack *stack = shadow->stack;
@@ -165,8 +165,7 @@ void gp_shadow_lower(struct gp_shadow *shadow, uint64_t pc, uint64_t sp)
 /* ---- Blocks --------------------------------------------------------------------------------- */
 
 /* Start-up code may choose its own stack. */
-__attribute__((noinline)) static void follow_replaced_sp(struct gp_shadow *shadow, uint64_t pc,
-                                                         uint64_t sp)
+[[gnu::noinline]] static void follow_replaced_sp(struct gp_shadow *shadow, uint64_t pc, uint64_t sp)
 {
     struct gp_stack *stack = shadow->stack;
     shadow->thread->sp_replaced = true;
@@ -190,9 +189,9 @@ static void make_root(struct gp_shadow *shadow, struct gp_point *point, uint64_t
 
 /* With no operating system, start-up code that has been called takes the whole stack again. That is
  * known by its name or, later, by its sp. True if the transfer needs no more looking at. */
-__attribute__((noinline)) static bool starts_afresh(struct gp_shadow *shadow,
-                                                    const struct gp_transfer *transfer,
-                                                    struct gp_point *point, uint64_t sp)
+[[gnu::noinline]] static bool starts_afresh(struct gp_shadow *shadow,
+                                            const struct gp_transfer *transfer,
+                                            struct gp_point *point, uint64_t sp)
 {
     const struct gp_beginning *beginning = &shadow->machine->thread->beginning;
     if (beginning->interruption)
@@ -232,8 +231,7 @@ void gp_shadow_arrive(struct gp_shadow *shadow, struct gp_point *point, uint64_t
 }
 
 /* The branch waits for one block more. */
-__attribute__((noinline)) static void pass_slot(struct gp_shadow *shadow,
-                                                const struct gp_note *slot)
+[[gnu::noinline]] static void pass_slot(struct gp_shadow *shadow, const struct gp_note *slot)
 {
     gp_shadow_hold_transfer(shadow);
     struct gp_transfer *held = &shadow->thread->held;
@@ -244,17 +242,17 @@ __attribute__((noinline)) static void pass_slot(struct gp_shadow *shadow,
     }
 }
 
-__attribute__((flatten)) struct gp_note *
-gp_shadow_eventful_block(struct gp_shadow *shadow, struct gp_block *block, uint64_t sp)
+[[gnu::flatten]] struct gp_note *gp_shadow_eventful_block(struct gp_shadow *shadow,
+                                                          struct gp_block *block, uint64_t sp)
 {
     shadow->counted_ahead = block->count;
     if (!block->note && !(block->note = gp_atlas_note(&shadow->atlas, block))) {
         gp_shadow_out_of_memory(shadow);
-        return NULL;
+        return nullptr;
     }
     struct gp_note *note = block->note;
     if (!shadow->thread && !gp_shadow_take_up_thread(shadow, note->point, sp))
-        return NULL;
+        return nullptr;
 
     const struct gp_transfer *transfer = gp_shadow_transfer(shadow);
     if (transfer->awaits_slot && block->pc + block->size == transfer->next) {

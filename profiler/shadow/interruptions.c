@@ -10,7 +10,7 @@ struct gp_point *gp_shadow_settle(struct gp_shadow *shadow, uint64_t pc, uint64_
     if (!point)
         gp_shadow_out_of_memory(shadow);
     if (!point || (!shadow->thread && !gp_shadow_take_up_thread(shadow, point, sp)))
-        return NULL;
+        return nullptr;
     gp_shadow_arrive(shadow, point, sp);
     return point;
 }
@@ -71,7 +71,7 @@ void gp_shadow_host_called(void *context, const struct gp_cpu *before, bool from
     struct gp_shadow *shadow = context;
     const gp_machine *machine = shadow->machine;
     uint64_t sp = gp_shadow_read_sp(shadow);
-    struct gp_shadow_host_call call = {0};
+    struct gp_shadow_host_call call = {};
     struct gp_activation activation = {
         .caller = {before->pc, sp + gp_call_push_size(machine->arch), GP_FRAME_INTERRUPTED},
         .call = before->pc};
@@ -85,7 +85,7 @@ void gp_shadow_host_called(void *context, const struct gp_cpu *before, bool from
     }
     if (call.kept && !from_host_function) {
         call = (struct gp_shadow_host_call){.outer_stack = shadow->stack};
-        shadow->thread->stack = NULL;
+        shadow->thread->stack = nullptr;
         gp_shadow_put_thread_away(shadow);
     }
 
@@ -103,10 +103,10 @@ void gp_shadow_host_call_ending(void *context, bool returned)
     struct gp_shadow *shadow = context;
     shadow->counted_ahead = 0;
     if (!gp_shadow_has_begun(shadow) ||
-        (!shadow->thread && !gp_shadow_take_up_thread(shadow, NULL, 0)))
+        (!shadow->thread && !gp_shadow_take_up_thread(shadow, nullptr, 0)))
         return;
     struct gp_shadow_thread *thread = shadow->thread;
-    struct gp_shadow_host_call call = {0}; /* as for one from before the shadow stack began */
+    struct gp_shadow_host_call call = {}; /* as for one from before the shadow stack began */
     if (thread->host_calls.count)
         call = thread->host_calls.items[--thread->host_calls.count];
     gp_shadow_set_transfer(shadow, &gp_no_transfer);

@@ -56,7 +56,7 @@ static void note_replacement(const struct reading *reading, const struct gp_inst
                              gp_value value)
 {
     struct gp_transfer *transfer = &reading->note->transfer;
-    struct known only_sp[GP_REGISTER_COUNT] = {0};
+    struct known only_sp[GP_REGISTER_COUNT] = {};
     only_sp[reading->arch->sp].kind = FROM_SP;
     struct known sp = evaluate(only_sp, ir, value);
     unsigned pushed = gp_call_push_size(reading->arch);
@@ -134,17 +134,17 @@ static void read_block(struct gp_atlas *atlas, const struct gp_block *block, str
 
 static bool is_stub(const struct gp_symbol *symbol)
 {
-    const char *suffix = symbol ? strrchr(symbol->linkage_name, '@') : NULL;
+    const char *suffix = symbol ? strrchr(symbol->linkage_name, '@') : nullptr;
     return suffix && strcmp(suffix, "@plt") == 0;
 }
 
 struct gp_note *gp_atlas_note(struct gp_atlas *atlas, struct gp_block *block)
 {
     if (!atlas->decoder && !(atlas->decoder = gp_decoder_create(atlas->machine->arch, true)))
-        return NULL;
+        return nullptr;
     struct gp_note *note = calloc(1, sizeof *note);
     if (!note)
-        return NULL;
+        return nullptr;
     read_block(atlas, block, note);
 
     struct gp_transfer *transfer = &note->transfer;
@@ -153,7 +153,7 @@ struct gp_note *gp_atlas_note(struct gp_atlas *atlas, struct gp_block *block)
     transfer->function = gp_atlas_function(atlas, transfer->kind ? transfer->source : block->pc);
     if (!note->point || !transfer->function) {
         free(note);
-        return NULL;
+        return nullptr;
     }
     /* MIPS's stubs call the resolver, which goes on to the function with the stub's own link. */
     if (transfer->kind == GP_TRANSFER_CALL && is_stub(transfer->function->symbol))

@@ -5,6 +5,8 @@
 
 #include "profiler/shadow/shadow.h"
 
+#include <stdckdint.h>
+
 /* Once gp_shadow_arrive() has been called, routine transfers can follow if sp stays above this. */
 static inline uint64_t gp_routine_floor(const struct gp_shadow *shadow)
 {
@@ -18,7 +20,7 @@ static inline uint64_t gp_routine_floor(const struct gp_shadow *shadow)
 static inline bool gp_is_above_floor(uint64_t floor, const struct gp_note *note, uint64_t sp)
 {
     uint64_t low;
-    return !__builtin_sub_overflow(sp, note->dip, &low) && low > floor;
+    return !ckd_sub(&low, sp, note->dip) && low > floor;
 }
 
 /* Only for a call that has made an activation of this target before. */

@@ -29,7 +29,7 @@ static struct gp_shadow_thread *add_thread(struct gp_shadow *shadow, const struc
         return thread;
     free(thread);
     gp_shadow_out_of_memory(shadow);
-    return NULL;
+    return nullptr;
 }
 
 static void free_thread(void *item)
@@ -47,13 +47,12 @@ void gp_shadow_put_thread_away(struct gp_shadow *shadow)
     if (shadow->thread)
         gp_shadow_hold_transfer(shadow);
     gp_shadow_set_transfer(shadow, &unknown_thread);
-    shadow->thread = NULL;
-    shadow->stack = NULL;
+    shadow->thread = nullptr;
+    shadow->stack = nullptr;
 }
 
-static void thread_switching(void *context, const struct gp_thread *next)
+static void thread_switching(void *context, const struct gp_thread *)
 {
-    (void)next;
     gp_shadow_put_thread_away(context);
 }
 
@@ -141,7 +140,7 @@ static struct gp_shadow *find_shadow(const gp_machine *machine)
     GP_EACH_OBSERVER (observer, machine)
         if (observer->closing == closing)
             return observer->context;
-    return NULL;
+    return nullptr;
 }
 
 struct gp_shadow *gp_machine_shadow(gp_machine *machine, gp_error *error)
@@ -151,12 +150,12 @@ struct gp_shadow *gp_machine_shadow(gp_machine *machine, gp_error *error)
         return shadow;
     if (!machine->engine) {
         gp_fail(error, GP_ERROR_USAGE, "the true stack needs a guest that we have loaded");
-        return NULL;
+        return nullptr;
     }
     shadow = malloc(sizeof *shadow);
     if (!shadow) {
         gp_out_of_memory(error);
-        return NULL;
+        return nullptr;
     }
     *shadow =
         (struct gp_shadow){.machine = machine,
@@ -184,12 +183,12 @@ struct gp_shadow *gp_machine_shadow(gp_machine *machine, gp_error *error)
 
 void gp_shadow_listen(struct gp_shadow *shadow, struct gp_shadow_listener *listener)
 {
-    listener->next = NULL;
+    listener->next = nullptr;
     listener->previous = shadow->last_listener;
     *(listener->previous ? &listener->previous->next : &shadow->listeners) = listener;
     shadow->last_listener = listener;
-    shadow->observer.quiet_block = NULL; /* a listener may do anything */
-    shadow->watches_sp |= listener->sp_lowered != NULL;
+    shadow->observer.quiet_block = nullptr; /* a listener may do anything */
+    shadow->watches_sp |= listener->sp_lowered != nullptr;
 }
 
 void gp_shadow_unlisten(struct gp_shadow *shadow, struct gp_shadow_listener *listener)

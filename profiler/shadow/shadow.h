@@ -152,7 +152,7 @@ void gp_shadow_lower(struct gp_shadow *shadow, uint64_t pc, uint64_t sp);
 /* ---- Blocks -------------------------------------------------------------------------------- */
 
 /* A base that no block's key is near. */
-#define GP_NO_SHORTCUT (UINT64_C(1) << 63)
+constexpr uint64_t GP_NO_SHORTCUT = UINT64_C(1) << 63;
 
 static inline uint64_t gp_shortcut_base(uint32_t unit)
 {

@@ -14,7 +14,7 @@ static inline uint64_t gp_shadow_read_sp(const struct gp_shadow *shadow)
 static inline void gp_shadow_hold_transfer(struct gp_shadow *shadow)
 {
     shadow->thread->held = *gp_shadow_transfer(shadow);
-    shadow->thread->held.block = NULL;
+    shadow->thread->held.block = nullptr;
     gp_shadow_set_transfer(shadow, &shadow->thread->held);
 }
 

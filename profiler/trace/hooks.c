@@ -55,11 +55,11 @@ gp_hook *gp_hook_create(gp_machine *machine, const gp_hook_options *options, gp_
 {
     struct gp_shadow *shadow = gp_machine_shadow(machine, error);
     if (!shadow)
-        return NULL;
+        return nullptr;
     gp_hook *hook = malloc(sizeof *hook);
     if (!hook) {
         gp_out_of_memory(error);
-        return NULL;
+        return nullptr;
     }
     *hook = (gp_hook){shadow, *options, {.context = hook, .entered = entered, .leaving = leaving}};
     gp_shadow_listen(shadow, &hook->listener);

@@ -46,7 +46,7 @@ static void read_value(gp_probe *probe, struct gp_value_type type, struct gp_pla
 static struct gp_call_layout begin_values(gp_probe *probe, uint64_t pc)
 {
     const gp_machine *machine = probe->shadow->machine;
-    rewind(probe->text_stream);
+    fseek(probe->text_stream, 0, SEEK_SET);
     uint64_t state = gp_engine_cpu(machine->engine, GP_CPU_STATUS)->state;
     struct gp_call_layout layout = gp_call_layout_for(machine->memory, pc, state);
     layout.is_variadic = probe->signature.is_variadic;
@@ -71,7 +71,7 @@ static void fire(gp_probe *probe, uint64_t pc, uint64_t instructions)
     const struct gp_signature *signature = &probe->signature;
     struct gp_activation *top = gp_stack_top(probe->shadow->stack);
     struct gp_call_layout layout = begin_values(probe, pc);
-    uint64_t values[GP_MOST_PROBE_ARGUMENTS] = {0};
+    uint64_t values[GP_MOST_PROBE_ARGUMENTS] = {};
     for (size_t i = 0; i < signature->count; i++) {
         fputs(i ? ", " : "", probe->text_stream);
         struct gp_value_type type = signature->arguments[i];
@@ -86,10 +86,9 @@ static void fire(gp_probe *probe, uint64_t pc, uint64_t instructions)
     report(probe, &hit);
 }
 
-static void entered(void *context, struct gp_activation *top, gp_entry_kind how,
-                    const struct gp_point *replaced)
+static void entered(void *context, struct gp_activation *top, gp_entry_kind,
+                    const struct gp_point *)
 {
-    (void)how, (void)replaced;
     gp_probe *probe = context;
     const struct gp_selected *selected = gp_selection_at(&probe->selection, top->entry->pc);
     if (selected && !selected->is_label && !top->is_trampoline)
@@ -157,13 +156,13 @@ gp_probe *gp_probe_create(gp_machine *machine, const char *specification,
     gp_probe *probe = malloc(sizeof *probe);
     if (!probe) {
         gp_out_of_memory(error);
-        return NULL;
+        return nullptr;
     }
     *probe = (gp_probe){.callback = callback, .context = context};
     if (set_up(probe, machine, specification, error))
         return probe;
     gp_probe_destroy(probe);
-    return NULL;
+    return nullptr;
 }
 
 gp_probe *gp_probe_create_plain(gp_machine *machine, const char *place, gp_probe_callback *callback,
@@ -172,7 +171,7 @@ gp_probe *gp_probe_create_plain(gp_machine *machine, const char *place, gp_probe
     char *specification;
     if (asprintf(&specification, "%s()->void", place) < 0) {
         gp_out_of_memory(error);
-        return NULL;
+        return nullptr;
     }
     gp_probe *probe = gp_probe_create(machine, specification, callback, context, error);
     free(specification);

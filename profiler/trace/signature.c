@@ -106,7 +106,7 @@ bool gp_parse_signature(const char *text, struct gp_signature *signature, gp_err
     if (open && (!close || close < open))
         return gp_fail(error, GP_ERROR_USAGE, "the probe '%s' lacks a ')'", text);
     /* A C++ name may have parentheses and arrows of its own. */
-    const char *rest = open ? close + 1 + strspn(close + 1, " ") : NULL;
+    const char *rest = open ? close + 1 + strspn(close + 1, " ") : nullptr;
     bool has_result = rest && strncmp(rest, "->", strlen("->")) == 0;
     if (rest && (has_result || !*rest)) {
         length = open - text;
@@ -140,7 +140,7 @@ static void write_quoted(FILE *stream, char *text, char quote)
 
 static void write_string(FILE *stream, const struct gp_memory *memory, uint64_t address)
 {
-    char text[LONGEST_STRING + 2] = {0};
+    char text[LONGEST_STRING + 2] = {};
     uint64_t size = gp_memory_extent(memory, address, LONGEST_STRING + 1, GP_READ);
     if (!size || !gp_memory_read(memory, address, text, size)) {
         fprintf(stream, address ? "0x%" PRIx64 " (unreadable)" : "NULL", address);
@@ -163,7 +163,7 @@ static void write_real(FILE *stream, unsigned size, uint64_t bits)
     char text[sizeof "-1.2345678901234567e-308" + DBL_DECIMAL_DIG];
     for (int digits = is_narrow ? FLT_DIG : DBL_DIG; digits <= DBL_DECIMAL_DIG; digits++) {
         snprintf(text, sizeof text, "%.*g", digits, is_narrow ? narrow : value);
-        if (is_narrow ? strtof(text, NULL) == narrow : strtod(text, NULL) == value)
+        if (is_narrow ? strtof(text, nullptr) == narrow : strtod(text, nullptr) == value)
             break;
     }
     fputs(text, stream);

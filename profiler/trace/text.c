@@ -7,9 +7,8 @@
 /* Deeper levels show their number instead, so that a line's length is bounded. */
 enum { INDENT = 2, MOST_LEVELS = 40 };
 
-static void close_line(struct gp_trace_writer *writer, bool last)
+static void close_line(struct gp_trace_writer *writer, bool)
 {
-    (void)last;
     if (writer->line_is_open)
         fputs(writer->open.kind == GP_EVENT_ENTRY ? " {\n" : "\n", writer->stream);
     writer->line_is_open = false;

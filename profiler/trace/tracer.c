@@ -60,7 +60,7 @@ static void *out_of_memory(gp_tracer *tracer, void *half_made)
     free(half_made);
     gp_out_of_memory(&tracer->machine->failure);
     gp_machine_stop(tracer->machine);
-    return NULL;
+    return nullptr;
 }
 
 static bool matches(const char *const *patterns, const char *name)
@@ -78,9 +78,9 @@ static const struct name *find_name(gp_tracer *tracer, uint64_t function)
         return name;
     struct gp_description description;
     gp_describe(gp_machine_walker(tracer->machine), point, &description);
-    size_t size = gp_escape(NULL, 0, description.name) + 1;
+    size_t size = gp_escape(nullptr, 0, description.name) + 1;
     if (!(name = malloc(sizeof *name + size)))
-        return out_of_memory(tracer, NULL);
+        return out_of_memory(tracer, nullptr);
     name->point = point;
     name->visibility = matches(tracer->options.hidden, description.name)      ? HIDDEN
                        : matches(tracer->options.functions, description.name) ? SHOWN
@@ -98,7 +98,7 @@ static struct lane *find_lane(gp_tracer *tracer, const gp_call *call)
     if (lane)
         return lane;
     if (!(lane = malloc(sizeof *lane)))
-        return out_of_memory(tracer, NULL);
+        return out_of_memory(tracer, nullptr);
     *lane = (struct lane){.stack = call->stack, .thread = call->thread};
     if (!gp_table_add(&tracer->lanes, lane, &lane->stack, sizeof lane->stack))
         return out_of_memory(tracer, lane);
@@ -145,7 +145,7 @@ static void emit_call(gp_tracer *tracer, struct lane *lane, enum gp_event_kind k
 {
     if (is_written(tracer, open))
         emit(tracer, lane,
-             &(struct gp_event){kind, call, open->levels - 1, open->name->text, NULL, remark,
+             &(struct gp_event){kind, call, open->levels - 1, open->name->text, nullptr, remark,
                                 open->entered_at});
 }
 
@@ -164,15 +164,15 @@ static void entered(void *context, const gp_call *call, gp_entry_kind how)
     lane->handed_on = OUTSIDE;
     if (gp_array_push(&lane->calls, open))
         emit_call(tracer, lane, GP_EVENT_ENTRY, &open, call,
-                  how == GP_ENTERED_BY_SIGNAL ? "signal" : NULL);
+                  how == GP_ENTERED_BY_SIGNAL ? "signal" : nullptr);
     else
-        out_of_memory(tracer, NULL);
+        out_of_memory(tracer, nullptr);
 }
 
 static void left(void *context, const gp_call *call, gp_exit_kind how)
 {
-    static const char *const remarks[] = {
-        [GP_LEFT_BY_TAIL_CALL] = "tail call", [GP_LEFT_BY_UNWINDING] = "unwound"};
+    static const char *const remarks[] = {[GP_LEFT_BY_TAIL_CALL] = "tail call",
+                                          [GP_LEFT_BY_UNWINDING] = "unwound"};
     gp_tracer *tracer = context;
     struct lane *lane = find_lane(tracer, call);
     if (!lane || !lane->calls.count)
@@ -214,7 +214,7 @@ static void guest_reported(void *context, const struct gp_guest_report *report)
     gp_call call = gp_describe_call(tracer->shadow, gp_stack_top(tracer->shadow->stack)->entry->pc);
     call.instructions = gp_machine_instructions(tracer->machine);
     struct lane *lane = find_lane(tracer, &call);
-    char *text = lane ? gp_describe_transition(tracer->shadow, report) : NULL;
+    char *text = lane ? gp_describe_transition(tracer->shadow, report) : nullptr;
     if (text)
         emit(tracer, lane,
              &(struct gp_event){.kind = GP_EVENT_TRANSITION,
@@ -223,7 +223,7 @@ static void guest_reported(void *context, const struct gp_guest_report *report)
                                 .name = text,
                                 .values = text + strlen(text) + 1});
     else
-        out_of_memory(tracer, NULL);
+        out_of_memory(tracer, nullptr);
     free(text);
 }
 
@@ -269,13 +269,13 @@ static void forked(void *context, bool in_child)
     if (!in_child || (!options->child_stream && options->format == GP_TRACE_TEXT))
         return;
     tracer->writer = (struct gp_trace_writer){
-        .stream = options->child_stream ? options->child_stream(options->context) : NULL};
+        .stream = options->child_stream ? options->child_stream(options->context) : nullptr};
     GP_TABLE_EACH (struct lane, lane, &tracer->lanes) {
         lane->announced = false;
         GP_ARRAY_EACH (open, &lane->calls) {
             gp_call call = {
                 .instructions = open->entered_at, .thread = lane->thread, .stack = lane->stack};
-            emit_call(tracer, lane, GP_EVENT_ENTRY, open, &call, NULL);
+            emit_call(tracer, lane, GP_EVENT_ENTRY, open, &call, nullptr);
         }
     }
 }
@@ -324,7 +324,7 @@ gp_tracer *gp_tracer_start(gp_machine *machine, const gp_trace_options *options,
     gp_tracer *tracer = calloc(1, sizeof *tracer + count * sizeof *tracer->probes);
     if (!tracer) {
         gp_out_of_memory(error);
-        return NULL;
+        return nullptr;
     }
     tracer->machine = machine;
     tracer->options = *options;
@@ -333,7 +333,7 @@ gp_tracer *gp_tracer_start(gp_machine *machine, const gp_trace_options *options,
     tracer->probe_count = count;
     if (!attach(tracer, error)) {
         destroy(tracer);
-        return NULL;
+        return nullptr;
     }
     tracer->observer = (struct gp_observer){.context = tracer,
                                             .guest_reported = guest_reported,
@@ -354,7 +354,7 @@ bool gp_tracer_found_code(const gp_tracer *tracer, gp_error *error)
 
 bool gp_tracer_stop(gp_tracer *tracer, gp_error *error)
 {
-    thread_ended(tracer, NULL);
+    thread_ended(tracer, nullptr);
     bool written = true;
     if (tracer->writer.stream) {
         tracer->syntax->pause(&tracer->writer, true);

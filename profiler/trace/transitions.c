@@ -51,11 +51,11 @@ static void write_stack(FILE *stream, const struct gp_shadow *shadow, size_t fir
 
 char *gp_describe_transition(const struct gp_shadow *shadow, const struct gp_guest_report *report)
 {
-    char *text = NULL;
+    char *text = nullptr;
     size_t size;
     FILE *stream = open_memstream(&text, &size);
     if (!stream)
-        return NULL;
+        return nullptr;
     write_change(stream, report);
     fputc('\0', stream);
     write_stack(stream, shadow, gp_stack_depth_of(shadow->stack, report->frame));
@@ -63,5 +63,5 @@ char *gp_describe_transition(const struct gp_shadow *shadow, const struct gp_gue
     if (fclose(stream) == 0 && !failed)
         return text;
     free(text);
-    return NULL;
+    return nullptr;
 }

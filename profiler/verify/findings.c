@@ -35,7 +35,7 @@ static struct gp_finding *keep(struct gp_verifier *verifier, struct gp_finding *
                                struct gp_finding_key key)
 {
     if (!finding)
-        return NULL;
+        return nullptr;
     finding->key = key;
     finding->count = 0;
     gp_code_retain(key.point.code);
@@ -44,7 +44,7 @@ static struct gp_finding *keep(struct gp_verifier *verifier, struct gp_finding *
     if (gp_table_add(&verifier->findings, finding, &finding->key, sizeof key))
         return finding;
     release_finding(finding);
-    return NULL;
+    return nullptr;
 }
 
 static struct gp_finding *make_finding(struct gp_verifier *verifier,
@@ -56,7 +56,7 @@ static struct gp_finding *make_finding(struct gp_verifier *verifier,
     size_t walked = MIN(verifier->walked.count - depth, (size_t)GP_FINDING_FRAMES);
     struct gp_finding *finding = malloc(finding_size(expected + walked));
     if (!finding)
-        return NULL;
+        return nullptr;
     *finding = (struct gp_finding){.depth = depth,
 
                                    .function = gp_stack_top(stack)->entry->function,
@@ -82,7 +82,7 @@ struct gp_finding *gp_add_finding(struct gp_verifier *verifier, const struct gp_
                                  failure->author, failure->registers};
     struct gp_finding *finding = gp_table_find(&verifier->findings, &key, sizeof key);
     if (!finding && !(finding = keep(verifier, make_finding(verifier, failure, site), key)))
-        return NULL;
+        return nullptr;
     finding->count++;
     return finding;
 }
@@ -172,7 +172,7 @@ bool gp_read_accepted(struct gp_verifier *verifier, const char *path, gp_error *
 {
     static const char byte_order_mark[] = "\xef\xbb\xbf";
     FILE *file = fopen(path, "re");
-    char *line = NULL;
+    char *line = nullptr;
     size_t capacity = 0, mark_size = strlen(byte_order_mark);
     bool enough_memory = true;
     while (file && enough_memory && getline(&line, &capacity, file) >= 0)

@@ -41,7 +41,7 @@ static void *find_or_add(struct gp_verifier *verifier, struct gp_table *table, s
         return item;
     free(item);
     gp_shadow_out_of_memory(verifier->shadow);
-    return NULL;
+    return nullptr;
 }
 
 static struct entry_registers *registers_of_top(struct gp_verifier *verifier)
@@ -70,10 +70,9 @@ static void learn_habit(struct gp_verifier *verifier, const struct gp_function *
         habit->changed |= UINT32_C(1) << reg;
 }
 
-void gp_note_entry_registers(void *context, struct gp_activation *top, gp_entry_kind how,
+void gp_note_entry_registers(void *context, struct gp_activation *, gp_entry_kind how,
                              const struct gp_point *replaced)
 {
-    (void)top;
     struct gp_verifier *verifier = context;
     const gp_machine *machine = verifier->machine;
     if (how == GP_ENTERED_BY_TAIL_CALL)

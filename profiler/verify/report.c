@@ -104,7 +104,7 @@ static void describe_rule(const struct gp_finding *finding, char text[GP_RULE_TE
 static const char *take_register(const struct gp_finding *finding, uint32_t *set)
 {
     if (!*set || !finding->key.point.code)
-        return NULL;
+        return nullptr;
     unsigned reg = __builtin_ctz(*set);
     *set &= *set - 1;
     return finding->key.point.code->arch->register_names[reg];
@@ -200,7 +200,7 @@ static void write_json_stack(const struct report *report, struct gp_json *json, 
     for (unsigned i = 0; i < count; i++) {
         struct gp_spot spot;
         find_frame(report, &frames[i], &spot);
-        gp_json_string(json, NULL, spot.label);
+        gp_json_string(json, nullptr, spot.label);
     }
     gp_json_close(json, ']');
 }
@@ -234,7 +234,7 @@ static void write_json_site(const struct report *report, struct gp_json *json,
     gp_json_open(json, "registers", '[');
     uint32_t set = gp_finding_registers(report->verifier, finding);
     for (const char *name; (name = take_register(finding, &set));)
-        gp_json_string(json, NULL, name);
+        gp_json_string(json, nullptr, name);
     gp_json_close(json, ']');
     gp_json_number(json, "depth", finding->depth);
     write_json_stack(report, json, "expected", finding->frames, finding->expected_count);
@@ -247,7 +247,7 @@ static bool write_json(struct report *report)
 {
     const gp_verify_totals *totals = &report->totals;
     struct gp_json json = {.stream = report->stream};
-    gp_json_open(&json, NULL, '{');
+    gp_json_open(&json, nullptr, '{');
     gp_json_number(&json, "checked", totals->checked);
     gp_json_number(&json, "right", totals->right);
     gp_json_number(&json, "incomplete", totals->incomplete);
@@ -265,7 +265,7 @@ static bool write_json(struct report *report)
 
 static bool write_case(const struct report *report, const struct ranked *site, bool fails)
 {
-    char *details = NULL;
+    char *details = nullptr;
     size_t size;
     FILE *buffer = open_memstream(&details, &size), *stream = report->stream;
     if (!buffer)

@@ -219,7 +219,7 @@ static void examine(struct gp_verifier *verifier, const struct gp_walk_request *
         judge(verifier, request, failure);
     } else if (limit) {
         failure.end = walk_theirs(verifier, request->pc, limit);
-        judge(verifier, NULL, failure);
+        judge(verifier, nullptr, failure);
     }
 }
 
@@ -249,13 +249,13 @@ static void guest_reported(void *context, const struct gp_guest_report *report)
     verifier->checked++;
     verifier->backtraces++;
     enum gp_walk_end end = count < stack->frames.count ? GP_WALK_NO_RULE : GP_WALK_ROOT;
-    judge(verifier, NULL, (struct gp_failure){.author = GP_BY_GUEST, .end = end});
+    judge(verifier, nullptr, (struct gp_failure){.author = GP_BY_GUEST, .end = end});
 }
 
 static void step(void *context, uint64_t pc)
 {
     struct gp_verifier *verifier = context;
-    const struct gp_selected *only = NULL;
+    const struct gp_selected *only = nullptr;
     if (!verifier->shadow->stack ||
         (verifier->only.name && !(only = gp_selection_holding(&verifier->only, pc))) ||
         --verifier->until_next)
@@ -309,7 +309,7 @@ gp_verifier *gp_verifier_create(gp_machine *machine, const gp_verify_options *op
     gp_verifier *verifier = calloc(1, sizeof *verifier);
     if (!verifier) {
         gp_out_of_memory(error);
-        return NULL;
+        return nullptr;
     }
     verifier->machine = machine;
     if (options)
@@ -319,7 +319,7 @@ gp_verifier *gp_verifier_create(gp_machine *machine, const gp_verify_options *op
     if (start(verifier, error))
         return verifier;
     gp_verifier_destroy(verifier);
-    return NULL;
+    return nullptr;
 }
 
 void gp_verifier_destroy(gp_verifier *verifier)

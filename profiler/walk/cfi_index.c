@@ -54,7 +54,7 @@ static void read_augmentation(const struct gp_arch *arch, const Dwarf_CIE *entry
 static int next_entry(const struct section *section, Dwarf_Off offset, Dwarf_Off *next,
                       Dwarf_CFI_Entry *entry)
 {
-    return dwarf_next_cfi((const unsigned char *)elf_getident(section->elf, NULL), section->data,
+    return dwarf_next_cfi((const unsigned char *)elf_getident(section->elf, nullptr), section->data,
                           section->is_eh_frame, offset, next, entry);
 }
 
@@ -175,5 +175,6 @@ void gp_cfi_free(struct gp_cfi *cfi)
 const struct gp_fde *gp_cfi_find(const struct gp_cfi *cfi, uint64_t address)
 {
     size_t count = gp_array_count_up_to(&cfi->fdes, address);
-    return count && address < cfi->fdes.items[count - 1].end ? &cfi->fdes.items[count - 1] : NULL;
+    return count && address < cfi->fdes.items[count - 1].end ? &cfi->fdes.items[count - 1]
+                                                             : nullptr;
 }

@@ -47,7 +47,7 @@ static struct gp_rule_place read_expression(struct program *program, enum gp_rul
 
 static struct gp_rule_place in_register(uint64_t number)
 {
-    return number < GP_WALK_REGISTERS ? gp_value_place(number, 0) : (struct gp_rule_place){0};
+    return number < GP_WALK_REGISTERS ? gp_value_place(number, 0) : (struct gp_rule_place){};
 }
 
 static void restore(struct program *program, unsigned column)
@@ -78,7 +78,7 @@ static bool run_for_register(struct program *program, uint8_t opcode)
         restore(program, column);
         return true;
     case DW_CFA_undefined:
-        *place = (struct gp_rule_place){0};
+        *place = (struct gp_rule_place){};
         return true;
     case DW_CFA_same_value:
         *place = in_register(column);
@@ -223,7 +223,7 @@ static bool make_rule(const struct gp_arch *arch, const struct program *program,
     for (unsigned reg = 0; reg < arch->general_count; reg++) {
         struct gp_rule_place place = simplify(arch, row->columns[reg]);
         if (!is_possible(arch, &place))
-            place = (struct gp_rule_place){0};
+            place = (struct gp_rule_place){};
         if (reg == arch->sp && place.base != reg)
             rule->sp = place;
         else if (reg != arch->sp && reg != program->cie->return_column)
@@ -252,7 +252,7 @@ enum gp_cfi_trust gp_cfi_rule(const struct gp_cfi *cfi, const struct gp_fde *fde
     program.location = fde->start;
     program.remembered_count = 0;
     program.has_epilogue = false;
-    program.row.cfa = (struct gp_rule_place){0};
+    program.row.cfa = (struct gp_rule_place){};
     for (unsigned column = 0; column <= GP_WALK_REGISTERS; column++)
         program.row.columns[column] = in_register(column);
     program.initial = program.row;

@@ -18,7 +18,7 @@ static inline const uint8_t *gp_cursor_take(struct gp_cursor *cursor, uint64_t s
 {
     if (size > (uint64_t)(cursor->end - cursor->at)) {
         cursor->failed = true;
-        return NULL;
+        return nullptr;
     }
     cursor->at += size;
     return cursor->at - size;

@@ -25,7 +25,7 @@ void gp_find_callee(struct gp_module *module, uint64_t return_address, uint64_t 
     struct gp_code_bytes code = {.arch = arch, .address = gp_code_location(arch, callee)};
     code.size = gp_contents_at(&module->contents, code.address, LONGEST_STUB, &code.bytes);
     struct gp_plt_stub stub =
-        code.size ? arch->frame_abi->plt_stub(&code, 0) : (struct gp_plt_stub){0};
+        code.size ? arch->frame_abi->plt_stub(&code, 0) : (struct gp_plt_stub){};
     answer->function = (stub.length ? stub.slot : code.address) + bias;
     answer->flags =
         (stub.length ? GP_CALLEE_IN_SLOT : 0) |
@@ -55,7 +55,7 @@ static struct gp_answer callee_before(const struct search *search, uint64_t retu
 {
     const struct gp_arch *arch = search->walk->request.arch;
     if (return_address >> arch->address_bits)
-        return (struct gp_answer){0};
+        return (struct gp_answer){};
     struct gp_answer callee = ask(search, GP_ASK_CALLEE, return_address, true);
     if (callee.flags & GP_CALLEE_IN_SLOT &&
         !gp_walk_read(search->walk, callee.function, arch->word_size, &callee.function))

@@ -28,7 +28,7 @@ static bool find_bytes(void *context, uint64_t address, struct gp_span *span)
     span->start = gp_align_down(address, GP_PAGE_SIZE);
     span->end = span->start + GP_PAGE_SIZE;
     span->bytes = gp_memory_at(machine->memory, span->start, GP_PAGE_SIZE, GP_READ);
-    return span->bytes != NULL;
+    return span->bytes != nullptr;
 }
 
 static bool find_code(void *context, uint64_t address, struct gp_code_mapping *mapping)
@@ -45,15 +45,14 @@ static bool find_code(void *context, uint64_t address, struct gp_code_mapping *m
             (struct gp_code_mapping){start, start + point.code->size, .is_one_function = true};
         return true;
     }
-    const struct gp_image *image = region->file ? gp_file_image(region->file, NULL) : NULL;
+    const struct gp_image *image = region->file ? gp_file_image(region->file, nullptr) : nullptr;
     if (image && gp_image_bias(image, region->offset, region->range.start, &mapping->bias))
         mapping->file = region->file;
     return true;
 }
 
-static void code_changed(void *context, const struct gp_region *region, bool access_only)
+static void code_changed(void *context, const struct gp_region *region, bool)
 {
-    (void)access_only;
     gp_walker_code_changed(((struct machine_walker *)context)->walker, region->range.start,
                            region->range.end);
 }
@@ -86,7 +85,7 @@ struct gp_walker *gp_machine_walker(gp_machine *machine)
 
     struct machine_walker *own = malloc(sizeof *own);
     if (!own)
-        return NULL;
+        return nullptr;
     own->observer = (struct gp_observer){.context = own,
                                          .alarm_at = UINT64_MAX,
                                          .code_mapped = code_changed,
@@ -99,7 +98,7 @@ struct gp_walker *gp_machine_walker(gp_machine *machine)
         &(struct gp_guest_view){machine, read_register, find_bytes, find_code, read_status});
     if (!own->walker) {
         free(own);
-        return NULL;
+        return nullptr;
     }
     if (machine->options.engine != GP_ENGINE_UNICORN)
         gp_walker_use_cache(own->walker);
@@ -115,6 +114,6 @@ struct gp_walk_request gp_machine_walk_request(gp_machine *machine, uint64_t pc)
         .sp = gp_engine_register(machine->engine, machine->arch->sp),
         .entry_pc = machine->thread ? machine->thread->entry_pc : 0,
         .entry_sp = machine->thread ? machine->thread->entry_sp : 0,
-        .beginning = machine->thread ? machine->thread->beginning : (struct gp_beginning){0},
+        .beginning = machine->thread ? machine->thread->beginning : (struct gp_beginning){},
     };
 }

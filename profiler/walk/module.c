@@ -18,8 +18,8 @@ void gp_module_destroy(void *item)
 
 static bool read_tables(struct gp_module *module)
 {
-    if (!gp_sections_open(&module->sections, module->file, NULL) ||
-        !(module->symbols = gp_file_symbols(module->file, NULL)))
+    if (!gp_sections_open(&module->sections, module->file, nullptr) ||
+        !(module->symbols = gp_file_symbols(module->file, nullptr)))
         return false;
     const struct gp_layout *layout = module->sections.layout;
     module->arch = layout->arch;
@@ -44,14 +44,14 @@ static void open_memo(struct gp_module *module, const struct stat *status, const
     const uint64_t identity[] = {status->st_dev,         status->st_ino,          status->st_size,
                                  status->st_ctim.tv_sec, status->st_ctim.tv_nsec, symbols,
                                  module->cfi.fdes.count};
-    gp_memo_open(&module->memo, status->st_nlink ? cache : NULL, identity, sizeof identity);
+    gp_memo_open(&module->memo, status->st_nlink ? cache : nullptr, identity, sizeof identity);
 }
 
 struct gp_module *gp_module_find(struct gp_table *modules, struct gp_file *file, const char *cache)
 {
     const struct stat *status = gp_file_status(file);
-    if (!gp_file_image(file, NULL))
-        return NULL;
+    if (!gp_file_image(file, nullptr))
+        return nullptr;
     struct gp_file_identity identity = {status->st_dev, status->st_ino, status->st_size,
                                         status->st_mtim.tv_sec, status->st_mtim.tv_nsec};
     struct gp_module *module = gp_table_find(modules, &identity, sizeof identity);
@@ -64,7 +64,7 @@ struct gp_module *gp_module_find(struct gp_table *modules, struct gp_file *file,
         return module;
     }
     gp_module_destroy(module);
-    return NULL;
+    return nullptr;
 }
 
 static size_t read_code(void *context, uint64_t address, uint8_t *bytes, size_t size)
@@ -95,14 +95,14 @@ static const char *name_at(void *context, uint64_t address)
 {
     const struct gp_symbol *symbol =
         gp_symbols_find(((struct gp_module *)context)->symbols, address);
-    return symbol && symbol->start == address ? symbol->linkage_name : NULL;
+    return symbol && symbol->start == address ? symbol->linkage_name : nullptr;
 }
 
 bool gp_module_ready(struct gp_module *module, struct gp_steps *steps, struct gp_table *rules)
 {
     module->steps = steps;
     module->rules = rules;
-    module->span = NULL;
+    module->span = nullptr;
     return gp_steps_restart(
         steps, module->arch,
         &(struct gp_code_source){module, read_code, starts_function, is_inside_function, name_at});

@@ -26,7 +26,7 @@ const struct gp_rule *gp_rule_keep(struct gp_table *rules, const struct gp_rule 
         entry = malloc(sizeof *entry + size);
         if (!entry || !gp_table_add(rules, entry, memcpy(entry + 1, rule, size), size)) {
             free(entry);
-            return NULL;
+            return nullptr;
         }
     }
     return (const struct gp_rule *)(entry + 1);
@@ -41,7 +41,7 @@ const char *gp_rule_source_name(const struct gp_rule *rule)
     return rule ? names[rule->source] : "none";
 }
 
-__attribute__((format(printf, 2, 3))) static void append(char *text, const char *format, ...)
+[[gnu::format(printf, 2, 3)]] static void append(char *text, const char *format, ...)
 {
     size_t used = strlen(text);
     va_list arguments;

@@ -4,7 +4,7 @@
 #include "base/table.h"
 #include "profiler/walk/walker.h"
 
-enum gp_rule_source {
+enum gp_rule_source : uint8_t {
     GP_SOURCE_CFI,
     GP_SOURCE_EXIDX,
     GP_SOURCE_CODE,
@@ -12,13 +12,13 @@ enum gp_rule_source {
     GP_SOURCE_SIGNAL
 };
 
-enum gp_rule_kind {
+enum gp_rule_kind : uint8_t {
     GP_RULE_CALL,      /* the caller made a call */
     GP_RULE_INTERRUPT, /* the caller was interrupted, and its stack may be another one */
     GP_RULE_ROOT,      /* there is no caller */
 };
 
-enum gp_rule_place_kind {
+enum gp_rule_place_kind : uint8_t {
     GP_NOWHERE,
     GP_AS_VALUE,  /* the value is base + offset */
     GP_IN_MEMORY, /* it is stored there */
@@ -33,7 +33,7 @@ enum {
 };
 
 struct gp_rule_place {
-    uint8_t kind; /* enum gp_rule_place_kind */
+    enum gp_rule_place_kind kind;
     uint8_t base;
     uint16_t reg;             /* in gp_rule.saved: the caller's register that is here */
     uint32_t expression_size; /* a DWARF expression stands for both base and offset */
@@ -46,7 +46,8 @@ struct gp_rule_place {
 /* Rules are compared as bytes, so this has no padding. Registers not mentioned keep their values.
  */
 struct gp_rule {
-    uint8_t source, kind;
+    enum gp_rule_source source;
+    enum gp_rule_kind kind;
     uint8_t saved_count;
     uint8_t mode_shift;
     uint32_t lost;       /* a set of the caller's registers */
@@ -86,6 +87,7 @@ static inline void gp_rule_save(struct gp_rule *rule, unsigned reg, struct gp_ru
 {
     place.reg = reg;
     if (place.kind == GP_NOWHERE)
+        // NOLINTNEXTLINE(*BitwiseShift): reg is below GP_WALK_REGISTERS
         rule->lost |= UINT32_C(1) << reg;
     else if (place.kind != GP_AS_VALUE || place.base != reg || place.offset != 0)
         rule->saved[rule->saved_count++] = place;

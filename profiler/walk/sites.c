@@ -28,7 +28,7 @@ static void free_evidence(struct gp_evidence *evidence)
 static bool still_holds(const struct gp_guest_view *view, const struct gp_evidence *evidence)
 {
     const uint8_t *expected = evidence->bytes.items;
-    struct gp_span span = {0};
+    struct gp_span span = {};
     GP_ARRAY_EACH (range, &evidence->ranges) {
         for (uint64_t at = range->start, size; at < range->end; at += size, expected += size) {
             if ((at < span.start || at >= span.end) && !view->find_bytes(view->context, at, &span))
@@ -46,7 +46,7 @@ void gp_sites_clear(struct gp_sites *sites)
     for (size_t i = 0; sites->places && i <= sites->mask; i++)
         free_evidence(sites->places[i].evidence);
     free(sites->places);
-    *sites = (struct gp_sites){0};
+    *sites = (struct gp_sites){};
 }
 
 static bool make_room(struct gp_sites *sites)
@@ -92,7 +92,7 @@ struct gp_answer gp_ask_slowly(struct gp_walker *walker, const struct gp_arch *a
     const struct gp_guest_view *view = &walker->view;
     struct gp_site site = {.key = gp_site_key(question)};
     const struct gp_site *known =
-        walker->generated.count ? gp_site_place(&walker->generated, site.key) : NULL;
+        walker->generated.count ? gp_site_place(&walker->generated, site.key) : nullptr;
     if (known && known->key && still_holds(view, known->evidence))
         return known->answer;
 
@@ -114,10 +114,10 @@ struct gp_answer gp_ask_slowly(struct gp_walker *walker, const struct gp_arch *a
         return site.answer;
     }
     free_evidence(site.evidence);
-    site.evidence = NULL;
+    site.evidence = nullptr;
     if (is_complete && note_file_range(walker, &mapping))
         remember(&walker->in_files, site);
-    return is_complete ? site.answer : (struct gp_answer){0};
+    return is_complete ? site.answer : (struct gp_answer){};
 }
 
 void gp_walker_code_changed(struct gp_walker *walker, uint64_t start, uint64_t end)

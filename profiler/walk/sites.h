@@ -114,7 +114,7 @@ static inline struct gp_answer gp_ask(struct gp_walker *walker, const struct gp_
                                       struct gp_question question)
 {
     const struct gp_site *site =
-        walker->in_files.count ? gp_site_place(&walker->in_files, gp_site_key(question)) : NULL;
+        walker->in_files.count ? gp_site_place(&walker->in_files, gp_site_key(question)) : nullptr;
     return site && site->key ? site->answer : gp_ask_slowly(walker, arch, question);
 }
 

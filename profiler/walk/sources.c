@@ -68,7 +68,7 @@ static bool returns_with_frame(struct inquiry *inquiry)
         rule->cfa.base != inquiry->arch->sp || rule->cfa.offset == 0)
         return false;
     uint32_t number = gp_step_at(steps, inquiry->pc, 0);
-    const struct gp_step *step = number ? &steps->all.items[number] : NULL;
+    const struct gp_step *step = number ? &steps->all.items[number] : nullptr;
     return step && step->flow == GP_FLOW_RETURN && !step->sets_sp && !step->delay_slot;
 }
 
@@ -115,13 +115,13 @@ static enum gp_exit_found search_for_exit(struct inquiry *inquiry, unsigned opti
 {
     options |= (inquiry->after_call ? GP_AFTER_CALL : 0) | (inquiry->module ? 0 : GP_POPS_ANY);
     struct gp_code_span span;
-    if (inquiry->module)
-        inquiry->module->span =
-            gp_find_span(inquiry->module, inquiry->address, &span) ? &span : NULL;
+    struct gp_module *module = inquiry->module;
+    if (module)
+        module->span = gp_find_span(module, inquiry->address, &span) ? &span : nullptr;
     enum gp_exit_found found =
         gp_search_for_exit(&inquiry->walker->steps, inquiry->pc, options, &inquiry->rule);
-    if (inquiry->module)
-        inquiry->module->span = NULL;
+    if (module)
+        module->span = nullptr;
     return inquiry->exit = found;
 }
 
@@ -258,7 +258,7 @@ static void borrow_sp(struct inquiry *inquiry)
 {
     struct gp_rule own;
     gp_rule_copy(&own, &inquiry->rule);
-    if (choose(inquiry, GP_WALKER_AUTO, &(uint8_t){0}) != END &&
+    if (choose(inquiry, GP_WALKER_AUTO, &(uint8_t){}) != END &&
         inquiry->rule.cfa.kind == GP_AS_VALUE)
         own.sp = inquiry->rule.cfa;
     gp_rule_copy(&inquiry->rule, &own);
@@ -273,7 +273,7 @@ static bool is_planted(struct inquiry *inquiry)
     if (!module)
         return false;
     uint64_t address = inquiry->address + 1, start;
-    const struct gp_symbol *symbol = NULL;
+    const struct gp_symbol *symbol = nullptr;
     for (unsigned back = 0; !symbol && back < NEARBY; back++)
         symbol = gp_symbols_find(module->symbols, address - back);
     if (symbol && strstr(symbol->linkage_name, "makecontext"))
@@ -408,7 +408,7 @@ static size_t read_generated(void *context, uint64_t address, uint8_t *bytes, si
     size = gp_view_read(view, address, bytes, size);
 
     size_t count = evidence->ranges.count;
-    struct gp_interval none = {0}, *last = count ? &evidence->ranges.items[count - 1] : &none;
+    struct gp_interval none = {}, *last = count ? &evidence->ranges.items[count - 1] : &none;
     if (!count || address < last->start || address > last->end) {
         if (!gp_array_push(&evidence->ranges, (struct gp_interval){address, address})) {
             inquiry->walker->steps.out_of_memory = true;
@@ -422,29 +422,25 @@ static size_t read_generated(void *context, uint64_t address, uint8_t *bytes, si
     return size;
 }
 
-static bool knows_no_function(void *context, uint64_t address)
+static bool knows_no_function(void *, uint64_t)
 {
-    (void)context;
-    (void)address;
     return false;
 }
 
-static const char *names_nothing(void *context, uint64_t address)
+static const char *names_nothing(void *, uint64_t)
 {
-    (void)context;
-    (void)address;
-    return NULL;
+    return nullptr;
 }
 
 static struct gp_module *find_module(struct gp_walker *walker, const struct gp_arch *arch,
                                      const struct gp_code_mapping *mapping, uint64_t address)
 {
     struct gp_module *module =
-        mapping->file ? gp_module_find(&walker->modules, mapping->file, walker->cache) : NULL;
+        mapping->file ? gp_module_find(&walker->modules, mapping->file, walker->cache) : nullptr;
     const struct gp_segment *segment =
-        module ? gp_layout_segment(module->sections.layout, address - mapping->bias) : NULL;
+        module ? gp_layout_segment(module->sections.layout, address - mapping->bias) : nullptr;
     return segment && segment->access & GP_EXECUTE && gp_same_isa(module->arch, arch) ? module
-                                                                                      : NULL;
+                                                                                      : nullptr;
 }
 
 bool gp_consult_sources(struct gp_walker *walker, const struct gp_arch *arch,

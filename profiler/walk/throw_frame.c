@@ -18,7 +18,7 @@ const struct gp_symbol *gp_find_thrower(const struct gp_module *module, uint64_t
     for (size_t i = 0; symbol && i < GP_COUNT(names); i++)
         if (strcmp(symbol->linkage_name, names[i]) == 0)
             return symbol;
-    return NULL;
+    return nullptr;
 }
 
 static bool only_fetches_pc(struct gp_steps *steps, uint64_t callee)

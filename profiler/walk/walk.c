@@ -12,7 +12,7 @@ enum {
 };
 
 /* The usual step is inlined whole into gp_walk_next(), and these are kept out of it. */
-#define RARE __attribute__((noinline))
+#define RARE [[gnu::noinline]]
 
 /* A caller that has yet to be believed. */
 struct candidate {
@@ -185,7 +185,7 @@ RARE static bool is_leaf(struct gp_walk *walk, const struct candidate *caller)
      * nothing. */
     const struct gp_rule *record = walk->rule->source == GP_SOURCE_FP
                                        ? gp_ask(walk->walker, walk->request.arch, question).rule
-                                       : NULL;
+                                       : nullptr;
     struct candidate by_record;
     return caller->answer.flags & GP_SITE_FOLLOWS_CALL &&
            !(record && apply(walk, record, &by_record) && by_record.frame.pc == caller->frame.pc) &&
@@ -337,7 +337,7 @@ static bool try_inferring(struct gp_walk *walk)
     question.choice = GP_ASK_LOST_LINK;
     const struct gp_rule *rule = gp_ask(walk->walker, walk->request.arch, question).rule;
     const struct gp_rule *last_tried = walk->rule;
-    walk->inferences += rule != NULL;
+    walk->inferences += rule != nullptr;
     if (rule && try_rule(walk, rule) == GP_WALK_GOING)
         return true;
     walk->rule = last_tried;
@@ -379,7 +379,7 @@ RARE static void leave_handler(struct gp_walk *walk)
         walk->frame =
             (struct gp_frame){request.beginning.link, request.entry_sp, GP_FRAME_TRAMPOLINE};
         walk->leaves_handler = true;
-        walk->rule = NULL;
+        walk->rule = nullptr;
         walk->end = GP_WALK_GOING;
         return;
     }
@@ -393,11 +393,11 @@ RARE static void leave_handler(struct gp_walk *walk)
     gp_walk_begin(walk, walk->walker, &request);
 }
 
-__attribute__((flatten)) bool gp_walk_next(struct gp_walk *walk)
+[[gnu::flatten]] bool gp_walk_next(struct gp_walk *walk)
 {
     if (walk->end != GP_WALK_GOING)
         return false;
-    walk->rule = NULL;
+    walk->rule = nullptr;
     if (walk->site_flags & GP_SITE_PLANTED || walk->leaves_handler || has_no_caller(walk))
         walk->end = GP_WALK_ROOT;
     else
@@ -416,7 +416,7 @@ RARE static void heed_flags(struct gp_walk *walk)
     const struct gp_arch *arch = walk->request.arch;
     const struct gp_cpu *cpu = walk->request.saved;
     if (!cpu && !(view->read_status && (cpu = view->read_status(view->context)))) {
-        walk->first_rule = NULL;
+        walk->first_rule = nullptr;
         return;
     }
     unsigned flags = 0;

@@ -5,10 +5,10 @@ struct gp_walker *gp_walker_create(const struct gp_guest_view *view)
 {
     struct gp_walker *walker = calloc(1, sizeof *walker);
     if (!walker)
-        return NULL;
+        return nullptr;
     atomic_init(&walker->references, 1);
     walker->view = *view;
-    pthread_mutex_init(&walker->lock, NULL);
+    pthread_mutex_init(&walker->lock, nullptr);
     return walker;
 }
 
@@ -54,5 +54,5 @@ bool gp_walker_function_bounds(struct gp_walker *walker, struct gp_file *file, u
 bool gp_walker_function_start(struct gp_walker *walker, struct gp_file *file, uint64_t address,
                               uint64_t *start)
 {
-    return gp_walker_function_bounds(walker, file, address, start, NULL);
+    return gp_walker_function_bounds(walker, file, address, start, nullptr);
 }

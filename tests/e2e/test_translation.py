@@ -5,6 +5,7 @@ import hashlib
 import os
 import re
 import select
+import shutil
 import signal
 import stat
 import subprocess
@@ -195,6 +196,16 @@ def test_without_a_compiler_all_runs_on_unicorn(cache: Path) -> None:
     assert (result.stdout, result.stderr) == (qemu(target_named("arm64"), guest, 5).stdout, "")
     assert "cannot run gcc" in guestprof("translate", guest, 1, env=bare, status=125).stderr
     assert not list(cache.iterdir())
+
+
+def test_an_old_compiler_is_named(tmp_path: Path) -> None:
+    compiler = tmp_path / "bin/gcc"
+    compiler.parent.mkdir()
+    compiler.write_text(f'#!/bin/sh\nexec {shutil.which("gcc")} -U__GNUC__ -D__GNUC__=12 "$@"\n')
+    compiler.chmod(0o755)
+    result = guestprof("translate", workload(), 1, status=125,
+                       env={"PATH": f"{compiler.parent}:{os.environ['PATH']}"})
+    assert "needs GCC 16" in result.stderr
 
 
 def test_no_compiler_outlives_the_run(cache: Path, tmp_path: Path) -> None:

@@ -36,13 +36,11 @@ static void call_on(uc_engine *uc, const struct cpu *cpu, uint64_t function, uin
     assert_int_equal(uc_emu_start(uc, function, RETURN, 0, 0), UC_ERR_OK);
 }
 
-static bool copy_page_in(uc_engine *uc, uc_mem_type type, uint64_t address, int size, int64_t value,
-                         void *source)
+static bool copy_page_in(uc_engine *uc, uc_mem_type, uint64_t address, int, int64_t, void *source)
 {
-    (void)type, (void)size, (void)value;
     uint8_t bytes[PAGE];
     address -= address % PAGE;
-    return gp_machine_read(source, address, bytes, PAGE, NULL) &&
+    return gp_machine_read(source, address, bytes, PAGE, nullptr) &&
            !uc_mem_map(uc, address, PAGE, UC_PROT_READ | UC_PROT_EXEC) &&
            !uc_mem_write(uc, address, bytes, PAGE);
 }
@@ -65,11 +63,11 @@ static void test_an_attached_engine_gives_the_same_profile_as_ours(void **state)
                                          "*"};
     gp_machine *ours = start_guest(state), *attached;
     gp_sampler_options every_instruction = {.period = 1};
-    gp_sampler *our_sampler = gp_sampler_create(ours, &every_instruction, NULL);
-    gp_recording *recording = gp_sampler_start(our_sampler, NULL);
+    gp_sampler *our_sampler = gp_sampler_create(ours, &every_instruction, nullptr);
+    gp_recording *recording = gp_sampler_start(our_sampler, nullptr);
     call(ours, "both", ROUNDS, 0);
     call(ours, "light", ROUNDS, 0);
-    gp_profile *expected = gp_sampler_stop(recording, NULL);
+    gp_profile *expected = gp_sampler_stop(recording, nullptr);
 
     const struct cpu *cpu = cpus;
     while (strcmp(cpu->target, gp_machine_target(ours)) != 0)
@@ -79,22 +77,23 @@ static void test_an_attached_engine_gives_the_same_profile_as_ours(void **state)
     call_on(uc, cpu, both, sp); /* so that its code is translated before the hook is there */
     CHECK(attached = gp_machine_attach(uc, &error));
     CHECK(gp_machine_add_file(attached, *state, 0, &error));
-    gp_sampler *sampler = gp_sampler_create(attached, &every_instruction, NULL);
-    recording = gp_sampler_start(sampler, NULL);
+    gp_sampler *sampler = gp_sampler_create(attached, &every_instruction, nullptr);
+    recording = gp_sampler_start(sampler, nullptr);
     call_on(uc, cpu, both, sp);
     gp_machine_mark_root(attached);
     call_on(uc, cpu, find(ours, "light"), sp - PAGE);
-    gp_profile *profile = gp_sampler_stop(recording, NULL);
+    gp_profile *profile = gp_sampler_stop(recording, nullptr);
 
     for (size_t i = 0; i < sizeof stacks / sizeof *stacks; i++) {
         assert_true(weight_of(expected, stacks[i]) > 0);
         assert_int_equal(weight_of(profile, stacks[i]), weight_of(expected, stacks[i]));
     }
     gp_outcome outcome;
-    assert_false(gp_machine_run(attached, &outcome, NULL));
-    assert_false(gp_machine_follow_calls(attached, NULL));
-    assert_false(gp_machine_load_program(attached, &(gp_program){.path = *state}, NULL));
-    assert_null(gp_sampler_create(attached, &(gp_sampler_options){.clock = GP_CLOCK_TIME}, NULL));
+    assert_false(gp_machine_run(attached, &outcome, nullptr));
+    assert_false(gp_machine_follow_calls(attached, nullptr));
+    assert_false(gp_machine_load_program(attached, &(gp_program){.path = *state}, nullptr));
+    assert_null(
+        gp_sampler_create(attached, &(gp_sampler_options){.clock = GP_CLOCK_TIME}, nullptr));
     gp_profile_destroy(profile);
     gp_profile_destroy(expected);
     gp_sampler_destroy(sampler);
@@ -109,5 +108,5 @@ int run_attachment_tests(void *path)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test_prestate(test_an_attached_engine_gives_the_same_profile_as_ours, path),
     };
-    return cmocka_run_group_tests(tests, NULL, NULL);
+    return cmocka_run_group_tests(tests, nullptr, nullptr);
 }

@@ -8,9 +8,8 @@
 
 static const gp_prototype scale_prototype = {2, {GP_TYPE_INT32, GP_TYPE_DOUBLE}, GP_TYPE_DOUBLE};
 
-static gp_number multiply(void *context, gp_machine *machine, const gp_number *arguments)
+static gp_number multiply(void *, gp_machine *, const gp_number *arguments)
 {
-    (void)context, (void)machine;
     return (gp_number){.real = (double)arguments[0].integer * arguments[1].real};
 }
 
@@ -18,7 +17,7 @@ static void bind_scale(gp_machine *machine, uint64_t address,
                        gp_number (*function)(void *, gp_machine *, const gp_number *))
 {
     CHECK(gp_machine_bind(machine, address,
-                          &(gp_host_function){"host_scale", scale_prototype, function, NULL},
+                          &(gp_host_function){"host_scale", scale_prototype, function, nullptr},
                           &error));
 }
 
@@ -32,7 +31,7 @@ static gp_outcome run(gp_machine *machine)
 static gp_number call_typed(gp_machine *machine, const char *name, gp_prototype prototype,
                             const gp_number *arguments)
 {
-    gp_number result = {0};
+    gp_number result = {};
     gp_outcome outcome;
     CHECK(gp_machine_call(machine, find(machine, name), &prototype, arguments, &result, &outcome,
                           &error));
@@ -77,20 +76,19 @@ static void test_a_host_function_stands_in_for_code_or_for_nothing(void **state)
     assert_true(call_typed(machine, "use_scale", gives_double, &four).real == -5);
     bind_scale(machine, find(machine, "scale"), multiply);
     assert_true(call_typed(machine, "use_scale", gives_double, &four).real == 5);
-    CHECK(gp_machine_bind(machine, find(machine, "scale"), NULL, &error));
+    CHECK(gp_machine_bind(machine, find(machine, "scale"), nullptr, &error));
     assert_true(call_typed(machine, "use_scale", gives_double, &four).real == -5);
     gp_machine_destroy(machine);
 }
 
-static gp_number call_leave(void *context, gp_machine *machine, const gp_number *arguments)
+static gp_number call_leave(void *, gp_machine *machine, const gp_number *arguments)
 {
-    (void)context;
     gp_outcome outcome;
-    assert_false(gp_machine_run(machine, &outcome, NULL));
+    assert_false(gp_machine_run(machine, &outcome, nullptr));
     CHECK(gp_machine_call(machine, find(machine, "leave"), &(gp_prototype){.count = 1}, arguments,
-                          NULL, &outcome, &error));
+                          nullptr, &outcome, &error));
     assert_int_equal(outcome.end, GP_END_EXITED);
-    return (gp_number){0};
+    return (gp_number){};
 }
 
 static void test_an_exit_in_a_callback_ends_the_outer_run(void **state)
@@ -112,7 +110,7 @@ static void test_bytes_run_without_a_system(void **state)
     CHECK(gp_machine_read(source, function & ~3ULL, code, sizeof code, &error));
     const char *target = gp_machine_target(source);
 
-    CHECK(machine = gp_machine_create(NULL, &error));
+    CHECK(machine = gp_machine_create(nullptr, &error));
     CHECK(gp_machine_start_plain(machine, target, entry, &error));
     CHECK(gp_machine_load_bytes(machine, BASE, code, SIZE, PROT_READ | PROT_EXEC, &error));
     gp_number result;
@@ -134,7 +132,7 @@ static void test_bytes_run_without_a_system(void **state)
 
 static void test_bad_requests_are_refused(void **state)
 {
-    gp_machine *empty = gp_machine_create(NULL, NULL), *machine = start_guest(state);
+    gp_machine *empty = gp_machine_create(nullptr, nullptr), *machine = start_guest(state);
     gp_error error;
     uint64_t value;
     assert_false(gp_machine_read_register(empty, "sp", &value, &error));
@@ -143,16 +141,17 @@ static void test_bad_requests_are_refused(void **state)
     assert_false(gp_machine_read_register(machine, "r99", &value, &error));
     assert_false(gp_machine_read(machine, UINT64_MAX - 2, &value, sizeof value, &error));
     assert_false(gp_machine_write(machine, 0, &value, sizeof value, &error));
-    assert_false(gp_machine_load_bytes(machine, 0x1000, NULL, SIZE_MAX, PROT_READ, &error));
+    assert_false(gp_machine_load_bytes(machine, 0x1000, nullptr, SIZE_MAX, PROT_READ, &error));
     assert_false(gp_machine_allocate(machine, SIZE_MAX, &value, &error));
     assert_false(gp_machine_find_function(machine, "absent", &value, &error));
     assert_int_equal(error.code, GP_ERROR_NOT_FOUND);
 
     gp_outcome outcome;
-    assert_false(gp_machine_call(machine, 0, &(gp_prototype){.count = GP_MOST_ARGUMENTS + 1}, NULL,
-                                 NULL, &outcome, &error));
+    assert_false(gp_machine_call(machine, 0, &(gp_prototype){.count = GP_MOST_ARGUMENTS + 1},
+                                 nullptr, nullptr, &outcome, &error));
     bool paused = gp_machine_pause(machine);
-    assert_false(gp_machine_call(machine, 0, &(gp_prototype){0}, NULL, NULL, &outcome, &error));
+    assert_false(
+        gp_machine_call(machine, 0, &(gp_prototype){}, nullptr, nullptr, &outcome, &error));
     assert_false(gp_machine_run(machine, &outcome, &error));
     gp_machine_resume(machine, paused);
     gp_machine_destroy(machine);
@@ -170,16 +169,16 @@ static void *work(void *context)
 {
     struct worker *worker = context;
     gp_machine *machine = start_guest(worker->state);
-    gp_sampler *sampler = gp_sampler_create(machine, &(gp_sampler_options){.period = 1}, NULL);
-    gp_recording *recording = gp_sampler_start(sampler, NULL);
+    gp_sampler *sampler = gp_sampler_create(machine, &(gp_sampler_options){.period = 1}, nullptr);
+    gp_recording *recording = gp_sampler_start(sampler, nullptr);
     uint64_t before = gp_machine_instructions(machine);
     worker->result = call(machine, "spin", worker->rounds, 0);
-    gp_profile *profile = gp_sampler_stop(recording, NULL);
+    gp_profile *profile = gp_sampler_stop(recording, nullptr);
     worker->weight = gp_machine_instructions(machine) - before - weight_of(profile, "spin");
     gp_profile_destroy(profile);
     gp_sampler_destroy(sampler);
     gp_machine_destroy(machine);
-    return NULL;
+    return nullptr;
 }
 
 static void test_machines_run_side_by_side(void **state)
@@ -187,10 +186,10 @@ static void test_machines_run_side_by_side(void **state)
     struct worker workers[3];
     for (unsigned i = 0; i < 3; i++) {
         workers[i] = (struct worker){.state = state, .rounds = 10000 + i};
-        assert_int_equal(pthread_create(&workers[i].thread, NULL, work, &workers[i]), 0);
+        assert_int_equal(pthread_create(&workers[i].thread, nullptr, work, &workers[i]), 0);
     }
     for (unsigned i = 0; i < 3; i++) {
-        pthread_join(workers[i].thread, NULL);
+        pthread_join(workers[i].thread, nullptr);
         assert_int_equal(workers[i].result, spin(workers[i].rounds));
         assert_int_equal(workers[i].weight, 0); /* every instruction is in its own profile */
     }
@@ -207,7 +206,7 @@ static void test_functions_are_visited_costliest_first(void **state)
     gp_machine *machine = start_guest(state);
     gp_counter *counter;
     gp_profile *profile;
-    CHECK(counter = gp_counter_start(machine, NULL, &error));
+    CHECK(counter = gp_counter_start(machine, nullptr, &error));
     uint64_t before = gp_machine_instructions(machine);
     call(machine, "light", 1000, 0);
     call(machine, "heavy", 1000, 0);
@@ -246,5 +245,5 @@ int run_call_tests(void *path)
         cmocka_unit_test_prestate(test_machines_run_side_by_side, path),
         cmocka_unit_test_prestate(test_functions_are_visited_costliest_first, path),
     };
-    return cmocka_run_group_tests(tests, NULL, NULL);
+    return cmocka_run_group_tests(tests, nullptr, nullptr);
 }

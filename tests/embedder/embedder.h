@@ -8,7 +8,7 @@
 
 #define CHECK(call)                                                                                \
     do {                                                                                           \
-        gp_error error = {0};                                                                      \
+        gp_error error = {};                                                                       \
         if (!(call))                                                                               \
             fail_msg("%s: %s", #call, error.message);                                              \
     } while (0)

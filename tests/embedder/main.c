@@ -4,18 +4,17 @@
 #include <stdlib.h>
 #include <string.h>
 
-static gp_number stop(void *context, gp_machine *machine, const gp_number *arguments)
+static gp_number stop(void *, gp_machine *machine, const gp_number *)
 {
-    (void)context, (void)arguments;
     gp_machine_stop(machine);
-    return (gp_number){0};
+    return (gp_number){};
 }
 
 gp_machine *start_guest(void **state)
 {
     gp_machine *machine;
     gp_outcome outcome;
-    CHECK(machine = gp_machine_create(NULL, &error));
+    CHECK(machine = gp_machine_create(nullptr, &error));
     CHECK(gp_machine_load_program(machine, &(gp_program){.path = *state}, &error));
     CHECK(gp_machine_bind(machine, find(machine, "ready"), &(gp_host_function){.call = stop},
                           &error));
@@ -33,7 +32,7 @@ uint64_t find(gp_machine *machine, const char *name)
 
 uint64_t call(gp_machine *machine, const char *name, uint64_t first, uint64_t second)
 {
-    gp_number result = {0};
+    gp_number result = {};
     gp_outcome outcome;
     CHECK(gp_machine_call(machine, find(machine, name), &(gp_prototype){.count = 2},
                           (gp_number[]){{first}, {second}}, &result, &outcome, &error));
@@ -51,16 +50,16 @@ uint32_t spin(uint32_t rounds)
 
 uint64_t weight_of(const gp_profile *profile, const char *pattern)
 {
-    char *text = NULL, *rest;
+    char *text = nullptr, *rest;
     size_t size;
     FILE *stream = open_memstream(&text, &size);
     CHECK(gp_profile_report(profile, &(gp_report_options){.format = "folded"}, stream, &error));
     fclose(stream);
     uint64_t weight = 0;
-    for (char *line = strtok_r(text, "\n", &rest); line; line = strtok_r(NULL, "\n", &rest)) {
+    for (char *line = strtok_r(text, "\n", &rest); line; line = strtok_r(nullptr, "\n", &rest)) {
         char *space = strrchr(line, ' ');
         *space = '\0';
-        weight += fnmatch(pattern, line, 0) == 0 ? strtoull(space + 1, NULL, 10) : 0;
+        weight += fnmatch(pattern, line, 0) == 0 ? strtoull(space + 1, nullptr, 10) : 0;
     }
     free(text);
     return weight;

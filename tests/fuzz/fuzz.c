@@ -68,7 +68,7 @@ struct fuzz_file fuzz_file_of(struct fuzz_input input)
 gp_machine *fuzz_machine(void)
 {
     gp_machine *machine = gp_machine_create(
-        &(gp_machine_options){.engine = GP_ENGINE_UNICORN, .deterministic = true}, NULL);
+        &(gp_machine_options){.engine = GP_ENGINE_UNICORN, .deterministic = true}, nullptr);
     REQUIRE(machine);
     return machine;
 }

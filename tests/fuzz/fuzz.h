@@ -26,7 +26,7 @@ void fuzz_profile(struct fuzz_input input);
 void fuzz_records(struct fuzz_input input);
 
 #define REQUIRE(condition) ((condition) ? (void)0 : fuzz_fail(__FILE__, __LINE__, #condition))
-_Noreturn void fuzz_fail(const char *file, int line, const char *condition);
+[[noreturn]] void fuzz_fail(const char *file, int line, const char *condition);
 
 /* These take from the front of the input, and give less, or zeros, when it runs out. */
 struct fuzz_input fuzz_take(struct fuzz_input *input, size_t size);

@@ -32,17 +32,17 @@ static void load(struct guest *guest, const char *cpu, unsigned options, struct 
     gp_firmware firmware = {.target = cpu,
                             .has_base = true,
                             .base = CODE,
-                            .memory = (gp_area[]){{DATA, AREA_SIZE, 0}, {0}},
-                            .constants = (gp_area[]){{DEVICE, AREA_SIZE, DATA}, {0}}};
+                            .memory = (gp_area[]){{DATA, AREA_SIZE, 0}, {}},
+                            .constants = (gp_area[]){{DEVICE, AREA_SIZE, DATA}, {}}};
     gp_engine_choice engine = options & TRANSLATES ? GP_ENGINE_AUTO : GP_ENGINE_UNICORN;
-    guest->machine = gp_machine_create(&(gp_machine_options){.engine = engine}, NULL);
+    guest->machine = gp_machine_create(&(gp_machine_options){.engine = engine}, nullptr);
     REQUIRE(guest->machine &&
             gp_machine_load_firmware(guest->machine, &(gp_program){.path = file.path}, &firmware,
-                                     NULL));
+                                     nullptr));
     close(file.descriptor);
     struct gp_bare *bare = (struct gp_bare *)guest->machine->system;
     gp_semihost_destroy(bare->semihost);
-    bare->semihost = NULL;
+    bare->semihost = nullptr;
     bare->is_plain = !(options & CODE_IS_WRITABLE);
     guest->mode = bare->core.model->mode;
 }
@@ -95,12 +95,12 @@ static void run_from_each_word(struct guest *guest)
     for (size_t offset = 0; offset < guest->size; offset += WORD, guest->runs++) {
         for (unsigned reg = 0; reg < arch->general_count; reg++)
             REQUIRE(gp_machine_write_register(machine, arch->register_names[reg],
-                                              likely_value(guest), NULL));
-        REQUIRE(gp_machine_write_register(machine, "pc", CODE + offset + guest->mode, NULL));
+                                              likely_value(guest), nullptr));
+        REQUIRE(gp_machine_write_register(machine, "pc", CODE + offset + guest->mode, nullptr));
         uint64_t first = gp_machine_instructions(machine);
         machine->options.max_instructions = first + MOST_INSTRUCTIONS;
         gp_outcome outcome;
-        REQUIRE(gp_machine_run(machine, &outcome, NULL));
+        REQUIRE(gp_machine_run(machine, &outcome, nullptr));
         REQUIRE(outcome.end != GP_END_KILLED || (outcome.signal && outcome.fault[0]));
         REQUIRE(gp_machine_instructions(machine) - first <= MOST_INSTRUCTIONS);
     }
@@ -109,7 +109,7 @@ static void run_from_each_word(struct guest *guest)
 static void run_and_translate(struct guest *guest)
 {
     for (unsigned round = 0; round < 2 * ROUNDS_UNTIL_HOT; round++) {
-        REQUIRE(round != ROUNDS_UNTIL_HOT || gp_machine_translate(guest->machine, NULL));
+        REQUIRE(round != ROUNDS_UNTIL_HOT || gp_machine_translate(guest->machine, nullptr));
         run_from_each_word(guest);
     }
 }
@@ -117,17 +117,17 @@ static void run_and_translate(struct guest *guest)
 static gp_profile *profile_of(struct guest *guest, void (*run)(struct guest *), bool counts)
 {
     if (counts) {
-        gp_counter *counter = gp_counter_start(guest->machine, NULL, NULL);
+        gp_counter *counter = gp_counter_start(guest->machine, nullptr, nullptr);
         REQUIRE(counter);
         run(guest);
-        return gp_counter_stop(counter, NULL);
+        return gp_counter_stop(counter, nullptr);
     }
     gp_sampler *sampler =
-        gp_sampler_create(guest->machine, &(gp_sampler_options){.period = PERIOD}, NULL);
-    gp_recording *recording = sampler ? gp_sampler_start(sampler, NULL) : NULL;
+        gp_sampler_create(guest->machine, &(gp_sampler_options){.period = PERIOD}, nullptr);
+    gp_recording *recording = sampler ? gp_sampler_start(sampler, nullptr) : nullptr;
     REQUIRE(recording);
     run(guest);
-    gp_profile *profile = gp_sampler_stop(recording, NULL);
+    gp_profile *profile = gp_sampler_stop(recording, nullptr);
     gp_sampler_destroy(sampler);
     return profile;
 }
@@ -142,9 +142,9 @@ void fuzz_guest(struct fuzz_input input)
     load(&guest, cpu, options, input);
     if (options & IS_DECODABLE)
         make_decodable(&guest);
-    gp_verifier *verifier = NULL;
+    gp_verifier *verifier = nullptr;
     if (options & VERIFIES)
-        REQUIRE((verifier = gp_verifier_create(guest.machine, &(gp_verify_options){0}, NULL)));
+        REQUIRE((verifier = gp_verifier_create(guest.machine, &(gp_verify_options){}, nullptr)));
     gp_profile *profile = profile_of(
         &guest, options & TRANSLATES ? run_and_translate : run_from_each_word, options & COUNTS);
     gp_engine_statistics statistics;

@@ -9,7 +9,7 @@ static gp_machine *write_file(const struct gp_arch *arch, enum gp_perf_kind kind
                               struct fuzz_input file, size_t piece_size)
 {
     gp_machine *machine = fuzz_machine();
-    struct gp_perf_files files = {0};
+    struct gp_perf_files files = {};
     machine->arch = arch; /* with no engine, which would take most of the time */
     while (file.size) {
         struct fuzz_input piece = fuzz_take(&file, piece_size);

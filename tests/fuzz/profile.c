@@ -54,10 +54,10 @@ static bool annotate(struct trial *trial)
 static bool compare(struct trial *trial)
 {
     gp_diff_options options = {take_format(trial, gp_diff_format)->name, .filter = trial->filter,
-                               .style = trial->style, .gates = (gp_gate[]){{NULL, 1}, {"*", 1}},
+                               .style = trial->style, .gates = (gp_gate[]){{nullptr, 1}, {"*", 1}},
                                .gate_count = 2};
     options.metric = take_option(trial, GP_METRIC_STACK + 1);
-    gp_profile *sum = gp_profile_load(trial->path, NULL);
+    gp_profile *sum = gp_profile_load(trial->path, nullptr);
     bool passed;
     bool compared =
         gp_profile_merge(sum, trial->profile, &trial->error) &&
@@ -75,7 +75,7 @@ static void check_output(const gp_format *format, const char *text, size_t size)
     if (!format || !format->endings[0] ||
         !(strstr(format->endings[0], "json") || strstr(format->endings[0], "cpuprofile")))
         return;
-    json_t *json = json_loadb(text, size, JSON_DECODE_INT_AS_REAL | JSON_ALLOW_NUL, NULL);
+    json_t *json = json_loadb(text, size, JSON_DECODE_INT_AS_REAL | JSON_ALLOW_NUL, nullptr);
     REQUIRE(json);
     json_decref(json);
 }
@@ -84,7 +84,7 @@ static void use(struct trial *trial)
 {
     static bool (*const uses[])(struct trial *) = {report, report, annotate, compare};
     static const gp_filter filters[] = {
-        {0},
+        {},
         {.no_inlined = true, .by_thread = true},
         {.function = "*a*", .module = "*"},
         {.exclude = "*o*", .thread = "1", .state = "guest"},
@@ -92,7 +92,7 @@ static void use(struct trial *trial)
     trial->filter = filters[take_option(trial, GP_COUNT(filters))];
     if (take_option(trial, 2))
         trial->style = (gp_text_style){.width = 40, .unicode = true};
-    char *text = NULL;
+    char *text = nullptr;
     size_t size = 0;
     trial->stream = open_memstream(&text, &size);
     bool written = uses[take_option(trial, GP_COUNT(uses))](trial);
@@ -108,7 +108,7 @@ static struct fuzz_file file_of_body(struct fuzz_input body)
     char header[GP_FORMAT_HEADER_SIZE] = GP_FORMAT_MAGIC;
     gp_put_integer(header + GP_FORMAT_VERSION_OFFSET, sizeof(uint32_t), false, GP_FORMAT_VERSION);
     gp_put_integer(header + GP_FORMAT_SIZE_OFFSET, sizeof(uint64_t), false, body.size);
-    struct gp_buffer bytes = {0};
+    struct gp_buffer bytes = {};
     gp_buffer_add(&bytes, header, sizeof header);
     gp_buffer_add_zstd(&bytes, body.bytes, body.size);
     struct fuzz_file file = fuzz_file_of((struct fuzz_input){(uint8_t *)bytes.items, bytes.count});

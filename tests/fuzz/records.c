@@ -14,7 +14,7 @@ static void mend_checksum(char *line, size_t length)
     unsigned sum = is_hex ? 0 : 1;
     char pair[3] = "", *at = line + (is_hex ? 1 : 2);
     for (; at + 4 <= line + length; at += 2)
-        sum += strtoul(memcpy(pair, at, 2), NULL, 16);
+        sum += strtoul(memcpy(pair, at, 2), nullptr, 16);
     snprintf(pair, sizeof pair, "%02X", (uint8_t)-sum);
     if (at + 2 == line + length)
         memcpy(at, pair, 2);
@@ -42,11 +42,11 @@ void fuzz_records(struct fuzz_input input)
                         options & MENDS_CHECKSUMS);
     struct fuzz_file listing = fuzz_file_of(input);
     gp_firmware firmware = {.target = arch->name,
-                            .cpu = options & IS_CORTEX_M ? "cortex-m4" : NULL,
-                            .symbols = border ? listing.path : NULL,
+                            .cpu = options & IS_CORTEX_M ? "cortex-m4" : nullptr,
+                            .symbols = border ? listing.path : nullptr,
                             .has_base = options & HAS_BASE,
                             .base = BASE};
-    gp_error error = {0};
+    gp_error error = {};
     gp_machine *machine = fuzz_machine();
     bool loaded =
         gp_machine_load_firmware(machine, &(gp_program){.path = records.path}, &firmware, &error);

@@ -50,7 +50,7 @@ static void add_function(Elf *elf, size_t size, Elf64_Sym symbols[2])
                         .sh_size = gelf_fsize(elf, ELF_T_SYM, 2, EV_CURRENT),
                         .sh_link = NAMES_SECTION};
     add_section(elf, header, symbols);
-    Elf_Data *data = elf_getdata(elf_getscn(elf, NAMES_SECTION + 1), NULL);
+    Elf_Data *data = elf_getdata(elf_getscn(elf, NAMES_SECTION + 1), nullptr);
     data->d_type = ELF_T_SYM;
     GElf_Sym symbol = {1, GELF_ST_INFO(STB_GLOBAL, STT_FUNC), 0, CODE_SECTION, CODE, size};
     REQUIRE(gelf_update_sym(data, 1, &symbol));
@@ -65,7 +65,7 @@ static struct gp_file *make_file(const struct guest *guest, const char *table_na
     snprintf(names + TABLE_NAME, sizeof names - TABLE_NAME, "%s", table_name);
     struct fuzz_file bytes = fuzz_file_of((struct fuzz_input){guest->stack, 0});
     elf_version(EV_CURRENT);
-    Elf *elf = elf_begin(bytes.descriptor, ELF_C_WRITE, NULL);
+    Elf *elf = elf_begin(bytes.descriptor, ELF_C_WRITE, nullptr);
     GElf_Ehdr header;
     REQUIRE(gelf_newehdr(elf, arch->word_size == 8 ? ELFCLASS64 : ELFCLASS32) &&
             gelf_getehdr(elf, &header));
@@ -86,14 +86,14 @@ static struct gp_file *make_file(const struct guest *guest, const char *table_na
     add_segment(elf, 0, PT_LOAD, &code, code.sh_size + table.sh_size);
     add_segment(elf, 1, choice == GP_WALKER_EXIDX ? arch->frame_abi->exception_index : PT_NULL,
                 &table, table.sh_size);
-    Elf64_Sym symbols[2] = {0};
+    Elf64_Sym symbols[2] = {};
     if (choice != GP_WALKER_AUTO)
         add_function(elf, code.sh_size, symbols);
     REQUIRE(elf_update(elf, ELF_C_WRITE) >= 0);
     elf_end(elf);
-    struct gp_file *file = gp_file_create(bytes.descriptor, "input", NULL);
+    struct gp_file *file = gp_file_create(bytes.descriptor, "input", nullptr);
     close(bytes.descriptor);
-    REQUIRE(file && gp_file_image(file, NULL));
+    REQUIRE(file && gp_file_image(file, nullptr));
     return file;
 }
 
@@ -176,7 +176,7 @@ static void walk_all(struct fuzz_input input, const char *table_name, gp_walker_
         guest.registers[reg] = likely_word(&guest);
 
     struct gp_walker *walker = gp_walker_create(
-        &(struct gp_guest_view){&guest, read_register, find_bytes, find_code, NULL});
+        &(struct gp_guest_view){&guest, read_register, find_bytes, find_code, nullptr});
     for (unsigned count = 0; count < WALKS; count++)
         walk(&guest, walker, choice);
     gp_walker_release(walker);

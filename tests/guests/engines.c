@@ -42,7 +42,7 @@ static void on_timer(int signal, siginfo_t *info, void *context)
 
 static void thread_order(void)
 {
-    catch (SIGALRM, on_timer, SA_RESTART);
+    catch(SIGALRM, on_timer, SA_RESTART);
     setitimer(ITIMER_REAL, &(struct itimerval){{0, 70}, {0, 70}}, NULL);
     pthread_t first = start(take_tickets, (void *)3), second = start(take_tickets, (void *)5);
     take_tickets((void *)7);
@@ -166,7 +166,7 @@ int main(int argc, char **argv)
     (void)argv;
     unsigned *words = (unsigned *)map_pages(PAGES + 1, PROT_NONE, MAP_PRIVATE);
     if (argc > 1) {
-        catch (SIGSEGV, on_fault, 0);
+        catch(SIGSEGV, on_fault, 0);
         sweep(words, (size_t)PAGES * PAGE / sizeof *words);
         show("faults");
         return 0;

@@ -156,10 +156,7 @@ static long functions(long count)
     return code ? count : 0;
 }
 
-#define KIND(name)                                                                                 \
-    {                                                                                              \
-#name, name                                                                                \
-    }
+#define KIND(name) {#name, name}
 
 static const struct {
     const char *name;

@@ -15,7 +15,7 @@ static atomic_long countdown; /* the allocation that brings it to zero fails */
         if (--countdown != 0)                                                                      \
             return __real_##name arguments;                                                        \
         errno = ENOMEM;                                                                            \
-        return NULL;                                                                               \
+        return nullptr;                                                                            \
     }
 
 WRAP(malloc, (size_t size), (size))

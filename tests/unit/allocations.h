@@ -2,8 +2,6 @@
  * inside shared libraries. */
 #pragma once
 
-#include <stdbool.h>
-
 /*
  * Calls `attempt` with its first allocation failing, then its second, and so on, until it makes
  * no more. `attempt` returns whether it succeeded, which the last call must, and frees what it

@@ -115,7 +115,7 @@ static struct outcome run(gp_machine *machine, const struct gp_cpu *cpu, const u
     if (machine->arch->mode_mask && outcome.cpu.pc - cpu->pc >= DIFFERENTIAL_STRIDE)
         gp_blocks_forget(machine->engine, RIG_CODE, RIG_CODE + RIG_AREA);
     if (outcome.exit != GP_EXIT_TRAP)
-        outcome.trap = (struct gp_trap){0};
+        outcome.trap = (struct gp_trap){};
     return outcome;
 }
 
@@ -182,7 +182,7 @@ static gp_machine *load_cases(const struct differential *test, size_t first, siz
         uint32_t words[2];
     } fillers[] = {{"ia32", {0x0b0f0b0f}},
                    {"arm", {0xe7fddefe, 0xdefedefe}},
-                   {"arm64", {0}},
+                   {"arm64", {}},
                    {"mips", {0xec0000ec}},
                    {"mipsel", {0xec0000ec}}};
     gp_machine *machine = rig_create(test->target, engine);
@@ -193,7 +193,7 @@ static gp_machine *load_cases(const struct differential *test, size_t first, siz
     assert_non_null(code);
     for (size_t i = 0; i < RIG_AREA / DIFFERENTIAL_STRIDE; i++) {
         const struct differential_case *which =
-            i < count ? &test->cases[first + i] : &(struct differential_case){0};
+            i < count ? &test->cases[first + i] : &(struct differential_case){};
         uint8_t *slot = memcpy(code + i * DIFFERENTIAL_STRIDE, which->bytes, which->length);
         for (unsigned at = which->length; at < DIFFERENTIAL_STRIDE; at++)
             slot[at] = fillers[filler].words[which->mode] >> (at - which->length) % 4 * 8;
@@ -229,7 +229,7 @@ static void choose_hook(gp_machine *unicorn, gp_machine *translated, uint64_t pc
         gp_watches_add(&unicorn->engine->always_watched, start, start + DIFFERENTIAL_STRIDE);
     else if (GP_HAS_VIRTUAL_TLB)
         unicorn->engine->always_watched = translated->engine->always_watched =
-            (struct gp_watches){0};
+            (struct gp_watches){};
     unicorn->engine->unicorn.wants_hook = translated->engine->unicorn.wants_hook = false;
 }
 
@@ -281,7 +281,7 @@ static unsigned check_batch(const struct differential *test, size_t first, uint6
 
 struct differential_result differential_check(const struct differential *test)
 {
-    struct differential_result result = {0};
+    struct differential_result result = {};
     uint64_t random = test->seed;
     unsigned failures = 0;
     for (size_t first = 0;
@@ -294,7 +294,7 @@ struct differential_result differential_check(const struct differential *test)
 unsigned differential_rounds(void)
 {
     const char *rounds = getenv("GUESTPROF_ROUNDS");
-    return rounds ? strtoul(rounds, NULL, 10) : 1;
+    return rounds ? strtoul(rounds, nullptr, 10) : 1;
 }
 
 void differential_check_most_translated(const struct differential *test)

@@ -57,7 +57,7 @@ gp_machine *linux_try_to_load(const struct gp_arch *arch, gp_program program, gp
     program.path = gp_descriptor_link(file, path);
     if (machine && !gp_machine_load_program(machine, &program, error)) {
         gp_machine_destroy(machine);
-        machine = NULL;
+        machine = nullptr;
     }
     close(file);
     return machine;

@@ -16,10 +16,9 @@ struct rig {
     struct gp_trap trap;
 };
 
-static bool run(struct gp_system *system, gp_outcome *outcome)
+static bool run(struct gp_system *system, gp_outcome *)
 {
     struct rig *rig = (struct rig *)system;
-    (void)outcome;
     do
         rig->exit = gp_engine_run(rig->machine->engine, rig->slice_end, &rig->trap);
     while (rig->exit == GP_EXIT_POKED && !gp_machine_take_stop(rig->machine));
@@ -40,7 +39,7 @@ static void map(gp_machine *machine, uint64_t address, unsigned access)
 
 gp_machine *rig_create(const char *target, gp_engine_choice engine)
 {
-    gp_error error = {0};
+    gp_error error = {};
     gp_machine *machine = gp_machine_create(&(gp_machine_options){.engine = engine}, &error);
     struct rig *rig = calloc(1, sizeof *rig);
     if (!machine || !rig || !gp_machine_reset(machine, gp_arch_by_name(target), &error)) {
@@ -75,7 +74,7 @@ void rig_translate(gp_machine *machine, const struct gp_aot_seed *seeds, size_t 
     if (!translation->enabled)
         skip();
     char cache[] = P_tmpdir "/guestprof-test-XXXXXX";
-    gp_error error = {0};
+    gp_error error = {};
     gp_translation_is_next(machine->engine); /* settles the variant */
     assert_non_null(mkdtemp(cache));
     struct gp_aot_request request = gp_aot_request_for(
@@ -95,7 +94,7 @@ enum gp_exit rig_run(gp_machine *machine, uint64_t pc, uint64_t slice_end, struc
 {
     struct rig *rig = (struct rig *)machine->system;
     gp_outcome outcome;
-    gp_error error = {0};
+    gp_error error = {};
     rig->slice_end = slice_end;
     gp_engine_edit_cpu(machine->engine, GP_CPU_GENERAL)->pc = pc;
     if (!gp_machine_run(machine, &outcome, &error))

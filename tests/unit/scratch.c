@@ -3,9 +3,8 @@
 #include <ftw.h>
 #include <stdio.h>
 
-static int remove_entry(const char *path, const struct stat *status, int kind, struct FTW *place)
+static int remove_entry(const char *path, const struct stat *, int, struct FTW *)
 {
-    (void)status, (void)kind, (void)place;
     return remove(path);
 }
 

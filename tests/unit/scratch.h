@@ -1,6 +1,4 @@
 #pragma once
 
-#include <stdbool.h>
-
 /* Removes a folder and all that it holds. */
 bool remove_tree(const char *folder);

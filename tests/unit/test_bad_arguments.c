@@ -32,7 +32,7 @@ static uint64_t awkward_word(uint64_t *seed)
 }
 
 /* Only calls that cannot reach beyond the machine and the socket pair that it is given. */
-static void other_calls_do_no_harm(void **state)
+static void other_calls_do_no_harm(void **)
 {
     static const char *const names[] = {"readv",           "writev",          "read",
                                         "write",           "pread64",         "lseek",
@@ -48,7 +48,6 @@ static void other_calls_do_no_harm(void **state)
                                         "getgroups",       "getrusage",       "sched_getaffinity",
                                         "sysinfo",         "waitid",          "get_robust_list",
                                         "set_thread_area", "capget"};
-    (void)state;
     uint64_t seed = 1;
     for (const struct gp_arch *const *arch = gp_arches; *arch; arch++) {
         int ends[2];
@@ -234,7 +233,7 @@ static void check_layout(const struct storm *storm)
     const struct gp_memory *memory = storm->machine->memory;
     for (uint64_t page = 0; page < ARENA_PAGES + 4; page++) {
         uint64_t address = LINUX_BASE + page * GP_PAGE_SIZE;
-        assert_int_equal(gp_memory_at(memory, address, 1, GP_READ) != NULL,
+        assert_int_equal(gp_memory_at(memory, address, 1, GP_READ) != nullptr,
                          gp_host_can_read(gp_memory_base(memory) + address));
     }
     assert_int_equal(storm->machine->failure.code, GP_ERROR_NONE);
@@ -260,15 +259,14 @@ static size_t count_descriptors(void)
     size_t count = 0;
     DIR *listing = opendir("/proc/self/fd");
     assert_non_null(listing);
-    while (readdir(listing))
+    while (readdir(listing)) // NOLINT(*NonNullParamChecker): a failed assertion does not return
         count++;
     closedir(listing);
     return count;
 }
 
-static void memory_and_file_calls_do_no_harm(void **state)
+static void memory_and_file_calls_do_no_harm(void **)
 {
-    (void)state;
     size_t descriptors = count_descriptors();
     for (const struct gp_arch *const *arch = gp_arches; *arch; arch++) {
         struct storm storm = {.seed = 1 + (arch - gp_arches)};
@@ -287,13 +285,12 @@ static void memory_and_file_calls_do_no_harm(void **state)
 
 static char scratch[] = P_tmpdir "/guestprof-test-XXXXXX";
 
-static int enter_scratch_folder(void **state)
+static int enter_scratch_folder(void **)
 {
     enum { NOBODY = 65534 };
-    (void)state;
     /* A change of user hides /proc/self/fd, unless the process is made dumpable again. */
     if (geteuid() == 0 &&
-        (setgroups(0, NULL) || setgid(NOBODY) || setuid(NOBODY) || prctl(PR_SET_DUMPABLE, 1)))
+        (setgroups(0, nullptr) || setgid(NOBODY) || setuid(NOBODY) || prctl(PR_SET_DUMPABLE, 1)))
         return -1;
     signal(SIGXFSZ, SIG_IGN);
     signal(SIGPIPE, SIG_IGN);
@@ -301,9 +298,8 @@ static int enter_scratch_folder(void **state)
            !mkdtemp(scratch) || chdir(scratch);
 }
 
-static int remove_scratch_folder(void **state)
+static int remove_scratch_folder(void **)
 {
-    (void)state;
     return !remove_tree(scratch);
 }
 

@@ -8,10 +8,9 @@
 
 enum { ITEMS = 1000, SPACE = 200, STEPS = 5000 };
 
-static bool fill_array(void *context)
+static bool fill_array(void *)
 {
-    (void)context;
-    GP_ARRAY(size_t) array = {0};
+    GP_ARRAY(size_t) array = {};
     while (array.count < ITEMS && gp_array_push(&array, array.count))
         ;
     for (size_t i = 0; i < array.count; i++)
@@ -21,14 +20,13 @@ static bool fill_array(void *context)
     return full;
 }
 
-static bool fill_table(void *context)
+static bool fill_table(void *)
 {
-    (void)context;
     static struct {
         struct gp_table_entry entry;
         size_t key;
     } items[ITEMS];
-    struct gp_table table = {0};
+    struct gp_table table = {};
     size_t added = 0;
     for (; added < ITEMS; added++) {
         items[added].key = added;
@@ -37,23 +35,23 @@ static bool fill_table(void *context)
     }
     assert_int_equal(gp_table_count(&table), added);
     for (size_t key = 0; key < ITEMS; key++)
-        assert_ptr_equal(gp_table_find(&table, &key, sizeof key), key < added ? &items[key] : NULL);
-    gp_table_clear(&table, NULL);
+        assert_ptr_equal(gp_table_find(&table, &key, sizeof key),
+                         key < added ? &items[key] : nullptr);
+    gp_table_clear(&table, nullptr);
     return added == ITEMS;
 }
 
-static void containers_keep_their_items_when_memory_runs_out(void **state)
+static void containers_keep_their_items_when_memory_runs_out(void **)
 {
-    (void)state;
-    assert_true(fail_each_allocation(fill_array, NULL) > 1);
-    assert_true(fail_each_allocation(fill_table, NULL) > 1);
+    assert_true(fail_each_allocation(fill_array, nullptr) > 1);
+    assert_true(fail_each_allocation(fill_table, nullptr) > 1);
 }
 
 static void check_lookups(const struct gp_ranges *ranges, struct gp_range *const owners[SPACE],
                           size_t address)
 {
-    struct gp_range *from = NULL;
-    struct gp_range *before = NULL;
+    struct gp_range *from = nullptr;
+    struct gp_range *before = nullptr;
     for (size_t at = address; at < SPACE && !from; at++)
         from = owners[at];
     for (size_t at = address; at > 0 && !before; at--)
@@ -63,11 +61,10 @@ static void check_lookups(const struct gp_ranges *ranges, struct gp_range *const
     assert_ptr_equal(gp_ranges_before(ranges, address), before);
 }
 
-static void ranges_agree_with_a_map_of_every_address(void **state)
+static void ranges_agree_with_a_map_of_every_address(void **)
 {
-    (void)state;
     static struct gp_range items[SPACE], *owners[SPACE];
-    struct gp_ranges ranges = {0};
+    struct gp_ranges ranges = {};
     uint64_t seed = 1;
     for (int step = 0; step < STEPS; step++) {
         size_t at = gp_random(&seed) % SPACE;
@@ -75,7 +72,7 @@ static void ranges_agree_with_a_map_of_every_address(void **state)
         if (item) {
             gp_ranges_remove(&ranges, item);
             for (at = item->start; at < item->end; at++)
-                owners[at] = NULL;
+                owners[at] = nullptr;
         } else {
             item = &items[at];
             item->start = at;
@@ -94,5 +91,5 @@ int main(void)
         cmocka_unit_test(containers_keep_their_items_when_memory_runs_out),
         cmocka_unit_test(ranges_agree_with_a_map_of_every_address),
     };
-    return cmocka_run_group_tests(tests, NULL, NULL);
+    return cmocka_run_group_tests(tests, nullptr, nullptr);
 }

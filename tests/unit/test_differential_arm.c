@@ -11,8 +11,7 @@
 
 enum { DRAWS = 20000, TRIALS = 12, SEQUENCES = 200, FORM_SLOTS = 1 << 20 };
 
-struct class
-{
+struct class {
     uint32_t mask, match; /* of two halfwords, the first is the upper */
 };
 
@@ -46,7 +45,7 @@ static const struct instruction_set a64 = {
         {0xffffffe0, 0xd50b7420}, /* dc zva */
         {0xffffe01f, 0xd503201f}, /* hints and barriers */
         {0xfe9ff000, 0xd61f0000}, /* branches to registers */
-        {0},
+        {},
     },
     {{0xc85f7c20, 0xc8027c23},  /* ldxr x0, [x1]; stxr w2, x3, [x1] */
      {0x085ffc20, 0x0802fc23},  /* ldaxrb, stlxrb */
@@ -72,7 +71,7 @@ static const struct instruction_set a32 = {
         {0xffb00010, 0xf3b00000}, /* one vector */
         {0xff100000, 0xf4000000}, /* structures */
         {0xf0000000, 0xe0000000}, /* all that is unconditional */
-        {0},
+        {},
     },
     {{0xe1910f9f, 0xe1812f93},  /* ldrex r0, [r1]; strex r2, r3, [r1] */
      {0xe1d10f9f, 0xe1c12f93},  /* bytes */
@@ -95,7 +94,7 @@ static const struct instruction_set thumb = {
         {0xff000000, 0xfb000000}, /* multiplies */
         {0xeff00f10, 0xef200800}, /* vadd, vsub */
         {0xffb00e10, 0xee300a00}, /* the same of floats */
-        {0},
+        {},
     },
     {{0xe8510f00, 0xe8413200},
      {0xe8d10f4f, 0xe8c13f42},
@@ -154,14 +153,14 @@ static void add_each_form(struct sweep *sweep)
     const struct class *class = sweep->set->classes;
     do {
         for (unsigned i = 0; i < DRAWS; i++) {
-            struct differential_case one = {0};
+            struct differential_case one = {};
             append(sweep, &one, draw(sweep, class));
             if (sweep->ir.opaque || sweep->ir.next_state || seen[form_of(&sweep->ir)])
                 continue;
             seen[form_of(&sweep->ir)] = true;
             assert_true(gp_array_push(&sweep->cases, one));
         }
-    } while (class ++->mask);
+    } while (class++->mask);
     test_free(seen);
     assert_true(sweep->cases.count >= sweep->set->fewest_forms);
 }
@@ -170,7 +169,7 @@ static void add_each_form(struct sweep *sweep)
 static void add_sequence(struct sweep *sweep)
 {
     enum { IT = 0xbf00, LENGTH = 6, CONDITIONS = 15, MASKS = 15 };
-    struct differential_case sequence = {0};
+    struct differential_case sequence = {};
     for (unsigned count = 0; count < LENGTH;) {
         struct differential_case longer = sequence;
         uint8_t state = sweep->ir.next_state;
@@ -179,7 +178,7 @@ static void add_sequence(struct sweep *sweep)
         append(sweep, &longer,
                opens_block
                    ? (IT | choice % (CONDITIONS - 1) << 4 | (1 + choice / CONDITIONS % MASKS)) << 16
-                   : draw(sweep, &(struct class){0}));
+                   : draw(sweep, &(struct class){}));
         bool fits = !sweep->ir.opaque && sweep->ir.flow == GP_FLOW_NEXT;
         for (unsigned i = 1; i < sweep->ir.op_count; i++)
             fits &= sweep->ir.ops[i].code != GP_IR_LOAD && sweep->ir.ops[i].code != GP_IR_STORE;
@@ -197,7 +196,7 @@ static void add_sequence(struct sweep *sweep)
 static void add_exclusive_pairs(struct sweep *sweep)
 {
     for (size_t i = 0; i < GP_COUNT(sweep->set->exclusive_pairs); i++) {
-        struct differential_case pair = {0};
+        struct differential_case pair = {};
         append(sweep, &pair, sweep->set->exclusive_pairs[i][0]);
         append(sweep, &pair, sweep->set->exclusive_pairs[i][1]);
         assert_false(sweep->ir.opaque);
@@ -211,19 +210,17 @@ static uint32_t random_float_control(uint64_t *random)
     return gp_random(random) % 16 ? 0 : gp_random(random) & 0x03c00000;
 }
 
-static void prepare_arm(const struct differential_case *which, struct gp_cpu *cpu, uint8_t *data,
+static void prepare_arm(const struct differential_case *, struct gp_cpu *cpu, uint8_t *,
                         uint64_t *random)
 {
-    (void)which, (void)data;
     cpu->reg[GP_ARM_GE] = (gp_random(random) & 0x01010101) * UINT8_MAX;
     cpu->reg[GP_ARM_TLS] = (uint32_t)gp_random(random);
     gp_arm_set_fpscr(cpu, (gp_random(random) & GP_NZCV_MASK) | random_float_control(random));
 }
 
-static void prepare_arm64(const struct differential_case *which, struct gp_cpu *cpu, uint8_t *data,
+static void prepare_arm64(const struct differential_case *, struct gp_cpu *cpu, uint8_t *,
                           uint64_t *random)
 {
-    (void)which, (void)data;
     cpu->reg[GP_ARM64_TLS] = gp_random(random);
     cpu->reg[GP_ARM64_FPCR] = random_float_control(random);
 }
@@ -288,7 +285,7 @@ static void test_unmodelled_instructions_tell_what_they_write(void **state)
     unsigned checked = 0;
     do {
         for (unsigned i = 0; i < DRAWS / 10; i++) {
-            struct differential_case one = {0};
+            struct differential_case one = {};
             struct gp_cpu before;
             uint32_t word = draw(&sweep, class);
             append(&sweep, &one, word);
@@ -298,7 +295,7 @@ static void test_unmodelled_instructions_tell_what_they_write(void **state)
                 checked++;
             }
         }
-    } while (class ++->mask);
+    } while (class++->mask);
     assert_true(checked > 100);
     gp_decoder_destroy(sweep.decoder);
     gp_machine_destroy(machine);
@@ -317,5 +314,5 @@ int main(void)
         {"unmodelled thumb", test_unmodelled_instructions_tell_what_they_write,
          .initial_state = (void *)&thumb},
     };
-    return cmocka_run_group_tests(tests, NULL, NULL);
+    return cmocka_run_group_tests(tests, nullptr, nullptr);
 }

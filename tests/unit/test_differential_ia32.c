@@ -80,7 +80,7 @@ static struct differential_case encode(struct cases *cases, const char *lead, un
                                        bool on_memory, unsigned fields)
 {
     enum { REGISTER = 0xc0 };
-    struct differential_case which = {0};
+    struct differential_case which = {};
     uint8_t *next = mempcpy(which.bytes, lead, strlen(lead));
     *next++ = opcode;
     if (on_memory)
@@ -123,7 +123,7 @@ static void add_sequences(struct cases *cases, unsigned count)
     size_t singles = cases->count;
     for (unsigned i = 0; singles && i < count; i++) {
         struct differential_case *which = &cases->items[cases->count++];
-        *which = (struct differential_case){0};
+        *which = (struct differential_case){};
         while (which->length + GP_LONGEST_INSTRUCTION <= sizeof which->bytes) {
             size_t index = gp_random(&cases->random) % singles;
             const struct differential_case *part = &cases->items[index];
@@ -155,7 +155,7 @@ static void add_flag_pairs(struct cases *cases)
     // clang-format on
     for (size_t i = 0; i < GP_COUNT(setters) * GP_COUNT(users); i++) {
         struct differential_case *which = &cases->items[cases->count++];
-        *which = (struct differential_case){0};
+        *which = (struct differential_case){};
         which->length = snprintf((char *)which->bytes, sizeof which->bytes, "%s%s",
                                  setters[i / GP_COUNT(users)], users[i % GP_COUNT(users)]);
     }
@@ -195,10 +195,9 @@ static void prepare_float(struct gp_cpu *cpu, uint64_t *random)
         make_extended(cpu->bank + GP_IA32_BANK_X87 + i * GP_IA32_BANK_STRIDE, random);
 }
 
-static void prepare(const struct differential_case *which, struct gp_cpu *cpu, uint8_t *data,
+static void prepare(const struct differential_case *, struct gp_cpu *cpu, uint8_t *data,
                     uint64_t *random)
 {
-    (void)which;
     uint64_t bits = gp_random(random), *reg = cpu->reg;
     prepare_float(cpu, random);
     reg[GP_IA32_DF] = bits & 1;
@@ -256,9 +255,8 @@ static void test_maps(void **state)
     gp_decoder_destroy(cases.decoder);
 }
 
-static void test_flag_pairs(void **state)
+static void test_flag_pairs(void **)
 {
-    (void)state;
     static struct cases cases;
     add_flag_pairs(&cases);
     differential_check_most_translated(&(struct differential){"ia32", cases.items, cases.count,
@@ -274,13 +272,13 @@ int main(void)
         {"\x0f", 0x0d, 0x0d}, {"\x0f", 0x18, 0x1f}, {"\x0f", 0x40, 0x4f}, {"\x0f", 0x80, 0xc1},
         {"\x0f", 0xc3, 0xc3}, {"\x0f", 0xc7, 0xcf}, {"\x66\x0f", 0x40, 0x43}, {"\x66\x0f", 0xa0, 0xc1},
         {"\xf3\x0f", 0xb8, 0xbd}, {"\xf3", 0x90, 0x90}, {"\xf3", 0xc3, 0xc3}, {"\x3e", 0xff, 0xff},
-        {0}};
+        {}};
     static struct map prefixed[] = {
         {"\xf3", 0xa4, 0xaf}, {"\xf2", 0xa4, 0xaf}, {"\x66\xf3", 0xa4, 0xaf}, {"\xf3\x66", 0xa4, 0xaf},
         {"\x65", 0x00, 0x03}, {"\x65", 0x86, 0xaf}, {"\x65", 0xc6, 0xc7}, {"\x65", 0xff, 0xff},
         {"\xf0", 0x00, 0x37}, {"\xf0", 0x80, 0x87}, {"\xf0", 0xf6, 0xff}, {"\xf0\x0f", 0xab, 0xc7},
-        {"\x66\xf0\x0f", 0xb0, 0xc1}, {0}};
-    static struct map x87[] = {{"", 0xd8, 0xdf}, {"", 0xd8, 0xdf}, {0}};
+        {"\x66\xf0\x0f", 0xb0, 0xc1}, {}};
+    static struct map x87[] = {{"", 0xd8, 0xdf}, {"", 0xd8, 0xdf}, {}};
     static struct map sse[] = {
         {"\x0f", 0x10, 0x17}, {"\x0f", 0x28, 0x2f}, {"\x0f", 0x50, 0x5f}, {"\x0f", 0xc2, 0xc6},
         {"\x0f", 0xae, 0xae},
@@ -288,11 +286,11 @@ int main(void)
         {"\xf2\x0f", 0x10, 0x2f}, {"\xf2\x0f", 0x50, 0x7f}, {"\xf2\x0f", 0xc2, 0xff},
         {"\xf3\x0f", 0x10, 0x2f}, {"\xf3\x0f", 0x50, 0x7f}, {"\xf3\x0f", 0xc2, 0xff},
         {"\xf2\x0f\x38", 0xf0, 0xf1}, {"\x66\x0f\x38", 0x00, 0xff}, {"\x66\x0f\x3a", 0x00, 0xff},
-        {"\x66\x0f\x3a", 0x62, 0x63}, {"\x66\x0f\x3a", 0x62, 0x63}, {0}};
+        {"\x66\x0f\x3a", 0x62, 0x63}, {"\x66\x0f\x3a", 0x62, 0x63}, {}};
     static struct map mmx[] = {
         {"\x0f", 0x60, 0x7f}, {"\x0f", 0xc4, 0xc5}, {"\x0f", 0xd0, 0xff}, {"\x0f\x38", 0x00, 0x1f},
         {"\x0f\x3a", 0x0f, 0x0f}, {"\xf2\x0f", 0xd6, 0xd6}, {"\xf3\x0f", 0xd6, 0xd6},
-        {"", 0xd9, 0xd9}, {0}};
+        {"", 0xd9, 0xd9}, {}};
     // clang-format on
     const struct CMUnitTest tests[] = {
         {"integer", test_maps, .initial_state = integer},
@@ -302,5 +300,5 @@ int main(void)
         {"sse", test_maps, .initial_state = sse},
         {"mmx", test_maps, .initial_state = mmx},
     };
-    return cmocka_run_group_tests(tests, NULL, NULL);
+    return cmocka_run_group_tests(tests, nullptr, nullptr);
 }

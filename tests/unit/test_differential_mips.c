@@ -87,7 +87,8 @@ static void append(struct cases *cases, uint32_t word)
 static void start_case(struct cases *cases, uint32_t word)
 {
     assert_true(cases->count < MOST_CASES);
-    cases->items[cases->count++] = (struct differential_case){0};
+    // NOLINTNEXTLINE(*ArrayBound): a failed assertion does not return
+    cases->items[cases->count++] = (struct differential_case){};
     append(cases, word);
 }
 
@@ -133,11 +134,10 @@ static void add_atomics(struct cases *cases)
     append(cases, SC_V1);
 }
 
-static void prepare(const struct differential_case *which, struct gp_cpu *cpu, uint8_t *data,
+static void prepare(const struct differential_case *which, struct gp_cpu *cpu, uint8_t *,
                     uint64_t *random)
 {
     enum { CODES_AND_FLAGS = 0xfe81f07c };
-    (void)data;
     /* Unicorn 2.0 takes the upper half of memory to be the kernel's segments. */
     if (GP_UNICORN_IS_2_0 && which->bytes[USES_ADDRESSES])
         for (unsigned reg = 0; reg <= GP_MIPS_RA; reg++)
@@ -186,5 +186,5 @@ int main(void)
         {"mips", test_target, .initial_state = "mips"},
         {"mipsel", test_target, .initial_state = "mipsel"},
     };
-    return cmocka_run_group_tests(tests, NULL, NULL);
+    return cmocka_run_group_tests(tests, nullptr, nullptr);
 }

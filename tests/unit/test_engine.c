@@ -110,9 +110,8 @@ static void expect_finish(gp_machine *machine, const struct program *program, ui
 
 // NOLINTEND(bugprone-macro-parentheses)
 
-static void counts_every_instruction(void **state)
+static void counts_every_instruction(void **)
 {
-    (void)state;
     EACH_PROGRAM (program)
         expect_finish(prepare(program, PAGES), program, RIG_CODE + program->mode, PAGES);
 }
@@ -132,10 +131,9 @@ static void expect_fault(gp_machine *machine, const struct program *program, uns
                      page * program->per_turn + program->before_restart);
 }
 
-static void a_fault_is_exact_and_can_be_resumed(void **state)
+static void a_fault_is_exact_and_can_be_resumed(void **)
 {
     enum { PAGE = 5 };
-    (void)state;
     EACH_PROGRAM (program) {
         gp_machine *machine = prepare(program, 10);
         uint64_t page = RIG_DATA + PAGE * GP_PAGE_SIZE;
@@ -146,9 +144,8 @@ static void a_fault_is_exact_and_can_be_resumed(void **state)
     }
 }
 
-static void a_page_past_the_end_of_its_file_traps(void **state)
+static void a_page_past_the_end_of_its_file_traps(void **)
 {
-    (void)state;
     EACH_PROGRAM (program) {
         gp_machine *machine = prepare(program, 10);
         struct gp_mapping file = {.address = RIG_DATA,
@@ -165,9 +162,8 @@ static void a_page_past_the_end_of_its_file_traps(void **state)
     }
 }
 
-static void a_slice_ends_at_the_next_taken_branch(void **state)
+static void a_slice_ends_at_the_next_taken_branch(void **)
 {
-    (void)state;
     EACH_PROGRAM (program) {
         gp_machine *machine = prepare(program, 10);
         struct gp_trap trap;
@@ -176,15 +172,14 @@ static void a_slice_ends_at_the_next_taken_branch(void **state)
             GP_EXIT_SLICE);
         assert_int_equal(gp_machine_instructions(machine), 4 * program->per_turn);
         struct gp_cpu saved = *gp_engine_cpu(machine->engine, GP_CPU_ALL);
-        gp_engine_switch(machine->engine, &(struct gp_cpu){0});
+        gp_engine_switch(machine->engine, &(struct gp_cpu){});
         gp_engine_switch(machine->engine, &saved);
         expect_finish(machine, program, saved.pc, 10);
     }
 }
 
-static void the_limit_is_exact_at_every_instruction(void **state)
+static void the_limit_is_exact_at_every_instruction(void **)
 {
-    (void)state;
     EACH_PROGRAM (program) {
         for (unsigned limit = 1; limit <= 2 * program->per_turn; limit++) {
             gp_machine *machine = prepare(program, 10);
@@ -217,9 +212,8 @@ static void log_step(void *context, uint64_t pc)
     log->steps[log->step_count++] = pc;
 }
 
-static void alarms_and_steps_name_the_same_instructions(void **state)
+static void alarms_and_steps_name_the_same_instructions(void **)
 {
-    (void)state;
     EACH_PROGRAM (program) {
         gp_machine *machine = prepare(program, 10);
         struct log log = {.observer = {.context = &log, .alarm = log_alarm, .step = log_step}};
@@ -232,9 +226,8 @@ static void alarms_and_steps_name_the_same_instructions(void **state)
     }
 }
 
-static void code_that_the_host_overwrites_is_run_afresh(void **state)
+static void code_that_the_host_overwrites_is_run_afresh(void **)
 {
-    (void)state;
     gp_machine *machine = rig_create("arm64", GP_ENGINE_UNICORN);
     assert_int_equal(
         gp_memory_protect(machine->memory, RIG_CODE, GP_PAGE_SIZE, GP_READ | GP_WRITE | GP_EXECUTE),
@@ -249,11 +242,10 @@ static void code_that_the_host_overwrites_is_run_afresh(void **state)
     gp_machine_destroy(machine);
 }
 
-static void a_block_that_stores_over_itself_counts_once(void **state)
+static void a_block_that_stores_over_itself_counts_once(void **)
 {
     /* nop; movb $7, the operand below; nop; mov $0,%al; int $0x80 */
     static const uint8_t code[] = {0x90, 0xc6, 0x05, 10, 0, 1, 0, 7, 0x90, 0xb0, 0, 0xcd, 0x80};
-    (void)state;
     gp_machine *machine = rig_create("ia32", GP_ENGINE_UNICORN);
     struct gp_trap trap;
     gp_memory_patch(machine->memory, RIG_CODE, code, sizeof code);
@@ -266,7 +258,7 @@ static void a_block_that_stores_over_itself_counts_once(void **state)
 
 /* In each, a harmless instruction comes first and last, and the second must trap, time after time.
  */
-static void what_a_program_may_not_do_traps_where_it_is(void **state)
+static void what_a_program_may_not_do_traps_where_it_is(void **)
 {
     static const struct {
         const char *target;
@@ -294,7 +286,6 @@ static void what_a_program_may_not_do_traps_where_it_is(void **state)
         {"mipsel", 4, {0x8fa20000, 0x8fa30001, 0x8fa20000}, GP_TRAP_MISALIGNED},
         {"mipsel", 4, {0, 0x0000000d, 0}, GP_TRAP_BREAKPOINT},
     };
-    (void)state;
     for (size_t i = 0; i < GP_COUNT(cases); i++) {
         gp_machine *machine = rig_create(cases[i].target, GP_ENGINE_UNICORN);
         rig_write(machine, RIG_CODE, cases[i].unit, cases[i].code, GP_COUNT(cases[i].code));
@@ -310,11 +301,10 @@ static void what_a_program_may_not_do_traps_where_it_is(void **state)
     }
 }
 
-static void a_word_that_aborts_unicorn_is_an_illegal_instruction(void **state)
+static void a_word_that_aborts_unicorn_is_an_illegal_instruction(void **)
 {
     static const uint32_t code[] = {0x91000400 /* add x0,x0,#1 */, 0x14000001 /* b next */,
                                     0x7e7979b3};
-    (void)state;
     gp_machine *machine = rig_create("arm64", GP_ENGINE_UNICORN);
     rig_write(machine, RIG_CODE, 4, code, GP_COUNT(code));
     for (unsigned round = 1; round <= 2; round++) {
@@ -342,5 +332,5 @@ int main(void)
         cmocka_unit_test(a_block_that_stores_over_itself_counts_once),
         cmocka_unit_test(what_a_program_may_not_do_traps_where_it_is),
     };
-    return cmocka_run_group_tests(tests, NULL, NULL);
+    return cmocka_run_group_tests(tests, nullptr, nullptr);
 }

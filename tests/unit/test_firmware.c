@@ -26,8 +26,8 @@ static bool load_and_run(void *context)
     const struct files *files = context;
     gp_firmware firmware = {.cpu = "cortex-m3",
                             .symbols = files->names,
-                            .constants = (const gp_area[]){{0x40000000, 4, 1}, {0}}};
-    gp_error error = {0};
+                            .constants = (const gp_area[]){{0x40000000, 4, 1}, {}}};
+    gp_error error = {};
     gp_outcome outcome;
     uint64_t result = 0;
     gp_machine *machine =
@@ -42,9 +42,8 @@ static bool load_and_run(void *context)
     return ran;
 }
 
-static void any_allocation_may_fail(void **unused)
+static void any_allocation_may_fail(void **)
 {
-    (void)unused;
     struct files files;
     int image =
         make_file(":041000002A207047EB\n:00000001FF\n", files.image); /* movs r0, #42; bx lr */
@@ -57,5 +56,5 @@ static void any_allocation_may_fail(void **unused)
 int main(void)
 {
     const struct CMUnitTest tests[] = {cmocka_unit_test(any_allocation_may_fail)};
-    return cmocka_run_group_tests(tests, NULL, NULL);
+    return cmocka_run_group_tests(tests, nullptr, nullptr);
 }

@@ -50,7 +50,7 @@ static bool step(struct bench *bench, const uint8_t code[SLOT])
 static void undo(const struct gp_instruction *ir, const struct gp_cpu *before, struct gp_cpu *after,
                  const uint8_t *old_memory, uint8_t *memory)
 {
-    uint64_t values[GP_IR_MAX_OPS] = {0};
+    uint64_t values[GP_IR_MAX_OPS] = {};
     for (unsigned i = 1; i < ir->op_count; i++) {
         const struct gp_ir_op *op = &ir->ops[i];
         if (!gp_ir_evaluate(op, values[op->a], values[op->b], values[op->c], &values[i]))
@@ -79,13 +79,13 @@ static const char *fault_in(struct bench *bench, const uint8_t code[SLOT])
     memcpy(before.bank, old, GP_IA32_BANK_X87);
     gp_engine_switch(machine->engine, &before);
     if (!step(bench, code))
-        return NULL;
+        return nullptr;
 
     bench->checked++;
     gp_lift(bench->decoder, bench->pc, 0, code, SLOT, &ir);
     struct gp_cpu after = *gp_engine_cpu(machine->engine, GP_CPU_GENERAL);
     if (ir.undecoded) /* Unicorn runs some encodings that are reserved */
-        return NULL;
+        return nullptr;
     if (ir.flow == GP_FLOW_TRAP)
         return "goes on";
     bool falls_through = after.pc == bench->pc + ir.length;
@@ -96,7 +96,7 @@ static const char *fault_in(struct bench *bench, const uint8_t code[SLOT])
     undo(&ir, &before, &after, old, memory);
     if (memcmp(before.reg, after.reg, (GP_IA32_EDI + 1) * sizeof *before.reg) != 0)
         return "writes another register";
-    return memcmp(old, memory, WINDOW) != 0 ? "writes other memory" : NULL;
+    return memcmp(old, memory, WINDOW) != 0 ? "writes other memory" : nullptr;
 }
 
 /* Unicorn 2.0 aborts on some locked instructions, and on far transfers through a register. */

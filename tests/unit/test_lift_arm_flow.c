@@ -17,7 +17,7 @@ struct example {
 
 static int sp_change(const struct gp_arch *arch, const struct gp_instruction *ir)
 {
-    uint64_t values[GP_IR_MAX_OPS] = {0}, sp = SP;
+    uint64_t values[GP_IR_MAX_OPS] = {}, sp = SP;
     for (unsigned i = 1; i < ir->op_count; i++) {
         const struct gp_ir_op *op = &ir->ops[i];
         if (!gp_ir_evaluate(op, values[op->a], values[op->b], values[op->c], &values[i]))
@@ -48,7 +48,7 @@ static void check(const char *target, uint64_t pc, const struct example *example
     gp_decoder_destroy(decoder);
 }
 
-static void test_arm64(void **state)
+static void test_arm64(void **)
 {
     static const struct example examples[] = {
         {"nop", 0xd503201f, .flow = GP_FLOW_NEXT},
@@ -67,13 +67,12 @@ static void test_arm64(void **state)
         {"retaa", 0xd65f0bff, .flow = GP_FLOW_RETURN},
         {"svc #0", 0xd4000001, .flow = GP_FLOW_SYSCALL},
         {"brk #1000", 0xd4207d00, .flow = GP_FLOW_TRAP},
-        {0},
+        {},
     };
-    (void)state;
     check("arm64", PC, examples);
 }
 
-static void test_a32(void **state)
+static void test_a32(void **)
 {
     static const struct example examples[] = {
         {"push {r4, lr}", 0xe92d4010, .sp_change = -8},
@@ -91,13 +90,12 @@ static void test_a32(void **state)
         {"addls pc, pc, r0, lsl #2", 0x908ff100, GP_FLOW_JUMP, .conditional = true},
         {"svc #0", 0xef000000, .flow = GP_FLOW_SYSCALL},
         {"udf #0", 0xe7f000f0, .flow = GP_FLOW_TRAP},
-        {0},
+        {},
     };
-    (void)state;
     check("arm", PC, examples);
 }
 
-static void test_thumb(void **state)
+static void test_thumb(void **)
 {
     static const struct example examples[] = {
         {"push {r7, lr}", 0xb580, .sp_change = -8},
@@ -117,9 +115,8 @@ static void test_thumb(void **state)
         {"tbb [pc, r0]", 0xe8dff000, .flow = GP_FLOW_JUMP},
         {"svc #0", 0xdf00, .flow = GP_FLOW_SYSCALL},
         {"udf #255", 0xdeff, .flow = GP_FLOW_TRAP},
-        {0},
+        {},
     };
-    (void)state;
     check("arm", THUMB_PC, examples);
 }
 
@@ -130,5 +127,5 @@ int main(void)
         cmocka_unit_test(test_a32),
         cmocka_unit_test(test_thumb),
     };
-    return cmocka_run_group_tests(tests, NULL, NULL);
+    return cmocka_run_group_tests(tests, nullptr, nullptr);
 }

@@ -53,9 +53,8 @@ static void lift(const char *target, const void *bytes, unsigned state)
     gp_decoder_destroy(decoder);
 }
 
-static void test_flows(void **state)
+static void test_flows(void **)
 {
-    (void)state;
     for (const struct example *example = examples; example < examples + GP_COUNT(examples);
          example++) {
         lift(example->target, example->bytes, 0);
@@ -68,9 +67,8 @@ static void test_flows(void **state)
     }
 }
 
-static void test_wide_float_registers_are_left_to_unicorn(void **state)
+static void test_wide_float_registers_are_left_to_unicorn(void **)
 {
-    (void)state;
     static const char add_d[GP_LONGEST_INSTRUCTION] = "\x46\x22\0\0";
     lift("mips", add_d, 0);
     assert_false(ir.opaque);
@@ -79,9 +77,8 @@ static void test_wide_float_registers_are_left_to_unicorn(void **state)
 }
 
 /* The engine finds delay slots by a rule of its own. */
-static void test_lifter_and_engine_agree_on_delay_slots(void **state)
+static void test_lifter_and_engine_agree_on_delay_slots(void **)
 {
-    (void)state;
     const struct gp_arch *arch = gp_arch_by_name("mips");
     struct gp_decoder *decoder = gp_decoder_create(arch, true);
     assert_non_null(decoder);
@@ -96,9 +93,8 @@ static void test_lifter_and_engine_agree_on_delay_slots(void **state)
 }
 
 /* Data in the code must do no harm, however it is cut short. */
-static void test_random_bytes_give_well_formed_operations(void **state)
+static void test_random_bytes_give_well_formed_operations(void **)
 {
-    (void)state;
     struct gp_decoder *decoder = gp_decoder_create(gp_arch_by_name("ia32"), true);
     assert_non_null(decoder);
     uint64_t random = 1;
@@ -129,5 +125,5 @@ int main(void)
         cmocka_unit_test(test_lifter_and_engine_agree_on_delay_slots),
         cmocka_unit_test(test_random_bytes_give_well_formed_operations),
     };
-    return cmocka_run_group_tests(tests, NULL, NULL);
+    return cmocka_run_group_tests(tests, nullptr, nullptr);
 }

@@ -6,9 +6,8 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-static void every_row_has_a_number_on_some_target(void **state)
+static void every_row_has_a_number_on_some_target(void **)
 {
-    (void)state;
     for (size_t i = 0; gp_syscall_families[i]; i++) {
         for (const struct gp_syscall_row *row = gp_syscall_families[i]; row->name; row++) {
             bool found = strcmp(row->name, "get_tls") == 0; /* far beyond the others */
@@ -20,9 +19,8 @@ static void every_row_has_a_number_on_some_target(void **state)
     }
 }
 
-static void constants_survive_the_round_trip(void **state)
+static void constants_survive_the_round_trip(void **)
 {
-    (void)state;
     for (const struct gp_arch *const *arch = gp_arches; *arch; arch++) {
         for (int kind = 0; kind < GP_CONSTANT_KINDS; kind++) {
             for (const struct gp_constant *pair = (*arch)->linux_abi->constants[kind];
@@ -38,10 +36,9 @@ static void constants_survive_the_round_trip(void **state)
     }
 }
 
-static void fork_and_exec_are_refused_unless_allowed(void **state)
+static void fork_and_exec_are_refused_unless_allowed(void **)
 {
-    (void)state;
-    gp_machine *machine = linux_load(gp_arch_by_name("arm64"), (gp_program){0});
+    gp_machine *machine = linux_load(gp_arch_by_name("arm64"), (gp_program){});
     assert_int_equal(LINUX_CALL(machine, "clone", SIGCHLD), -EPERM);
     assert_int_equal(LINUX_CALL(machine, "execve", linux_text(machine, "/bin/sh")), -EPERM);
     gp_machine_destroy(machine);
@@ -49,14 +46,13 @@ static void fork_and_exec_are_refused_unless_allowed(void **state)
     gp_outcome outcome;
     machine = linux_load(gp_arch_by_name("arm64"), (gp_program){.allow_exec = true});
     LINUX_CALL(machine, "execve", linux_text(machine, "/bin/sh"));
-    assert_true(gp_machine_run(machine, &outcome, NULL));
+    assert_true(gp_machine_run(machine, &outcome, nullptr));
     assert_int_equal(outcome.end, GP_END_EXEC);
     gp_machine_destroy(machine);
 }
 
-static void a_machine_keeps_its_state_to_itself(void **state)
+static void a_machine_keeps_its_state_to_itself(void **)
 {
-    (void)state;
     int ends[2];
     char before[PATH_MAX], after[PATH_MAX];
     assert_non_null(getcwd(before, sizeof before));
@@ -65,7 +61,7 @@ static void a_machine_keeps_its_state_to_itself(void **state)
     gp_machine *first =
         linux_load(gp_arch_by_name("arm64"),
                    (gp_program){.standard_descriptors = (int[]){ends[0], ends[1], -1}});
-    gp_machine *second = linux_load(gp_arch_by_name("arm64"), (gp_program){0});
+    gp_machine *second = linux_load(gp_arch_by_name("arm64"), (gp_program){});
 
     assert_int_equal(LINUX_CALL(first, "chdir", linux_text(first, "/")), 0);
     assert_int_equal(LINUX_CALL(first, "umask", 077), 022);
@@ -80,8 +76,8 @@ static void a_machine_keeps_its_state_to_itself(void **state)
     assert_int_equal(umask(mask), 022);
 
     gp_outcome outcome;
-    assert_true(gp_machine_signal(first, SIGTERM, NULL));
-    assert_true(gp_machine_run(first, &outcome, NULL));
+    assert_true(gp_machine_signal(first, SIGTERM, nullptr));
+    assert_true(gp_machine_run(first, &outcome, nullptr));
     assert_int_equal(outcome.end, GP_END_KILLED);
     assert_int_equal(outcome.signal, SIGTERM);
     gp_machine_destroy(first);
@@ -89,22 +85,20 @@ static void a_machine_keeps_its_state_to_itself(void **state)
     assert_int_equal(close(ends[0]) | close(ends[1]), 0);
 }
 
-static bool load_and_destroy(void *context)
+static bool load_and_destroy(void *)
 {
-    gp_error error = {0};
-    (void)context;
+    gp_error error = {};
     gp_machine *machine = linux_try_to_load(
-        gp_arch_by_name("arm"), (gp_program){.environment = (char *[]){"A=b", NULL}}, &error);
+        gp_arch_by_name("arm"), (gp_program){.environment = (char *[]){"A=b", nullptr}}, &error);
     if (!machine && error.code != GP_ERROR_MEMORY && error.code != GP_ERROR_SYSTEM)
         fail_msg("%s", error.message);
     gp_machine_destroy(machine);
     return machine;
 }
 
-static void loading_survives_failed_allocations(void **state)
+static void loading_survives_failed_allocations(void **)
 {
-    (void)state;
-    assert_true(fail_each_allocation(load_and_destroy, NULL) > 0);
+    assert_true(fail_each_allocation(load_and_destroy, nullptr) > 0);
 }
 
 int main(void)
@@ -116,5 +110,5 @@ int main(void)
         cmocka_unit_test(a_machine_keeps_its_state_to_itself),
         cmocka_unit_test(loading_survives_failed_allocations),
     };
-    return cmocka_run_group_tests(tests, NULL, NULL);
+    return cmocka_run_group_tests(tests, nullptr, nullptr);
 }

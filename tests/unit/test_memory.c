@@ -54,7 +54,7 @@ static void move(struct model *model, unsigned first, unsigned count)
         return; /* then nothing may have changed */
     struct model old = *model;
     for (unsigned i = 0; i < count; i++)
-        model->pages[first + i] = (struct page){0};
+        model->pages[first + i] = (struct page){};
     for (unsigned i = 0; i < new_count; i++)
         model->pages[to + i] =
             i < count ? old.pages[first + i] : (struct page){true, old.pages[first].access, 0};
@@ -89,10 +89,10 @@ static void step(struct model *model)
     check_search(model, count);
 }
 
-static void random_changes_agree_with_the_model(void **state)
+static void random_changes_agree_with_the_model(void **)
 {
-    (void)state;
-    struct model model = {.memory = gp_memory_create(gp_arch_by_name("mips"), NULL), .random = 1};
+    struct model model = {.memory = gp_memory_create(gp_arch_by_name("mips"), nullptr),
+                          .random = 1};
     for (unsigned i = 0; i < STEPS; i++) {
         step(&model);
         for (unsigned index = 0; index < PAGES; index++) {
@@ -109,11 +109,10 @@ static void random_changes_agree_with_the_model(void **state)
     gp_memory_destroy(model.memory);
 }
 
-static void no_address_reaches_outside(void **state)
+static void no_address_reaches_outside(void **)
 {
-    (void)state;
     for (const struct gp_arch *const *arch = gp_arches; *arch; arch++) {
-        struct gp_memory *memory = gp_memory_create(*arch, NULL);
+        struct gp_memory *memory = gp_memory_create(*arch, nullptr);
         uint64_t last = gp_memory_size(memory) - GP_PAGE_SIZE;
         struct gp_mapping top = {last, 2 * GP_PAGE_SIZE, GP_READ | GP_WRITE, .descriptor = -1};
         assert_int_equal(gp_memory_map(memory, &top), -ENOMEM);
@@ -127,10 +126,9 @@ static void no_address_reaches_outside(void **state)
     }
 }
 
-static bool map_and_split(void *context)
+static bool map_and_split(void *)
 {
-    (void)context;
-    struct gp_memory *memory = gp_memory_create(gp_arch_by_name("arm"), NULL);
+    struct gp_memory *memory = gp_memory_create(gp_arch_by_name("arm"), nullptr);
     struct gp_mapping range = {FIRST, 8 * GP_PAGE_SIZE, GP_READ, .descriptor = -1};
     bool worked =
         memory && !gp_memory_map(memory, &range) &&
@@ -140,10 +138,9 @@ static bool map_and_split(void *context)
     return worked;
 }
 
-static void a_failed_allocation_is_an_error(void **state)
+static void a_failed_allocation_is_an_error(void **)
 {
-    (void)state;
-    assert_true(fail_each_allocation(map_and_split, NULL) > 4);
+    assert_true(fail_each_allocation(map_and_split, nullptr) > 4);
 }
 
 int main(void)
@@ -153,5 +150,5 @@ int main(void)
         cmocka_unit_test(no_address_reaches_outside),
         cmocka_unit_test(a_failed_allocation_is_an_error),
     };
-    return cmocka_run_group_tests(tests, NULL, NULL);
+    return cmocka_run_group_tests(tests, nullptr, nullptr);
 }

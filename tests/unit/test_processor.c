@@ -37,7 +37,8 @@ static void model_put(struct model *model, struct byte byte, uint64_t start)
 static void change_code(struct model *model, struct gp_processor *processor, uint64_t *seed)
 {
     struct gp_code_change change = {GP_CHANGE_FORGET + gp_random(seed) % 5, gp_random(seed) % SPACE,
-                                    1 + gp_random(seed) % LONGEST, gp_random(seed) % SPACE, NULL};
+                                    1 + gp_random(seed) % LONGEST, gp_random(seed) % SPACE,
+                                    nullptr};
     struct byte other = model->bytes[change.other];
     bool aims_well = other.name && gp_random(seed) % 4;
     if (change.verb == GP_CHANGE_CREATE || (!other.name && gp_random(seed) % 2)) {
@@ -98,7 +99,7 @@ static void compare(const struct model *model, const gp_profile *profile)
             const struct gp_profile_location *location = &profile->locations.items[node->location];
             const char *name = profile->functions.items[location->function].name;
             assert_non_null(name);
-            assert_int_equal(strtoul(name, NULL, 10), expected[0]);
+            assert_int_equal(strtoul(name, nullptr, 10), expected[0]);
             if (expected[0])
                 assert_int_equal(location->address, expected[1]);
             node = &profile->nodes.items[node->parent];
@@ -110,10 +111,10 @@ static void compare(const struct model *model, const gp_profile *profile)
 
 static struct gp_processor *start(struct gp_destination *destination)
 {
-    struct gp_processor *processor = gp_processor_create(&(struct gp_code_map){0}, NULL);
+    struct gp_processor *processor = gp_processor_create(&(struct gp_code_map){}, nullptr);
     if (!processor || !gp_call_tree_open(&destination->tree, GP_CLOCK_INSTRUCTIONS, false)) {
         gp_processor_destroy(processor);
-        return NULL;
+        return nullptr;
     }
     gp_processor_add(processor, destination);
     return processor;
@@ -123,19 +124,18 @@ static gp_profile *finish(struct gp_processor *processor, struct gp_destination 
 {
     gp_processor_remove(processor, destination);
     gp_processor_destroy(processor);
-    return gp_call_tree_finish(&destination->tree, NULL, gp_arch_by_name("ia32"), NULL);
+    return gp_call_tree_finish(&destination->tree, nullptr, gp_arch_by_name("ia32"), nullptr);
 }
 
-static void test_agrees_with_a_naive_model(void **state)
+static void test_agrees_with_a_naive_model(void **)
 {
-    (void)state;
     /* From almost all ticks, which fill the ring, to almost all events, which fill their queue. */
     static const unsigned events_in_100[] = {1, 30, 70, 99};
     for (size_t i = 0; i < GP_COUNT(events_in_100); i++) {
-        struct model model = {0};
-        struct gp_destination destination = {0};
+        struct model model = {};
+        struct gp_destination destination = {};
         struct gp_processor *processor = start(&destination);
-        uint64_t seed = i, frames[DEEPEST] = {0};
+        uint64_t seed = i, frames[DEEPEST] = {};
         for (unsigned step = 0; step < 100000; step++) {
             if (gp_random(&seed) % 100 < events_in_100[i])
                 change_code(&model, processor, &seed);
@@ -143,7 +143,7 @@ static void test_agrees_with_a_naive_model(void **state)
                 tick(&model, processor, frames, &seed);
             if (gp_random(&seed) % 20000 == 0) {
                 gp_processor_suspend(processor);
-                assert_true(gp_processor_resume(processor, NULL));
+                assert_true(gp_processor_resume(processor, nullptr));
             }
         }
         gp_profile *profile = finish(processor, &destination);
@@ -153,12 +153,11 @@ static void test_agrees_with_a_naive_model(void **state)
     }
 }
 
-static void test_a_stack_larger_than_the_ring_arrives_whole(void **state)
+static void test_a_stack_larger_than_the_ring_arrives_whole(void **)
 {
-    (void)state;
     enum { DEPTH = GP_RING_SIZE / sizeof(uint64_t) * 3 };
     uint64_t *frames = calloc(DEPTH, sizeof *frames);
-    struct gp_destination destination = {0};
+    struct gp_destination destination = {};
     struct gp_processor *processor = start(&destination);
     assert_true(gp_processor_queue_tick(processor, &(struct gp_queued_tick){.weight = 7}, frames,
                                         DEPTH, false));
@@ -169,15 +168,14 @@ static void test_a_stack_larger_than_the_ring_arrives_whole(void **state)
     free(frames);
 }
 
-static void test_unmapping_part_of_a_mapping_keeps_the_offsets_of_the_rest(void **state)
+static void test_unmapping_part_of_a_mapping_keeps_the_offsets_of_the_rest(void **)
 {
-    (void)state;
-    struct gp_code_map map = {0};
-    struct gp_code *code = gp_code_create(&(struct gp_code){0});
+    struct gp_code_map map = {};
+    struct gp_code *code = gp_code_create(&(struct gp_code){});
     assert_true(gp_code_map_apply(
         &map, &(struct gp_code_change){GP_CHANGE_MAP, 0x1000, 0x3000, 0x50000, code}));
     assert_true(gp_code_map_apply(
-        &map, &(struct gp_code_change){GP_CHANGE_UNMAP, 0x2000, 0x1000, 0, NULL}));
+        &map, &(struct gp_code_change){GP_CHANGE_UNMAP, 0x2000, 0x1000, 0, nullptr}));
     assert_int_equal(gp_code_map_find(&map, 0x1fff).offset, 0x50fff);
     assert_null(gp_code_map_find(&map, 0x2000).code);
     assert_int_equal(gp_code_map_find(&map, 0x3004).offset, 0x52004);
@@ -185,10 +183,9 @@ static void test_unmapping_part_of_a_mapping_keeps_the_offsets_of_the_rest(void 
     gp_code_release(code);
 }
 
-static bool record_a_little(void *context)
+static bool record_a_little(void *)
 {
-    (void)context;
-    struct gp_destination destination = {0};
+    struct gp_destination destination = {};
     struct gp_processor *processor = start(&destination);
     if (!processor)
         return false;
@@ -210,10 +207,9 @@ static bool record_a_little(void *context)
     return worked;
 }
 
-static void test_a_failed_allocation_gives_no_profile_rather_than_a_wrong_one(void **state)
+static void test_a_failed_allocation_gives_no_profile_rather_than_a_wrong_one(void **)
 {
-    (void)state;
-    assert_true(fail_each_allocation(record_a_little, NULL) > 10);
+    assert_true(fail_each_allocation(record_a_little, nullptr) > 10);
 }
 
 int main(void)
@@ -224,5 +220,5 @@ int main(void)
         cmocka_unit_test(test_unmapping_part_of_a_mapping_keeps_the_offsets_of_the_rest),
         cmocka_unit_test(test_a_failed_allocation_gives_no_profile_rather_than_a_wrong_one),
     };
-    return cmocka_run_group_tests(tests, NULL, NULL);
+    return cmocka_run_group_tests(tests, nullptr, nullptr);
 }

@@ -40,7 +40,7 @@ static int tear_down(void **state)
 static void fill(gp_profile *profile)
 {
     gp_id file = gp_profile_add_file(profile, "samples/missing.c");
-    profile->files.items[file].source = file ? gp_profile_text(profile, "a\n\tb\r\nc") : NULL;
+    profile->files.items[file].source = file ? gp_profile_text(profile, "a\n\tb\r\nc") : nullptr;
     struct gp_profile_function function = {.name = "outer",
                                            .code = "\x1f\x20\x03\xd5\xff\xff\xff\x97",
                                            .start = 8,
@@ -71,9 +71,9 @@ static bool save(void *context)
     gp_profile *profile = gp_profile_create("arm64", GP_CLOCK_INSTRUCTIONS, true);
     if (profile)
         fill(profile);
-    bool saved = profile && gp_profile_finish(profile, NULL) &&
+    bool saved = profile && gp_profile_finish(profile, nullptr) &&
                  ftruncate(scratch->descriptor, 0) == 0 &&
-                 gp_profile_save(profile, scratch->path, NULL);
+                 gp_profile_save(profile, scratch->path, nullptr);
     gp_profile_destroy(profile);
     return saved;
 }
@@ -81,23 +81,23 @@ static bool save(void *context)
 static bool use_every_way(void *context)
 {
     const struct scratch *scratch = context;
-    gp_profile *profile = gp_profile_load(scratch->path, NULL);
-    gp_profile *sum = profile ? gp_profile_load(scratch->path, NULL) : NULL;
-    bool good = sum && gp_profile_merge(sum, profile, NULL), passed;
+    gp_profile *profile = gp_profile_load(scratch->path, nullptr);
+    gp_profile *sum = profile ? gp_profile_load(scratch->path, nullptr) : nullptr;
+    bool good = sum && gp_profile_merge(sum, profile, nullptr), passed;
     for (size_t i = 0; good && gp_report_format(i); i++)
         good = gp_profile_report(profile, &(gp_report_options){.format = gp_report_format(i)->name},
-                                 scratch->sink, NULL);
+                                 scratch->sink, nullptr);
     for (int i = 0; good && i < 2; i++)
         good =
             gp_profile_annotate(profile, &(gp_annotate_options){.function = "*", .source_only = i},
-                                scratch->sink, NULL);
+                                scratch->sink, nullptr);
     for (size_t i = 0; good && gp_diff_format(i); i++)
         good = gp_profile_diff(profile, sum,
                                &(gp_diff_options){.format = gp_diff_format(i)->name,
                                                   .metric = i % (GP_METRIC_STACK + 1),
-                                                  .gates = &(gp_gate){0},
+                                                  .gates = &(gp_gate){},
                                                   .gate_count = 1},
-                               scratch->sink, &passed, NULL);
+                               scratch->sink, &passed, nullptr);
     gp_profile_destroy(profile);
     gp_profile_destroy(sum);
     return good;
@@ -125,7 +125,7 @@ static void survives_any_bytes(void **state)
         memcpy(damaged, body, size);
         for (int i = 0; i <= round % 3; i++)
             damaged[gp_random(&seed) % size] = gp_random(&seed) % (round % 2 ? 4 : 256);
-        struct gp_buffer bytes = {0};
+        struct gp_buffer bytes = {};
         gp_buffer_add(&bytes, file, GP_FORMAT_HEADER_SIZE);
         gp_buffer_add_zstd(&bytes, damaged, size);
         assert_int_equal(ftruncate(scratch->descriptor, 0), 0);
@@ -136,9 +136,8 @@ static void survives_any_bytes(void **state)
     assert_in_range(opened, ROUNDS / 20, ROUNDS - ROUNDS / 20);
 }
 
-static void a_long_timeline_is_thinned_evenly(void **state)
+static void a_long_timeline_is_thinned_evenly(void **)
 {
-    (void)state;
     gp_profile *profile = gp_profile_create("arm64", GP_CLOCK_INSTRUCTIONS, false);
     gp_id node = gp_profile_add_root(profile, 0, GP_STATE_GUEST, false);
     uint64_t count = GP_MOST_TIMELINE_SAMPLES + 10;

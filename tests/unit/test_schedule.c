@@ -1,9 +1,8 @@
 #include "profiler/schedule.h"
 #include "tests/unit/unit.h"
 
-static void test_each_stratum_has_one_point_and_they_leave_no_gap(void **state)
+static void test_each_stratum_has_one_point_and_they_leave_no_gap(void **)
 {
-    (void)state;
     struct gp_schedule schedule = gp_schedule_begin(GP_CLOCK_INSTRUCTIONS, 0, 500);
     uint64_t covered = 500, ticks = 0;
     for (; covered < UINT64_C(100000000000); ticks++) {
@@ -15,9 +14,8 @@ static void test_each_stratum_has_one_point_and_they_leave_no_gap(void **state)
     assert_in_range(ticks, 46000, 46700);
 }
 
-static void test_only_a_very_deep_stack_lengthens_the_default_period(void **state)
+static void test_only_a_very_deep_stack_lengthens_the_default_period(void **)
 {
-    (void)state;
     static const struct {
         uint64_t fixed, depth, period;
     } cases[] = {{0, 10000, 100}, {0, 1010000, 1000000}, {7, 1010000, 7}};
@@ -29,19 +27,17 @@ static void test_only_a_very_deep_stack_lengthens_the_default_period(void **stat
     }
 }
 
-static void test_period_one_is_every_instruction(void **state)
+static void test_period_one_is_every_instruction(void **)
 {
-    (void)state;
     struct gp_schedule schedule = gp_schedule_begin(GP_CLOCK_INSTRUCTIONS, 1, 0);
     for (uint64_t i = 0; i < 100; i++, gp_schedule_advance(&schedule, 0))
         assert_int_equal(schedule.at, i);
 }
 
-static void test_a_loop_as_long_as_the_period_is_sampled_evenly(void **state)
+static void test_a_loop_as_long_as_the_period_is_sampled_evenly(void **)
 {
-    (void)state;
     enum { PERIOD = 10, EACH = 10000, FIVE_SIGMA = 475 };
-    unsigned hits[PERIOD] = {0};
+    unsigned hits[PERIOD] = {};
     struct gp_schedule schedule = gp_schedule_begin(GP_CLOCK_INSTRUCTIONS, PERIOD, 0);
     for (unsigned i = 0; i < PERIOD * EACH; i++, gp_schedule_advance(&schedule, 0))
         hits[schedule.at % PERIOD]++;
@@ -57,5 +53,5 @@ int main(void)
         cmocka_unit_test(test_period_one_is_every_instruction),
         cmocka_unit_test(test_a_loop_as_long_as_the_period_is_sampled_evenly),
     };
-    return cmocka_run_group_tests(tests, NULL, NULL);
+    return cmocka_run_group_tests(tests, nullptr, nullptr);
 }

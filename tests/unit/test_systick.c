@@ -42,12 +42,11 @@ static void write_at_random(struct gp_core *core, struct stepped *timer, unsigne
     }
 }
 
-static void it_agrees_with_a_stepped_counter(void **unused)
+static void it_agrees_with_a_stepped_counter(void **)
 {
-    (void)unused;
-    struct gp_cortex_m state = {0};
+    struct gp_cortex_m state = {};
     struct gp_core core = {.model = gp_cpu_model_by_name("cortex-m3"), .controller = &state};
-    struct stepped timer = {0};
+    struct stepped timer = {};
     for (unsigned round = 0, seed = 1; round < 100000; round++) {
         write_at_random(&core, &timer, &seed);
         uint64_t due = gp_m_run_systick(&core);
@@ -66,5 +65,5 @@ static void it_agrees_with_a_stepped_counter(void **unused)
 int main(void)
 {
     const struct CMUnitTest tests[] = {cmocka_unit_test(it_agrees_with_a_stepped_counter)};
-    return cmocka_run_group_tests(tests, NULL, NULL);
+    return cmocka_run_group_tests(tests, nullptr, nullptr);
 }

@@ -8,9 +8,8 @@
 #include <wchar.h>
 #include <wctype.h>
 
-static void test_examples(void **state)
+static void test_examples(void **)
 {
-    (void)state;
     static const char *const pairs[][2] = {
         {"plain \\ caf\xc3\xa9 \xf0\x9f\x94\xa5", "plain \\ caf\xc3\xa9 \xf0\x9f\x94\xa5"},
         {"a\nb\t\x1b[2J\x7f", "a\\nb\\t\\x1b[2J\\x7f"},
@@ -25,9 +24,8 @@ static void test_examples(void **state)
 }
 
 /* The C library is the judge of what is UTF-8 and what is a control. */
-static void test_random_bytes_cut_anywhere_are_valid_and_inert(void **state)
+static void test_random_bytes_cut_anywhere_are_valid_and_inert(void **)
 {
-    (void)state;
     assert_non_null(setlocale(LC_CTYPE, "C.UTF-8"));
     uint64_t seed = 1;
     for (int round = 0; round < 20000; round++) {
@@ -51,5 +49,5 @@ int main(void)
         cmocka_unit_test(test_examples),
         cmocka_unit_test(test_random_bytes_cut_anywhere_are_valid_and_inert),
     };
-    return cmocka_run_group_tests(tests, NULL, NULL);
+    return cmocka_run_group_tests(tests, nullptr, nullptr);
 }

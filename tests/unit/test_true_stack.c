@@ -46,12 +46,23 @@ static const struct program programs[] = {
      1,
      17,
      {
-         0xb510, 0x2000, 0xf000, 0xf807, /* push {r4, lr}; movs r0, #0; bl leaf */
-         0xbf18, 0xf000, 0xf804,         /* it ne; blne leaf: not taken */
-         0xbf08, 0xf000, 0xf801,         /* it eq; bleq leaf */
-         0xbd10,                         /* pop {r4, pc} */
-         0x2801, 0xbf08, 0x4770,         /* leaf: cmp r0, #1; it eq; bxeq lr: not taken */
-         0x2800, 0xbf08, 0x4770,         /* cmp r0, #0; it eq; bxeq lr */
+         0xb510,
+         0x2000,
+         0xf000,
+         0xf807, /* push {r4, lr}; movs r0, #0; bl leaf */
+         0xbf18,
+         0xf000,
+         0xf804, /* it ne; blne leaf: not taken */
+         0xbf08,
+         0xf000,
+         0xf801, /* it eq; bleq leaf */
+         0xbd10, /* pop {r4, pc} */
+         0x2801,
+         0xbf08,
+         0x4770, /* leaf: cmp r0, #1; it eq; bxeq lr: not taken */
+         0x2800,
+         0xbf08,
+         0x4770, /* cmp r0, #0; it eq; bxeq lr */
      },
      0x16,
      "+start:0@0 +call:16@3 -return:16@9 +call:16@13 -return:16@19 -return:0@20 ",
@@ -74,19 +85,19 @@ static bool load(struct run *run, const struct program *program, uint64_t addres
         gp_put_integer(bytes + i * program->unit, program->unit, big_endian, program->units[i]);
     *run = (struct run){
         .program = program,
-        .machine = gp_machine_create(&(gp_machine_options){.engine = GP_ENGINE_UNICORN}, NULL),
+        .machine = gp_machine_create(&(gp_machine_options){.engine = GP_ENGINE_UNICORN}, nullptr),
         .entry = address | program->mode};
     return run->machine &&
-           gp_machine_start_plain(run->machine, program->target, run->entry, NULL) &&
+           gp_machine_start_plain(run->machine, program->target, run->entry, nullptr) &&
            gp_machine_load_bytes(run->machine, address, bytes, program->count * program->unit,
-                                 PROT_READ | PROT_EXEC, NULL);
+                                 PROT_READ | PROT_EXEC, nullptr);
 }
 
 static bool call(struct run *run, uint64_t function)
 {
     gp_outcome outcome;
-    return gp_machine_call(run->machine, function, &(gp_prototype){0}, NULL, NULL, &outcome,
-                           NULL) &&
+    return gp_machine_call(run->machine, function, &(gp_prototype){}, nullptr, nullptr, &outcome,
+                           nullptr) &&
            outcome.end == GP_END_RETURNED;
 }
 
@@ -103,8 +114,8 @@ static void on_entry(void *context, const gp_call *call, gp_entry_kind how)
 {
     struct run *run = context;
     uint64_t lr, sp, addresses[MOST_DEPTH];
-    assert_true(gp_machine_read_register(run->machine, "lr", &lr, NULL));
-    assert_true(gp_machine_read_register(run->machine, "sp", &sp, NULL));
+    assert_true(gp_machine_read_register(run->machine, "lr", &lr, nullptr));
+    assert_true(gp_machine_read_register(run->machine, "sp", &sp, nullptr));
     assert_int_equal(call->sp, sp);
     assert_int_equal(gp_machine_true_stack(run->machine, addresses, MOST_DEPTH), call->depth);
     if (call->depth && call->function - run->entry < MOST_BYTES) {
@@ -122,7 +133,7 @@ static void on_leaving(void *context, const gp_call *call, gp_exit_kind how)
 
 static gp_hook *hook(struct run *run)
 {
-    return gp_hook_create(run->machine, &(gp_hook_options){on_entry, on_leaving, run}, NULL);
+    return gp_hook_create(run->machine, &(gp_hook_options){on_entry, on_leaving, run}, nullptr);
 }
 
 static uint64_t weight_and_destroy(gp_profile *profile)
@@ -133,18 +144,17 @@ static uint64_t weight_and_destroy(gp_profile *profile)
 }
 
 /* The engine cuts a block at the end of a page, even before a delay slot or inside an IT block. */
-static void test_it_does_not_matter_where_blocks_are_cut(void **state)
+static void test_it_does_not_matter_where_blocks_are_cut(void **)
 {
-    (void)state;
     for (const struct program *each = programs; each < programs + GP_COUNT(programs); each++) {
         for (size_t before = 0; before < each->count; before++) {
             struct run run;
             assert_true(load(&run, each, PAGE_END - before * each->unit));
             gp_hook *hooked = hook(&run);
-            gp_counter *counter = gp_counter_start(run.machine, NULL, NULL);
+            gp_counter *counter = gp_counter_start(run.machine, nullptr, nullptr);
             assert_true(call(&run, run.entry));
             assert_string_equal(run.events, each->events);
-            assert_int_equal(weight_and_destroy(gp_counter_stop(counter, NULL)),
+            assert_int_equal(weight_and_destroy(gp_counter_stop(counter, nullptr)),
                              each->instructions);
             gp_hook_destroy(hooked);
             gp_machine_destroy(run.machine);
@@ -152,66 +162,62 @@ static void test_it_does_not_matter_where_blocks_are_cut(void **state)
     }
 }
 
-static void test_a_stop_in_a_hook_repeats_nothing(void **state)
+static void test_a_stop_in_a_hook_repeats_nothing(void **)
 {
-    (void)state;
     for (const struct program *each = programs; each < programs + GP_COUNT(programs); each++) {
         struct run run;
         assert_true(load(&run, each, PAGE_END));
         gp_hook *hooked = hook(&run);
-        gp_counter *counter = gp_counter_start(run.machine, NULL, NULL);
+        gp_counter *counter = gp_counter_start(run.machine, nullptr, nullptr);
         run.stops = true;
         gp_outcome outcome;
         do
-            assert_true(gp_machine_run(run.machine, &outcome, NULL));
+            assert_true(gp_machine_run(run.machine, &outcome, nullptr));
         while (outcome.end == GP_END_STOPPED);
         assert_int_equal(outcome.end, GP_END_EXITED);
         /* Only a function that the host has called has an exit with no caller. */
         assert_int_equal(strlen(run.events), strstr(each->events, "-return:0@") - each->events);
         assert_memory_equal(run.events, each->events, strlen(run.events));
-        assert_int_equal(weight_and_destroy(gp_counter_stop(counter, NULL)), each->instructions);
+        assert_int_equal(weight_and_destroy(gp_counter_stop(counter, nullptr)), each->instructions);
         gp_hook_destroy(hooked);
         gp_machine_destroy(run.machine);
     }
 }
 
-static void test_counters_follow_one_another(void **state)
+static void test_counters_follow_one_another(void **)
 {
-    (void)state;
     struct run run;
     assert_true(load(&run, programs, PAGE_END));
     for (uint64_t calls = 1; calls < 4; calls++) {
-        gp_counter *counter = gp_counter_start(run.machine, NULL, NULL);
-        assert_null(gp_counter_start(run.machine, NULL, NULL));
+        gp_counter *counter = gp_counter_start(run.machine, nullptr, nullptr);
+        assert_null(gp_counter_start(run.machine, nullptr, nullptr));
         for (uint64_t i = 0; i < calls; i++)
             assert_true(call(&run, run.entry));
-        assert_int_equal(weight_and_destroy(gp_counter_stop(counter, NULL)),
+        assert_int_equal(weight_and_destroy(gp_counter_stop(counter, nullptr)),
                          calls * programs->instructions);
         assert_true(call(&run, run.entry));
     }
     gp_machine_destroy(run.machine);
 }
 
-static gp_number call_back(void *context, gp_machine *machine, const gp_number *arguments)
+static gp_number call_back(void *context, gp_machine *machine, const gp_number *)
 {
-    (void)arguments;
     struct run *run = context;
     uint64_t addresses[MOST_DEPTH];
     assert_true(call(run, run->entry + MOST_BYTES));
     assert_int_equal(gp_machine_true_stack(machine, addresses, MOST_DEPTH), 1);
-    return (gp_number){0};
+    return (gp_number){};
 }
 
-static void test_host_functions_are_entered_and_left(void **state)
+static void test_host_functions_are_entered_and_left(void **)
 {
-    (void)state;
     static const uint8_t just_return[] = {0x03, 0xe0, 0x00, 0x08, 0, 0, 0, 0};
     struct run run;
     assert_true(load(&run, programs, PAGE_END));
     assert_true(gp_machine_write(run.machine, run.entry + MOST_BYTES, just_return,
-                                 sizeof just_return, NULL));
+                                 sizeof just_return, nullptr));
     assert_true(gp_machine_bind(run.machine, run.entry + programs->leaf,
-                                &(gp_host_function){.call = call_back, .context = &run}, NULL));
+                                &(gp_host_function){.call = call_back, .context = &run}, nullptr));
     gp_hook *hooked = hook(&run);
     assert_true(call(&run, run.entry));
     assert_string_equal(run.events, "+start:0@0 +call:44@6 +call:80@6 -return:80@8 -return:44@8 "
@@ -228,19 +234,18 @@ static size_t walk_by_link(void *context, gp_machine *machine, uint64_t pc, uint
     const struct run *run = context;
     *whole = !run->stops;
     return limit && pc >= run->entry + run->program->leaf &&
-           gp_machine_read_register(machine, "lr", addresses, NULL);
+           gp_machine_read_register(machine, "lr", addresses, nullptr);
 }
 
-static void test_the_callers_walker_is_judged(void **state)
+static void test_the_callers_walker_is_judged(void **)
 {
-    (void)state;
     for (unsigned i = 0; i < 2 * GP_COUNT(programs); i++) {
         struct run run;
         const struct program *program = &programs[i / 2];
         assert_true(load(&run, program, PAGE_END));
         run.stops = i % 2;
         gp_verify_options options = {.walk = walk_by_link, .context = &run};
-        gp_verifier *verifier = gp_verifier_create(run.machine, &options, NULL);
+        gp_verifier *verifier = gp_verifier_create(run.machine, &options, nullptr);
         assert_true(call(&run, run.entry));
         gp_verify_totals totals = gp_verifier_totals(verifier);
         uint64_t in_tail = program == programs ? 2 : 0; /* where it misses the caller */
@@ -262,30 +267,30 @@ static bool use_everything(void *context)
         return false;
     }
     gp_machine *machine = run.machine;
-    gp_trace_options tracing = {.calls = true, .probes = (const char *[]){"0x21044(int)", NULL}};
-    gp_tracer *tracer = gp_tracer_start(machine, &tracing, nowhere, NULL);
+    gp_trace_options tracing = {.calls = true, .probes = (const char *[]){"0x21044(int)", nullptr}};
+    gp_tracer *tracer = gp_tracer_start(machine, &tracing, nowhere, nullptr);
     gp_verify_options verifying = {.walker = GP_WALKER_CFI};
-    gp_verifier *verifier = gp_verifier_create(machine, &verifying, NULL);
+    gp_verifier *verifier = gp_verifier_create(machine, &verifying, nullptr);
     gp_explain_options explaining = {.at = "0x21044", .occurrence = 2};
-    gp_explainer *explainer = gp_explainer_create(machine, &explaining, NULL);
-    gp_counter *counter = gp_counter_start(machine, NULL, NULL);
+    gp_explainer *explainer = gp_explainer_create(machine, &explaining, nullptr);
+    gp_counter *counter = gp_counter_start(machine, nullptr, nullptr);
     gp_outcome outcome;
     bool worked = tracer && verifier && explainer && counter &&
-                  gp_machine_run(machine, &outcome, NULL) && gp_explainer_arrived(explainer, NULL);
+                  gp_machine_run(machine, &outcome, nullptr) &&
+                  gp_explainer_arrived(explainer, nullptr);
     for (gp_verify_format format = 0; worked && format <= GP_VERIFY_SITES; format++)
-        worked = gp_verifier_write(verifier, format, 0, nowhere, NULL);
-    uint64_t weight = counter ? weight_and_destroy(gp_counter_stop(counter, NULL)) : 0;
+        worked = gp_verifier_write(verifier, format, 0, nowhere, nullptr);
+    uint64_t weight = counter ? weight_and_destroy(gp_counter_stop(counter, nullptr)) : 0;
     assert_true(!worked || !weight || weight == gp_machine_instructions(machine));
     gp_explainer_destroy(explainer);
     gp_verifier_destroy(verifier);
-    worked = tracer && gp_tracer_stop(tracer, NULL) && worked && weight;
+    worked = tracer && gp_tracer_stop(tracer, nullptr) && worked && weight;
     gp_machine_destroy(machine);
     return worked;
 }
 
-static void test_any_allocation_may_fail(void **state)
+static void test_any_allocation_may_fail(void **)
 {
-    (void)state;
     FILE *nowhere = fopen("/dev/null", "we");
     assert_true(fail_each_allocation(use_everything, nowhere) > 0);
     fclose(nowhere);
@@ -301,5 +306,5 @@ int main(void)
         cmocka_unit_test(test_the_callers_walker_is_judged),
         cmocka_unit_test(test_any_allocation_may_fail),
     };
-    return cmocka_run_group_tests(tests, NULL, NULL);
+    return cmocka_run_group_tests(tests, nullptr, nullptr);
 }

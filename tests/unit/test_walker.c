@@ -54,7 +54,7 @@ static bool find_code(void *context, uint64_t address, struct gp_code_mapping *m
         return false;
     *mapping = (struct gp_code_mapping){.start = span.start,
                                         .end = span.end,
-                                        .file = span.start == GENERATED ? NULL : guest->library,
+                                        .file = span.start == GENERATED ? nullptr : guest->library,
                                         .bias = BIAS};
     return true;
 }
@@ -62,14 +62,14 @@ static bool find_code(void *context, uint64_t address, struct gp_code_mapping *m
 static struct gp_walker *make_walker(struct guest *guest)
 {
     return gp_walker_create(
-        &(struct gp_guest_view){guest, read_register, find_bytes, find_code, NULL});
+        &(struct gp_guest_view){guest, read_register, find_bytes, find_code, nullptr});
 }
 
 static struct gp_file *make_file(const uint8_t *bytes, size_t size)
 {
     int descriptor = memfd_create("library", 0);
     assert_int_equal(write(descriptor, bytes, size), size);
-    struct gp_file *file = gp_file_create(descriptor, "library", NULL);
+    struct gp_file *file = gp_file_create(descriptor, "library", nullptr);
     close(descriptor);
     return file;
 }
@@ -79,13 +79,13 @@ static void load_library(struct guest *guest)
 {
     static const char *const names[] = {"ld-linux.so.2", "ld-linux-armhf.so.3",
                                         "ld-linux-aarch64.so.1", "ld.so.1"};
-    FILE *stream = NULL;
+    FILE *stream = nullptr;
     for (size_t i = 0; !stream && i < GP_COUNT(names); i++) {
         char path[PATH_MAX];
         snprintf(path, sizeof path, "/usr/%s/lib/%s", guest->arch->triplet, names[i]);
         stream = fopen(path, "rb");
     }
-    struct stat status = {0};
+    struct stat status = {};
     assert_true(stream && fstat(fileno(stream), &status) == 0);
     guest->image = test_malloc(status.st_size);
     guest->image_size = fread(guest->image, 1, status.st_size, stream);
@@ -111,7 +111,8 @@ static struct guest *make_guest(const struct gp_arch *arch)
     struct guest *guest = test_calloc(1, sizeof *guest);
     guest->arch = arch;
     load_library(guest);
-    const struct gp_segment *code = gp_image_layout(gp_file_image(guest->library, NULL))->segments;
+    const struct gp_segment *code =
+        gp_image_layout(gp_file_image(guest->library, nullptr))->segments;
     while (!(code->access & GP_EXECUTE))
         code++;
     guest->spans[LIBRARY_SPAN] = (struct gp_span){
@@ -191,9 +192,8 @@ static uint64_t walk(struct guest *guest, struct gp_walker *walker,
     }
 }
 
-static void hostile_stacks_always_end(void **state)
+static void hostile_stacks_always_end(void **)
 {
-    (void)state;
     for (const struct gp_arch *const *arch = gp_arches; *arch; arch++) {
         struct guest *guest = make_guest(*arch);
         struct gp_walker *walker = make_walker(guest);
@@ -212,9 +212,8 @@ static void hostile_stacks_always_end(void **state)
     }
 }
 
-static void cycle_of_signal_frames_ends(void **state)
+static void cycle_of_signal_frames_ends(void **)
 {
-    (void)state;
     for (const struct gp_arch *const *each = gp_arches; *each; each++) {
         const struct gp_arch *arch = *each;
         const struct gp_signals_abi *signals = arch->linux_abi->signals;
@@ -234,15 +233,14 @@ static void cycle_of_signal_frames_ends(void **state)
     }
 }
 
-static void answers_do_not_depend_on_earlier_walks(void **state)
+static void answers_do_not_depend_on_earlier_walks(void **)
 {
     enum { WALKS = 1000 };
-    (void)state;
     for (const struct gp_arch *const *arch = gp_arches; *arch; arch++) {
         struct guest *guest = make_guest(*arch);
         struct gp_walker *forwards = make_walker(guest), *backwards = make_walker(guest);
         struct gp_walk_request request = random_state(guest);
-        uint64_t pcs[WALKS], hashes[WALKS], starts[WALKS] = {0};
+        uint64_t pcs[WALKS], hashes[WALKS], starts[WALKS] = {};
         size_t depth;
         for (size_t i = 0; i < WALKS; i++) {
             request.pc = pcs[i] = random_code_address(guest, LIBRARY_SPAN);
@@ -263,9 +261,8 @@ static void answers_do_not_depend_on_earlier_walks(void **state)
 }
 
 /* Headers and tables lie at both ends of a file. */
-static void damaged_files_are_survived(void **state)
+static void damaged_files_are_survived(void **)
 {
-    (void)state;
     for (const struct gp_arch *const *arch = gp_arches; *arch; arch++) {
         struct guest *guest = make_guest(*arch);
         uint8_t *damaged = test_malloc(guest->image_size);
@@ -279,7 +276,7 @@ static void damaged_files_are_survived(void **state)
                         guest->image_size] = gp_random(&guest->seed);
             gp_file_release(guest->library);
             guest->library = make_file(damaged, guest->image_size);
-            usable += gp_file_symbols(guest->library, NULL) != NULL;
+            usable += gp_file_symbols(guest->library, nullptr) != nullptr;
             struct gp_walker *walker = make_walker(guest);
             for (size_t count = 0, depth; count < 20; count++) {
                 struct gp_walk_request request = random_state(guest);
@@ -307,7 +304,7 @@ static bool walks_as_expected(void *context)
     struct guest *guest = trial->guest;
     struct gp_file *library = guest->library;
     if (!trial->walker)
-        guest->library = gp_file_create(gp_file_descriptor(library), "library", NULL);
+        guest->library = gp_file_create(gp_file_descriptor(library), "library", nullptr);
     struct gp_walker *walker = trial->walker ? gp_walker_retain(trial->walker) : make_walker(guest);
     size_t depth;
     bool same =
@@ -320,9 +317,8 @@ static bool walks_as_expected(void *context)
     return same;
 }
 
-static void allocations_may_fail_and_are_not_repeated(void **state)
+static void allocations_may_fail_and_are_not_repeated(void **)
 {
-    (void)state;
     struct guest *guest = make_guest(gp_arch_by_name("mipsel"));
     struct trial trial = {.guest = guest, .walker = make_walker(guest)};
     for (size_t depth = 0; depth < 2;) {
@@ -334,7 +330,7 @@ static void allocations_may_fail_and_are_not_repeated(void **state)
     assert_int_equal(trial.attempts, 1);
 
     gp_walker_release(trial.walker);
-    trial.walker = NULL;
+    trial.walker = nullptr;
     assert_true(fail_each_allocation(walks_as_expected, &trial) > 10);
     free_guest(guest);
 }
@@ -348,5 +344,5 @@ int main(void)
         cmocka_unit_test(damaged_files_are_survived),
         cmocka_unit_test(allocations_may_fail_and_are_not_repeated),
     };
-    return cmocka_run_group_tests(tests, NULL, NULL);
+    return cmocka_run_group_tests(tests, nullptr, nullptr);
 }

@@ -208,7 +208,7 @@ const flame = (() => {
     const moves = { ArrowUp: cursor.parent, ArrowDown: childrenOf(cursor)[0], Enter: cursor,
                     ArrowLeft: siblings[at - 1], ArrowRight: siblings[at + 1], Escape: root };
     if (!(event.key in moves)) return;
-    const box = moves[/** @type {keyof moves} */ (event.key)];
+    const box = moves[/** @type {keyof typeof moves} */ (event.key)];
     if (box) moveTo(box, event.key === "Enter" || event.key === "Escape");
     event.preventDefault();
   });

@@ -57,7 +57,7 @@ static bool add_all_code(struct gp_module *module)
 {
     const struct gp_sections *sections = &module->sections;
     GElf_Shdr header;
-    for (Elf_Scn *section = NULL;
+    for (Elf_Scn *section = nullptr;
          (section = gp_next_section(sections->program.elf, section, &header));)
         if (header.sh_flags & SHF_EXECINSTR && !add_code(module, header.sh_addr, header.sh_size))
             return false;
@@ -101,7 +101,7 @@ static bool sort(uint64_t *items, size_t count)
     for (size_t i = 0; i < count; i++)
         all_bits |= items[i];
     for (unsigned shift = 0; spare && shift < 64 && all_bits >> shift; shift += DIGIT_BITS) {
-        uint32_t places[DIGITS + 1] = {0};
+        uint32_t places[DIGITS + 1] = {};
         for (size_t i = 0; i < count; i++)
             places[gp_bits(items[i], shift, DIGIT_BITS) + 1]++;
         for (unsigned digit = 1; digit < DIGITS; digit++)
@@ -111,7 +111,7 @@ static bool sort(uint64_t *items, size_t count)
         memcpy(items, spare, count * sizeof *items);
     }
     free(spare);
-    return spare != NULL;
+    return spare != nullptr;
 }
 
 static bool collect(struct gp_module *module)

@@ -29,7 +29,7 @@ static struct gp_rule_place place_of(struct gp_fact fact)
         return gp_value_place(fact.origin, fact.number);
     return fact.kind == GP_FACT_LOADED && fact.number == 0
                ? gp_memory_place(fact.origin, fact.offset)
-               : (struct gp_rule_place){0};
+               : (struct gp_rule_place){};
 }
 
 static bool find_cfa(const struct gp_arch *arch, struct gp_fact sp, struct gp_rule *rule)
@@ -92,10 +92,9 @@ static void add_path(struct search *search, paths *list, uint64_t pc, const stru
     gp_copy_facts(&list->items[list->count++].facts, facts);
 }
 
-static bool arrive(void *context, uint32_t step, bool in_slot, const struct gp_facts *facts)
+static bool arrive(void *context, uint32_t step, bool in_slot, const struct gp_facts *)
 {
     struct search *search = context;
-    (void)facts;
     if (!gp_array_reserve(&search->visited, step + 1)) {
         search->steps->out_of_memory = true;
         return false;
@@ -109,9 +108,8 @@ static bool arrive(void *context, uint32_t step, bool in_slot, const struct gp_f
     return search->visited.items[step] = true;
 }
 
-static void evaluated(void *context)
+static void evaluated(void *)
 {
-    (void)context;
 }
 
 static void jump(void *context, const struct gp_step *step, struct gp_fact target,
@@ -140,11 +138,10 @@ static void jump(void *context, const struct gp_step *step, struct gp_fact targe
     }
 }
 
-static void call(void *context, const struct gp_step *step, uint64_t return_address, int popped,
+static void call(void *context, const struct gp_step *, uint64_t return_address, int popped,
                  struct gp_facts *facts)
 {
     struct search *search = context;
-    (void)step;
     if (popped > 0)
         gp_raise_sp(&search->tracer.evaluator, facts, popped);
     if (popped != GP_NEVER_RETURNS && !gp_call_ends_function(search->steps, return_address))
@@ -176,12 +173,12 @@ enum gp_exit_found gp_search_for_exit(struct gp_steps *steps, uint64_t pc, unsig
         .rule = rule,
     };
     steps->analysis++;
-    struct gp_facts facts = {0};
+    struct gp_facts facts = {};
     for (unsigned reg = 0; reg < search.arch->general_count; reg++)
         facts.registers[reg] = gp_relative(reg, 0);
     if (options & GP_AFTER_CALL) {
         gp_facts_after_call(&facts, search.arch, pc);
-        call(&search, NULL, pc, 0, &facts);
+        call(&search, nullptr, pc, 0, &facts);
     } else {
         add_path(&search, &search.sure, branch_before(steps, pc), &facts);
     }

@@ -36,7 +36,7 @@ bool gp_meet_facts(struct gp_facts *facts, const struct gp_facts *other)
             (own->kind == GP_FACT_STALE && gp_is_from(theirs, reg)))
             continue;
         /* Should the link register be used after this, the call is to blame. */
-        *own = theirs.kind == GP_FACT_STALE && gp_is_from(*own, reg) ? theirs : (struct gp_fact){0};
+        *own = theirs.kind == GP_FACT_STALE && gp_is_from(*own, reg) ? theirs : (struct gp_fact){};
         lost = true;
     }
     unsigned kept = 0;
@@ -52,7 +52,7 @@ void gp_facts_after_call(struct gp_facts *facts, const struct gp_arch *arch, uin
 {
     for (unsigned reg = 0; reg < arch->general_count; reg++)
         if (!(arch->frame_abi->preserved >> reg & 1) && reg != arch->sp)
-            facts->registers[reg] = (struct gp_fact){0};
+            facts->registers[reg] = (struct gp_fact){};
     if (arch->lr != GP_NO_REGISTER)
         facts->registers[arch->lr] = (struct gp_fact){.kind = GP_FACT_STALE, .number = pc};
     facts->bound = 0;
@@ -96,7 +96,7 @@ static struct gp_rule_place place_of_slot(const struct gp_facts *facts, const st
         return gp_memory_place(GP_BASE_CFA, (int64_t)slot->offset - gp_call_push_size(arch));
     unsigned base = find_base(facts, arch, slot->origin);
     return base == GP_NO_REGISTER
-               ? (struct gp_rule_place){0}
+               ? (struct gp_rule_place){}
                : gp_memory_place(base, slot->offset - facts->registers[base].number);
 }
 
@@ -126,8 +126,7 @@ static bool find_cfa(const struct gp_facts *facts, const struct gp_arch *arch, s
 static struct gp_rule_place find_saved(const struct gp_facts *facts, const struct gp_arch *arch,
                                        const struct gp_stack_slot *slot, unsigned origin)
 {
-    struct gp_rule_place place =
-        slot ? place_of_slot(facts, arch, slot) : (struct gp_rule_place){0};
+    struct gp_rule_place place = slot ? place_of_slot(facts, arch, slot) : (struct gp_rule_place){};
     if (place.kind != GP_NOWHERE)
         return place;
     if (origin < GP_WALK_REGISTERS &&
@@ -145,7 +144,7 @@ bool gp_rule_from_facts(const struct gp_facts *facts, const struct gp_arch *arch
     gp_rule_start(rule, GP_SOURCE_CODE);
     if (!find_cfa(facts, arch, rule))
         return false;
-    const struct gp_stack_slot *saves[GP_ORIGIN_ANCHOR + 1] = {0};
+    const struct gp_stack_slot *saves[GP_ORIGIN_ANCHOR + 1] = {};
     for (unsigned i = facts->slot_count; i-- > 0;)
         if (facts->slots[i].fact.kind == GP_FACT_RELATIVE && facts->slots[i].fact.number == 0)
             saves[facts->slots[i].fact.origin] = &facts->slots[i];

@@ -23,10 +23,10 @@ static struct gp_flow_node *node_of(struct gp_analysis *flow, uint32_t step)
 {
     if (!step || !gp_array_reserve(&flow->nodes, (size_t)step + 1) || !flow->nodes.items) {
         flow->steps->out_of_memory = true;
-        return NULL;
+        return nullptr;
     }
     while (flow->nodes.count <= step)
-        flow->nodes.items[flow->nodes.count++] = (struct gp_flow_node){0};
+        flow->nodes.items[flow->nodes.count++] = (struct gp_flow_node){};
     return &flow->nodes.items[step];
 }
 
@@ -131,7 +131,7 @@ static bool settle_conflict(struct gp_analysis *flow, const struct gp_facts *old
         return true;
     /* If no guess is to blame, the path that came first is likelier to be the one that runs. */
     gp_flow_withdraw(flow, suspect->since_guess <= GP_RECENT_GUESS ? gp_last_guess(suspect)
-                                                                   : (struct gp_guess){0});
+                                                                   : (struct gp_guess){});
     return false;
 }
 
@@ -208,7 +208,7 @@ const struct gp_rule *gp_flow_rule(struct gp_analysis *flow, const struct gp_fac
 {
     struct gp_rule rule;
     if (!gp_rule_from_facts(facts, flow->arch, &rule))
-        return NULL;
+        return nullptr;
     if (!flow->rule || !gp_rule_equals(flow->rule, &rule)) {
         flow->rule = gp_rule_keep(flow->rules, &rule);
         flow->steps->out_of_memory |= !flow->rule;
@@ -226,7 +226,7 @@ static void write_down(struct gp_analysis *flow, const struct gp_step *step,
 {
     struct gp_flow_result *result = flow->result;
     size_t count = result->stretches.count;
-    struct gp_stretch none = {0}, *last = count ? &result->stretches.items[count - 1] : &none;
+    struct gp_stretch none = {}, *last = count ? &result->stretches.items[count - 1] : &none;
     uint64_t start = gp_code_location(flow->arch, step->pc);
     struct gp_stretch stretch = {
         .start = start,
@@ -291,7 +291,7 @@ static bool arrive(void *context, uint32_t number, bool in_slot, const struct gp
     } else if (!in_slot) {
         node->owner = flow->current;
         node->guess =
-            facts->since_guess <= GP_RECENT_GUESS ? gp_last_guess(facts) : (struct gp_guess){0};
+            facts->since_guess <= GP_RECENT_GUESS ? gp_last_guess(facts) : (struct gp_guess){};
         if (step->undecoded && node->guess.to)
             gp_flow_withdraw(flow, node->guess);
     }

@@ -32,7 +32,7 @@ static struct gp_code_span *span_at(struct gp_module *module, uint64_t address)
 {
     struct gp_code_span found;
     if (!gp_find_span(module, address, &found))
-        return NULL;
+        return nullptr;
     /* A symbol and a table's entry may start together and end apart, so both bounds are the key. */
     const size_t key_size = sizeof found.start + sizeof found.end;
     struct gp_code_span *span = gp_table_find(&module->functions.spans, &found.start, key_size);
@@ -41,7 +41,7 @@ static struct gp_code_span *span_at(struct gp_module *module, uint64_t address)
         span->swept = span->start;
         if (!gp_table_add(&module->functions.spans, span, &span->start, key_size)) {
             free(span);
-            return NULL;
+            return nullptr;
         }
     }
     return span;
@@ -50,7 +50,7 @@ static struct gp_code_span *span_at(struct gp_module *module, uint64_t address)
 static void give_rule(struct gp_code_answer *answer, const struct gp_rule *rule)
 {
     answer->frame = rule;
-    answer->rule = gp_has_link(rule) ? rule : NULL;
+    answer->rule = gp_has_link(rule) ? rule : nullptr;
 }
 
 static bool ask_part(const struct gp_part *part, const struct question *question,
@@ -66,11 +66,11 @@ static bool ask_part(const struct gp_part *part, const struct question *question
         return true;
     }
     size_t count = gp_array_count_up_to(&part->stretches, question->address);
-    const struct gp_stretch *stretch = count ? &part->stretches.items[count - 1] : NULL;
+    const struct gp_stretch *stretch = count ? &part->stretches.items[count - 1] : nullptr;
     if (!stretch || question->address >= stretch->end)
         return false;
     give_rule(answer, stretch->rule);
-    answer->if_taken = gp_has_link(stretch->if_taken) ? stretch->if_taken : NULL;
+    answer->if_taken = gp_has_link(stretch->if_taken) ? stretch->if_taken : nullptr;
     answer->taken_when = stretch->taken_when;
     answer->has_other_sp = stretch->has_other_sp;
     return question->any_mode ||
@@ -98,10 +98,10 @@ static bool ask_hot_part(struct gp_module *module, const struct question *questi
                          struct gp_code_answer *answer)
 {
     const struct gp_symbol *cold = gp_symbols_find(module->symbols, question->address);
-    const char *suffix = cold ? strstr(cold->linkage_name, ".cold") : NULL;
-    char *name = suffix ? strndup(cold->linkage_name, suffix - cold->linkage_name) : NULL;
+    const char *suffix = cold ? strstr(cold->linkage_name, ".cold") : nullptr;
+    char *name = suffix ? strndup(cold->linkage_name, suffix - cold->linkage_name) : nullptr;
     bool found = false;
-    for (const struct gp_symbol *hot = NULL;
+    for (const struct gp_symbol *hot = nullptr;
          name && !found && (hot = gp_symbols_named(module->symbols, name, hot));) {
         struct gp_code_span *span = span_at(module, hot->start);
         found = span && ask_span(module, span, question, answer);
@@ -144,7 +144,7 @@ bool gp_functions_ask(struct gp_module *module, uint64_t pc, bool after_call,
         return true;
     /* A function may start with what was taken for padding, such as a branch target's mark. */
     uint32_t number = after_call ? 0 : gp_step_at(module->steps, pc, 0);
-    const struct gp_step *step = number ? &module->steps->all.items[number] : NULL;
+    const struct gp_step *step = number ? &module->steps->all.items[number] : nullptr;
     if (!step || !step->is_padding)
         return false;
     question.pc += step->length;
@@ -175,7 +175,7 @@ bool gp_functions_start(struct gp_module *module, uint64_t address, uint64_t *st
 bool gp_functions_at_entry(struct gp_module *module, uint64_t address)
 {
     uint64_t entry = gp_code_location(module->arch, module->sections.layout->entry);
-    struct gp_code_span *span = address - entry < LONGEST_START ? span_at(module, entry) : NULL;
+    struct gp_code_span *span = address - entry < LONGEST_START ? span_at(module, entry) : nullptr;
     struct gp_code_answer answer;
     return span && span->start == entry &&
            ask_span(module, span, &(struct question){entry, entry, .any_mode = true}, &answer) &&
@@ -207,7 +207,7 @@ uint64_t gp_functions_next_call(struct gp_module *module, uint64_t address, uint
 {
     uint64_t start, next = 0;
     struct gp_code_span *span =
-        gp_functions_start(module, address, &start) ? span_at(module, start) : NULL;
+        gp_functions_start(module, address, &start) ? span_at(module, start) : nullptr;
     if (!span)
         return 0;
     sweep_function(module, span, start);

@@ -38,7 +38,7 @@ static void put_sized(struct gp_buffer *out, const void *bytes, size_t size)
 static void put_rule(struct gp_buffer *out, rule_set *seen, const struct gp_rule *rule)
 {
     size_t known = seen->count;
-    uint32_t number = rule ? gp_set_add(seen, &(__typeof__(*seen->items)){rule}, rule) : 0;
+    uint32_t number = rule ? gp_set_add(seen, &(typeof(*seen->items)){rule}, rule) : 0;
     out->failed |= rule && !number;
     gp_buffer_add_varint(out, number);
     if (number && number >= known)
@@ -53,7 +53,7 @@ static void put_open_end(struct gp_buffer *out, const struct gp_open_end *end)
 
 static void put_result(struct gp_buffer *out, const struct gp_flow_result *result, uint64_t base)
 {
-    rule_set seen = {0};
+    rule_set seen = {};
     const uint8_t verdict[] = {result->returns, result->is_unbalanced, result->is_stray,
                                result->is_garbled};
     gp_buffer_add(out, verdict, sizeof verdict);
@@ -121,8 +121,8 @@ static const struct gp_rule *take_rule(struct reader *reader)
 {
     uint64_t number = take_number(reader);
     if (number <= reader->seen.count)
-        return number ? reader->seen.items[number - 1] : NULL;
-    struct gp_rule rule = {0};
+        return number ? reader->seen.items[number - 1] : nullptr;
+    struct gp_rule rule = {};
     take_sized(reader, &rule, sizeof rule);
     const struct gp_rule *kept = gp_rule_keep(reader->rules, &rule);
     reader->cursor.failed |= !kept || !gp_array_push(&reader->seen, kept);
@@ -160,7 +160,7 @@ static void take_result(struct reader *reader, struct gp_flow_result *result, ui
         stretch->end = stretch->start + take_number(reader);
         stretch->rule = take_rule(reader);
         stretch->taken_when = take_number(reader);
-        stretch->if_taken = stretch->taken_when ? take_rule(reader) : NULL;
+        stretch->if_taken = stretch->taken_when ? take_rule(reader) : nullptr;
         stretch->cover = gp_cursor_byte(cursor);
         stretch->mode = gp_cursor_byte(cursor);
         stretch->has_other_sp = gp_cursor_byte(cursor);
@@ -213,7 +213,7 @@ static bool take_unit(void *context, const void *unit, size_t size)
 
 void gp_memo_open(struct gp_memo *memo, const char *cache, const void *identity, size_t size)
 {
-    uint64_t seed = XXH3_64bits_withSeed(version, sizeof version, cs_version(NULL, NULL));
+    uint64_t seed = XXH3_64bits_withSeed(version, sizeof version, cs_version(nullptr, nullptr));
     XXH128_hash_t hash = XXH3_128bits_withSeed(identity, size, seed);
     *memo = (struct gp_memo){.cache = cache, .key = {hash.low64, hash.high64}, .process = getpid()};
 }
@@ -246,11 +246,11 @@ void gp_memo_close(struct gp_memo *memo)
 {
     char folder[PATH_MAX];
     if (memo->new_steps >= STEPS_WORTH_SAVING && !memo->records.failed &&
-        memo->process == getpid() && gp_aot_cache_begin_work(memo->cache, folder, NULL)) {
+        memo->process == getpid() && gp_aot_cache_begin_work(memo->cache, folder, nullptr)) {
         const char *unit = memo->records.items + memo->loaded_size;
         size_t size = memo->records.count - memo->loaded_size;
         if (gp_write_whole_file(folder, "unit", unit, size))
-            gp_aot_cache_keep(memo->cache, memo->key, folder, unit, size, NULL);
+            gp_aot_cache_keep(memo->cache, memo->key, folder, unit, size, nullptr);
         gp_aot_cache_end_work(memo->cache, folder);
     }
     gp_array_free(&memo->records);

@@ -225,21 +225,21 @@ static const struct gp_step *find_encoding(struct gp_steps *steps, uint64_t pc, 
         number = gp_set_add(&steps->encodings, &key, length_and_state);
     }
     if (!number)
-        return NULL;
+        return nullptr;
     struct gp_encoding *encoding = &steps->encodings.items[number];
     if (!encoding->step.length)
         encoding->needs_whole_place = lift(steps, pc, state, key.bytes, size, &encoding->step);
-    return encoding->step.length ? &encoding->step : NULL;
+    return encoding->step.length ? &encoding->step : nullptr;
 }
 
 uint32_t gp_step_at(struct gp_steps *steps, uint64_t pc, unsigned state)
 {
     struct gp_step key = {.pc = pc};
     uint32_t number = gp_set_add(&steps->all, &key, pc);
-    struct gp_step *step = number ? &steps->all.items[number] : NULL;
+    struct gp_step *step = number ? &steps->all.items[number] : nullptr;
     if (step && step->length && step->state == state)
         return number;
-    const struct gp_step *pattern = step ? find_encoding(steps, pc, state) : NULL;
+    const struct gp_step *pattern = step ? find_encoding(steps, pc, state) : nullptr;
     if (!pattern) {
         steps->out_of_memory = true;
         return 0;

@@ -32,7 +32,7 @@ struct gp_step {
     uint8_t target;      /* the value that it jumps to, or GP_IR_NONE */
     uint8_t forced_mode; /* mode bits that it then adds */
     uint8_t length, state, next_state;
-    uint8_t flow; /* enum gp_flow */
+    enum gp_flow flow;
     bool guarded; /* the condition is on all its effects, not just its jump */
     bool direct, delay_slot, annuls_slot, undecoded;
     bool compares, sets_sp;

@@ -91,11 +91,11 @@ static bool add_function(struct gp_code_span *span, uint64_t address, unsigned m
 /* The facts at the nearest jump before that could not be followed, else at some call. */
 static const struct gp_facts *facts_for_rest(const struct gp_sweep *sweep, uint64_t address)
 {
-    const struct gp_open_end *best = NULL;
+    const struct gp_open_end *best = nullptr;
     GP_ARRAY_EACH (end, &sweep->leads.open_ends)
         if (!best || (end->pc < address && (best->pc > address || end->pc > best->pc)))
             best = end;
-    return best ? &best->facts : sweep->leads.body.pc ? &sweep->leads.body.facts : NULL;
+    return best ? &best->facts : sweep->leads.body.pc ? &sweep->leads.body.facts : nullptr;
 }
 
 /* Tries the code as more of the last function. */
@@ -131,12 +131,12 @@ static unsigned analyse_entry(struct gp_module *module, struct gp_code_span *spa
     bool is_known = address == span->start && span->knows_mode;
     unsigned mode = is_known ? span->mode : guess_mode(module, address, span->sweep->mode);
     unsigned other_mode = mode ^ module->arch->mode_mask;
-    analyse(module, span, address | mode, NULL, result);
+    analyse(module, span, address | mode, nullptr, result);
     if (is_sound(result) || is_known || other_mode == mode ||
         (other_mode != span->sweep->mode && guess_mode(module, address, other_mode) == mode))
         return mode;
     struct gp_flow_result other;
-    analyse(module, span, address | other_mode, NULL, &other);
+    analyse(module, span, address | other_mode, nullptr, &other);
     bool is_better = is_sound(&other) && (other.returns || other_mode == span->sweep->mode);
     gp_flow_result_free(is_better ? result : &other);
     if (is_better)
@@ -170,7 +170,7 @@ static unsigned measure_padding(struct gp_module *module, uint64_t address, unsi
 {
     unsigned unit = module->arch->frame_abi->alignment;
     uint32_t number = gp_step_at(module->steps, address | mode, 0);
-    const struct gp_step *step = number ? &module->steps->all.items[number] : NULL;
+    const struct gp_step *step = number ? &module->steps->all.items[number] : nullptr;
     uint64_t value;
     if (!step || !gp_steps_get(module->steps, address, unit == 1 ? 1 : step->length, &value))
         return unit;
@@ -203,7 +203,7 @@ bool gp_sweep_on(struct gp_module *module, struct gp_code_span *span)
     if (span->swept >= span->end || !sweep->budget) {
         span->swept = span->end;
         gp_sweep_free(sweep);
-        span->sweep = NULL;
+        span->sweep = nullptr;
     }
     return !module->steps->out_of_memory;
 }

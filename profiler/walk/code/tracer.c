@@ -57,7 +57,7 @@ static bool is_call(const struct trace *trace, const struct gp_step *step, struc
     }
     /* Older code sets the link register by hand. */
     const struct gp_fact *link =
-        trace->arch->lr == GP_NO_REGISTER ? NULL : &facts->registers[trace->arch->lr];
+        trace->arch->lr == GP_NO_REGISTER ? nullptr : &facts->registers[trace->arch->lr];
     return link && !step->direct && link->kind == GP_FACT_CONSTANT &&
            gp_code_location(trace->arch, link->number) == gp_code_location(trace->arch, next);
 }
@@ -155,7 +155,7 @@ void gp_trace(struct gp_tracer *tracer, uint64_t pc, struct gp_facts *facts)
         bool jumps = step.target != GP_IR_NONE, has_slot = jumps && step.delay_slot;
         if (step.condition ? step.condition != trace.condition : jumps || step.compares)
             end_conditional_run(&trace);
-        tracer->if_taken = trace.condition ? &trace.taken : NULL;
+        tracer->if_taken = trace.condition ? &trace.taken : nullptr;
         if (!tracer->arrive(tracer->context, number, false, facts) ||
             (step.flow == GP_FLOW_TRAP && !step.guarded))
             return;

@@ -19,12 +19,12 @@ static void unprotect(int signal)
 
 #define FLAGS_AFTER(code, round)                                                                   \
     ({                                                                                             \
-        unsigned flags = (round)*0x9e3779b9, other = round;                                        \
+        unsigned flags = (round) * 0x9e3779b9, other = round;                                      \
         __asm__ volatile(code "; lahf; seto %%al"                                                  \
                          : "+a"(flags), "+d"(other)                                                \
                          : "S"(page), "b"(round), "c"(round)                                       \
                          : "memory");                                                              \
-        flags &ARITHMETIC_FLAGS;                                                                   \
+        flags & ARITHMETIC_FLAGS;                                                                  \
     })
 
 static bool locked_negation(unsigned round)

@@ -45,8 +45,8 @@ static void check_target(void)
     int64_t wide = INT64_C(1) << 40, old = wide, new = -3;
     CHECK(*(const int *)0xffff0ffc == 5);
     CHECK(exchange(1, 2, &word) == 0 && word == 2 && exchange(1, 3, &word) != 0 && word == 2);
-    CHECK(exchange_wide(&old, &new, &wide) == 0 &&
-          wide == new &&exchange_wide(&old, &old, &wide) != 0);
+    CHECK(exchange_wide(&old, &new, &wide) == 0 && wide == new &&
+          exchange_wide(&old, &old, &wide) != 0);
     ((void (*)(void))0xffff0fa0)();
     CHECK(((void *(*)(void))0xffff0fe0)() == __builtin_thread_pointer());
 }

@@ -164,8 +164,8 @@ static void proc_describes_the_guest(char **argv)
 int main(int argc, char **argv)
 {
     (void)argc;
-    catch (SIGSEGV, recover, 0);
-    catch (SIGBUS, recover, 0);
+    catch(SIGSEGV, recover, 0);
+    catch(SIGBUS, recover, 0);
     RUN(protection_is_enforced);
     RUN(files_are_mapped);
     RUN(mappings_grow_move_and_empty);

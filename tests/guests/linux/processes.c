@@ -22,7 +22,7 @@ static void children_report_how_they_end(void)
 {
     int status;
     pid_t parent = getpid(), child;
-    catch (SIGCHLD, count_death, SA_RESTART);
+    catch(SIGCHLD, count_death, SA_RESTART);
     if (!(child = fork()))
         _exit(getppid() == parent && getpid() != parent ? 7 : 1);
     while (!deaths)

@@ -47,7 +47,7 @@ static void masks_hold_signals_back(void)
     sigset_t set;
     struct sigaction action;
     CHECK(signal(SIGUSR2, plain) == SIG_DFL && raise(SIGUSR2) == 0 && calls == 1);
-    catch (SIGUSR1, note, SA_RESETHAND);
+    catch(SIGUSR1, note, SA_RESETHAND);
     mask(SIG_BLOCK, SIGUSR1);
     CHECK(kill(getpid(), SIGUSR1) == 0 && kill(getpid(), SIGUSR1) == 0 && calls == 1);
     CHECK(sigpending(&set) == 0 && sigismember(&set, SIGUSR1) && !sigismember(&set, SIGUSR2));
@@ -90,13 +90,13 @@ static void calls_restart_or_fail(void)
     char byte;
     struct timespec left;
     CHECK(pipe(channel) == 0);
-    catch (SIGALRM, feed, SA_RESTART);
+    catch(SIGALRM, feed, SA_RESTART);
     set_timer(ITIMER_REAL, 2000, 0);
     CHECK(read(channel[0], &byte, 1) == 1);
-    catch (SIGALRM, note, 0);
+    catch(SIGALRM, note, 0);
     set_timer(ITIMER_REAL, 2000, 2000);
     FAILS(read(channel[0], &byte, 1), EINTR);
-    catch (SIGALRM, note, SA_RESTART);
+    catch(SIGALRM, note, SA_RESTART);
     FAILS(nanosleep(&(struct timespec){50, 0}, &left), EINTR);
     CHECK(left.tv_sec >= 45 && left.tv_sec <= 50);
     alarm(50);
@@ -124,8 +124,8 @@ static void handlers_keep_all_registers(void)
 {
     static volatile double seed = 1;
     volatile double expected = compute(seed), found;
-    catch (SIGALRM, disturb, 0);
-    catch (SIGPROF, disturb, 0);
+    catch(SIGALRM, disturb, 0);
+    catch(SIGPROF, disturb, 0);
     set_timer(ITIMER_REAL, 200, 200);
     for (calls = 0; calls < 30;) {
         found = compute(seed);
@@ -174,7 +174,7 @@ static void faults_resume_at_the_instruction(void)
 {
     enum { PAGES = 20 };
     char *pages = map_pages(PAGES, PROT_NONE, MAP_PRIVATE);
-    catch (SIGSEGV, repair, 0);
+    catch(SIGSEGV, repair, 0);
     for (int i = 0; i < PAGES; i++)
         store_between_steps(pages + i * PAGE);
     uintptr_t offset = fault_pc - ((uintptr_t)store_between_steps & ~(uintptr_t)1);
@@ -203,7 +203,7 @@ static void alternate_stacks_catch_overflow_and_traps(void)
     FAILS(sigaltstack(&(stack_t){.ss_sp = stack, .ss_size = 100}, NULL), ENOMEM);
     CHECK(sigaltstack(&(stack_t){.ss_sp = stack, .ss_size = sizeof stack}, NULL) == 0);
     for (int i = 0; i < 4; i++)
-        catch ((int[]){SIGSEGV, SIGILL, SIGTRAP, SIGFPE}[i], leave, SA_ONSTACK);
+        catch((int[]){SIGSEGV, SIGILL, SIGTRAP, SIGFPE}[i], leave, SA_ONSTACK);
     if (!sigsetjmp(recovery, 1))
         overflow(stack);
     CHECK(last.si_signo == SIGSEGV);
@@ -238,7 +238,7 @@ static void *wait_for_signal(void *unused)
 
 static void signals_find_a_willing_thread(void)
 {
-    catch (SIGUSR1, note, 0);
+    catch(SIGUSR1, note, 0);
     pthread_t thread = start(wait_for_signal, NULL);
     CHECK(kill(getpid(), SIGUSR1) == 0);
     finish(thread);
@@ -249,7 +249,7 @@ static void signals_find_a_willing_thread(void)
 
 static void broken_pipes_signal_the_guest(void)
 {
-    catch (SIGPIPE, note, 0);
+    catch(SIGPIPE, note, 0);
     close(channel[0]);
     FAILS(write(channel[1], "", 1), EPIPE);
     CHECK(last.si_signo == SIGPIPE);

@@ -10,7 +10,7 @@ DISTINCT static void thrower(int value)
 
 DISTINCT static void cleaner(int value)
 {
-    struct Guard {
+    const struct Guard {
         __attribute__((always_inline, nodebug)) ~Guard()
         {
             KEEP_FRAME();
@@ -32,7 +32,7 @@ DISTINCT static int catcher(int value)
 
 int main(int argc, char **)
 {
-    int status = catcher(argc);
+    const int status = catcher(argc);
     KEEP_FRAME();
     return status;
 }
