@@ -28,8 +28,6 @@ static const char *const command[] = {
     /* These find nothing here, or only more values than the pins leave registers for. */
     "-ftrack-macro-expansion=0", "-fno-tree-pta", "-fno-tree-loop-im", "-fno-move-loop-invariants",
     "-fno-ivopts",
-    /* In gcc 12.2 this pass miscompiles a pair of selects on one comparison with zero. */
-    "-fno-ssa-phiopt",
     /* No register is ever wider than 128 bits. */
     "-mno-vzeroupper",
     /* The registers of abi.h. Functions call out from assembly. */

@@ -41,6 +41,7 @@ register u64 pin0 __asm__("r12"), pin1 __asm__("rbp"), pin2 __asm__("r8"), pin3 
 #define REG(type, number) (*(type *)&CPU.reg[number])
 #define BANK(type, offset)                                                                         \
     (((struct [[gnu::packed]] { type value; } *)(CPU.bank + (offset)))->value)
+/* It defines a type, so what it initialises can be __auto_type but not auto. */
 #define AS(to, from, value)                                                                        \
     (((union {                                                                                     \
          from before;                                                                              \
@@ -230,7 +231,7 @@ __asm__(".pushsection .rodata; .balign 16;"
 /* The shape is s for a scalar and p for a vector. */
 #define ARITHMETIC(name, operands, check, shape, bits, a, b, at)                                   \
     ({                                                                                             \
-        auto left = FLOAT_##shape(bits, a);                                                        \
+        __auto_type left = FLOAT_##shape(bits, a);                                                 \
         typeof(left) result;                                                                       \
         __asm__ volatile(                                                                          \
             CHECKED_FLOAT("v" #name #shape PRECISION_##bits operands, check, shape, bits, at)      \
@@ -288,7 +289,7 @@ __asm__(".pushsection .rodata; .balign 16;"
 
 #define NOT_NAN(number, at)                                                                        \
     ({                                                                                             \
-        auto checked = number;                                                                     \
+        __auto_type checked = number;                                                              \
         DEFER(checked != checked, at);                                                             \
         checked;                                                                                   \
     })
