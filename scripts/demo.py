@@ -2,6 +2,7 @@
 
 import shutil
 from pathlib import Path
+from unittest import SkipTest
 
 from harness import BUILD, FIVE_TARGETS, ROOT, build_guest, guestprof, record, target_named
 
@@ -22,8 +23,12 @@ def main() -> None:
     print(guestprof("--version").stdout)
     print(f"By its source, samples/{SAMPLE} spends 10% in parse, 60% in optimise, 30% in emit.")
     for target in FIVE_TARGETS:
-        profile = record(build_guest(target, SAMPLE), output=FOLDER / f"{target}.gpf")
-        print(f"\n==== {target} ====\n{profile.report('--format', 'tree')}", end="", flush=True)
+        print(f"\n==== {target} ====")
+        try:
+            profile = record(build_guest(target, SAMPLE), output=FOLDER / f"{target}.gpf")
+            print(profile.report("--format", "tree"), end="", flush=True)
+        except SkipTest as reason:
+            print(f"Left out: {reason}.")
     print(f"\nThe profiles are in {FOLDER.relative_to(ROOT)}. To look further:")
     print(f"    build/guestprof report --format callers {profile.path.relative_to(ROOT)}")
     print("\nTo explore samples/vm, which compiles and collects code as it runs, open")

@@ -15,6 +15,7 @@ build no-such-tool no-such-command
 build library-from-elsewhere stdio.h
 build tool-from-elsewhere sh
 fine bash
+build no-such-package-any-more?
 other no-such-extra
 fine bash >=4.4
 future bash >=100

@@ -1,7 +1,9 @@
 """The one table of targets."""
 
+import shutil
 from dataclasses import dataclass
 from pathlib import Path
+from unittest import SkipTest
 
 
 @dataclass(frozen=True)
@@ -24,11 +26,14 @@ class Target:
 
     def tool(self, name: str) -> str:
         """A program of the cross toolchain, such as objcopy or nm."""
+        if not shutil.which(f"{self.triplet}-{name}"):
+            raise SkipTest(f"this release has no {self.triplet} toolchain")
         return f"{self.triplet}-{name}"
 
     def compiler(self, name: str = "gcc") -> list[str]:
         """The command for gcc, g++, clang or clang++."""
         if name.startswith("clang"):
+            self.tool("gcc")  # for its C library
             return [name, f"--target={self.triplet}", *self.flags]
         return [self.tool(name), *self.flags]
 
