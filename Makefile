@@ -82,7 +82,7 @@ $(BUILD)/%.o: %.c $(BUILD)/flags
 
 $(BUILD)/generated/%.pb-c.c $(BUILD)/generated/%.pb-c.h: profiler/report/%.proto | $(BUILD)/flags
 	@mkdir -p $(@D)
-	protoc-c --proto_path=$(<D) --c_out=$(@D) $<
+	protoc --proto_path=$(<D) --c_out=$(@D) $<
 
 $(BUILD)/generated/pprof.pb-c.o: $(BUILD)/generated/pprof.pb-c.c $(BUILD)/flags
 	$(CC) $(ALL_CPPFLAGS) $(ALL_CFLAGS) -c -o $@ $<

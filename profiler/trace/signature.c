@@ -127,8 +127,8 @@ bool gp_parse_signature(const char *text, struct gp_signature *signature, gp_err
 static void write_quoted(FILE *stream, char *text, char quote)
 {
     fputc(quote, stream);
-    for (char *special; (special = strpbrk(text, (char[]){quote, '\\', '\0'}));
-         text = special + 1) {
+    const char specials[] = {quote, '\\', '\0'};
+    for (char *special; (special = strpbrk(text, specials)); text = special + 1) {
         char character = *special;
         *special = '\0';
         gp_write_escaped(stream, text);

@@ -1,6 +1,7 @@
 """Builds programs for no operating system, and runs them under qemu-system-arm."""
 
 from pathlib import Path
+from unittest import SkipTest
 
 from .guests import build_guest, find_source
 from .process import Result, run
@@ -24,6 +25,8 @@ def build_firmware(cpu: str, source: str, *flags: str, libc: str = "newlib") -> 
         return build_guest(target, source, "--specs=picolibc.specs", "--oslib=semihost",
                            "--crt0=semihost", "-Wl,--defsym=__flash=0,--defsym=__flash_size=256K",
                            "-Wl,--defsym=__ram=0x20000000,--defsym=__ram_size=64K", *flags)
+    if run(target.tool("gcc"), "-print-file-name=rdimon.specs").stdout == "rdimon.specs\n":
+        raise SkipTest("this release has no newlib")
     if not cpu.startswith("cortex-m"):
         return build_guest(target, source, "--specs=rdimon.specs", *flags)
     return build_guest(target, [source, "bare/startup.c"], "--specs=rdimon.specs",
