@@ -20,15 +20,13 @@ JOBS ?= $(shell nproc)
 # The system's Python, which sees the system's pytest.
 PYTHON ?= /usr/bin/python3
 
-# The system's Unicorn if it is 2.1 or later, else conda-forge's if it is here, else the system's.
+# conda-forge's Unicorn if the set-up has fetched it, else the system's.
 PKG_CONFIG := pkg-config
 RUN_PATH_OPTION := -Wl,-rpath,
 ifneq ($(UNICORN),system)
 ifneq ($(wildcard $(DEPS)/lib/pkgconfig/unicorn.pc),)
-ifeq ($(shell pkg-config --atleast-version=2.1 unicorn 2>/dev/null && echo recent),)
 PKG_CONFIG := PKG_CONFIG_PATH='$(abspath $(DEPS))/lib/pkgconfig' pkg-config
 RUN_PATH := $(RUN_PATH_OPTION)'$(abspath $(DEPS))/lib'
-endif
 endif
 endif
 

@@ -7,8 +7,9 @@
 
 #include <unicorn/unicorn.h>
 
-#define GP_UNICORN_IS_2_0 (UC_API_MAJOR == 2 && UC_API_MINOR == 0)
-#define GP_UNICORN_IS_BEFORE_2_1_2 (UC_API_MAJOR == 2 && UC_API_MINOR * 100 + UC_API_PATCH < 102)
+#define GP_UNICORN_VERSION (UC_API_MAJOR * 10000 + UC_API_MINOR * 100 + UC_API_PATCH)
+#define GP_UNICORN_IS_2_0 (GP_UNICORN_VERSION < 20100)
+#define GP_UNICORN_IS_BEFORE_2_1_2 (GP_UNICORN_VERSION < 20102)
 
 /* One Unicorn CPU, and what a port keeps beside it. */
 struct gp_unicorn {
@@ -70,6 +71,7 @@ struct gp_unicorn_port {
 
     /* ---- The rest is optional. ---- */
 
+    bool hooks_every_instruction;
     /* Works out the registers that follow from others. */
     void (*derive)(struct gp_cpu *cpu);
     struct gp_block_start (*block_start)(struct gp_unicorn *unicorn);

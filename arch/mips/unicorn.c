@@ -178,6 +178,9 @@ const struct gp_unicorn_port gp_mips_unicorn = {
     .load = load,
     .store = store,
     .classify = classify,
+    /* From 2.1.3 each instruction leaks one of a block's 512 temporaries, so a long block crashes.
+     * With hooks, Unicorn's buffer of operations fills first and ends the block. */
+    .hooks_every_instruction = GP_UNICORN_VERSION >= 20103,
     .refuses = refuses,
     .flaw = flaw,
     .sync = sync_fcsr,

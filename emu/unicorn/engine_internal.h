@@ -130,7 +130,7 @@ bool gp_watches_update(struct gp_engine *engine, uc_cb_hookcode_t hook);
 
 static inline bool gp_watches_want_all(const struct gp_engine *engine)
 {
-    return engine->stepping || engine->unicorn.wants_hook;
+    return engine->stepping || engine->unicorn.wants_hook || engine->port->hooks_every_instruction;
 }
 
 /* flaws.c: see gp_unicorn_port.flaw. */

@@ -129,7 +129,9 @@ def test_what_unicorn_gets_wrong_is_right_on_both_engines(target: Target) -> Non
 ], ids=lambda command: str(command[0]))
 def test_debians_programs_look_alike(target: Target, command: list[Argument]) -> None:
     root = debian_root(target)
-    assert_engines_agree("-L", root, root / "usr/bin" / command[0], *command[1:], least_percent=90)
+    guest: list[Argument] = ["-L", root, root / "usr/bin" / command[0], *command[1:]]
+    guestprof("run", "--engine", "unicorn", *guest)  # python3's first run writes its .pyc files
+    assert_engines_agree(*guest, least_percent=90)
 
 
 @pytest.mark.core
