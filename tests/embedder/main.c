@@ -4,7 +4,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-static gp_number stop(void *, gp_machine *machine, const gp_number *)
+static gp_number stop_guest(void *, gp_machine *machine, const gp_number *)
 {
     gp_machine_stop(machine);
     return (gp_number){};
@@ -16,7 +16,7 @@ gp_machine *start_guest(void **state)
     gp_outcome outcome;
     CHECK(machine = gp_machine_create(nullptr, &error));
     CHECK(gp_machine_load_program(machine, &(gp_program){.path = *state}, &error));
-    CHECK(gp_machine_bind(machine, find(machine, "ready"), &(gp_host_function){.call = stop},
+    CHECK(gp_machine_bind(machine, find(machine, "ready"), &(gp_host_function){.call = stop_guest},
                           &error));
     CHECK(gp_machine_run(machine, &outcome, &error));
     assert_int_equal(outcome.end, GP_END_STOPPED);

@@ -55,7 +55,7 @@ static void test_nested_recordings_each_get_their_own_span(void **state)
     gp_profile *second = gp_sampler_stop(inner, nullptr);
 
     uint64_t unit = weight_of(first, "light;spin");
-    assert_in_range(weight_of(first, "heavy;spin"), 3 * unit - 100, 3 * unit + 100);
+    assert_uint_in_range(weight_of(first, "heavy;spin"), 3 * unit - 100, 3 * unit + 100);
     assert_int_equal(weight_of(second, "heavy*"), weight_of(first, "heavy*"));
     assert_int_equal(weight_of(first, "spin") + weight_of(second, "light*"), 0);
     assert_int_equal(ticks.weight, weight_of(first, "*") + weight_of(second, "spin"));
@@ -78,7 +78,7 @@ static void test_samples_are_counted_by_state(void **state)
     gp_sampler_counts counts = gp_sampler_count(sampler);
     for (gp_vm_state each = 0; each < GP_STATE_COUNT; each++) {
         uint64_t expected = ticks.count * (each + 1) / (1 + 2 + 3 + 4 + 5 + 6);
-        assert_in_range(counts.samples[each], expected - 20, expected + 20);
+        assert_uint_in_range(counts.samples[each], expected - 20, expected + 20);
     }
     assert_int_equal(ticks.stacks_in_gc, 0);
     gp_sampler_destroy(sampler);

@@ -133,7 +133,7 @@ static void survives_any_bytes(void **state)
         gp_array_free(&bytes);
         opened += use_every_way(*state);
     }
-    assert_in_range(opened, ROUNDS / 20, ROUNDS - ROUNDS / 20);
+    assert_uint_in_range(opened, ROUNDS / 20, ROUNDS - ROUNDS / 20);
 }
 
 static void a_long_timeline_is_thinned_evenly(void **)

@@ -6,12 +6,12 @@ static void test_each_stratum_has_one_point_and_they_leave_no_gap(void **)
     struct gp_schedule schedule = gp_schedule_begin(GP_CLOCK_INSTRUCTIONS, 0, 500);
     uint64_t covered = 500, ticks = 0;
     for (; covered < UINT64_C(100000000000); ticks++) {
-        assert_in_range(schedule.at, covered, covered + schedule.period - 1);
+        assert_uint_in_range(schedule.at, covered, covered + schedule.period - 1);
         covered += schedule.period;
         gp_schedule_advance(&schedule, 0);
     }
     /* 1,000 to 10^5, then 1,000 ln(2,560) to 256 million, then the integral of 1 / (16 sqrt N). */
-    assert_in_range(ticks, 46000, 46700);
+    assert_uint_in_range(ticks, 46000, 46700);
 }
 
 static void test_only_a_very_deep_stack_lengthens_the_default_period(void **)
@@ -42,7 +42,7 @@ static void test_a_loop_as_long_as_the_period_is_sampled_evenly(void **)
     for (unsigned i = 0; i < PERIOD * EACH; i++, gp_schedule_advance(&schedule, 0))
         hits[schedule.at % PERIOD]++;
     for (unsigned i = 0; i < PERIOD; i++)
-        assert_in_range(hits[i], EACH - FIVE_SIGMA, EACH + FIVE_SIGMA);
+        assert_uint_in_range(hits[i], EACH - FIVE_SIGMA, EACH + FIVE_SIGMA);
 }
 
 int main(void)

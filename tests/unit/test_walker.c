@@ -30,6 +30,21 @@ struct guest {
     uint64_t seed;
 };
 
+/* Those that this release has a cross toolchain for, and then a null. */
+static const struct gp_arch *arches[16];
+
+static int find_arches(void **)
+{
+    size_t count = 0;
+    for (const struct gp_arch *const *arch = gp_arches; *arch; arch++) {
+        char path[PATH_MAX];
+        snprintf(path, sizeof path, "/usr/%s/lib/libc.so.6", (*arch)->triplet);
+        if (access(path, F_OK) == 0)
+            arches[count++] = *arch;
+    }
+    return count == 0;
+}
+
 static uint64_t read_register(void *context, unsigned reg)
 {
     return ((struct guest *)context)->registers[reg];
@@ -194,7 +209,7 @@ static uint64_t walk(struct guest *guest, struct gp_walker *walker,
 
 static void hostile_stacks_always_end(void **)
 {
-    for (const struct gp_arch *const *arch = gp_arches; *arch; arch++) {
+    for (const struct gp_arch *const *arch = arches; *arch; arch++) {
         struct guest *guest = make_guest(*arch);
         struct gp_walker *walker = make_walker(guest);
         size_t depth, deepest = 0;
@@ -214,7 +229,7 @@ static void hostile_stacks_always_end(void **)
 
 static void cycle_of_signal_frames_ends(void **)
 {
-    for (const struct gp_arch *const *each = gp_arches; *each; each++) {
+    for (const struct gp_arch *const *each = arches; *each; each++) {
         const struct gp_arch *arch = *each;
         const struct gp_signals_abi *signals = arch->linux_abi->signals;
         struct guest *guest = make_guest(arch);
@@ -227,7 +242,7 @@ static void cycle_of_signal_frames_ends(void **)
         size_t depth;
         walk(guest, walker, &(struct gp_walk_request){.arch = arch, .pc = GENERATED, .sp = sp},
              &depth);
-        assert_in_range(depth, 2, 100);
+        assert_uint_in_range(depth, 2, 100);
         gp_walker_release(walker);
         free_guest(guest);
     }
@@ -236,7 +251,7 @@ static void cycle_of_signal_frames_ends(void **)
 static void answers_do_not_depend_on_earlier_walks(void **)
 {
     enum { WALKS = 1000 };
-    for (const struct gp_arch *const *arch = gp_arches; *arch; arch++) {
+    for (const struct gp_arch *const *arch = arches; *arch; arch++) {
         struct guest *guest = make_guest(*arch);
         struct gp_walker *forwards = make_walker(guest), *backwards = make_walker(guest);
         struct gp_walk_request request = random_state(guest);
@@ -263,7 +278,7 @@ static void answers_do_not_depend_on_earlier_walks(void **)
 /* Headers and tables lie at both ends of a file. */
 static void damaged_files_are_survived(void **)
 {
-    for (const struct gp_arch *const *arch = gp_arches; *arch; arch++) {
+    for (const struct gp_arch *const *arch = arches; *arch; arch++) {
         struct guest *guest = make_guest(*arch);
         uint8_t *damaged = test_malloc(guest->image_size);
         unsigned usable = 0;
@@ -319,7 +334,7 @@ static bool walks_as_expected(void *context)
 
 static void allocations_may_fail_and_are_not_repeated(void **)
 {
-    struct guest *guest = make_guest(gp_arch_by_name("mipsel"));
+    struct guest *guest = make_guest(gp_arch_by_name("arm64"));
     struct trial trial = {.guest = guest, .walker = make_walker(guest)};
     for (size_t depth = 0; depth < 2;) {
         trial.request = random_state(guest);
@@ -344,5 +359,5 @@ int main(void)
         cmocka_unit_test(damaged_files_are_survived),
         cmocka_unit_test(allocations_may_fail_and_are_not_repeated),
     };
-    return cmocka_run_group_tests(tests, nullptr, nullptr);
+    return cmocka_run_group_tests(tests, find_arches, nullptr);
 }

@@ -7,3 +7,7 @@
 #include <stdint.h>
 
 #include <cmocka.h>
+
+#ifndef assert_uint_in_range /* before cmocka 2 */
+#define assert_uint_in_range assert_in_range
+#endif
