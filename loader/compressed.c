@@ -60,9 +60,10 @@ void gp_unpack_section(struct gp_elf *elf, Elf_Scn *section, GElf_Shdr *header)
     header->sh_flags &= ~(GElf_Xword)SHF_COMPRESSED;
     header->sh_size = 0;
     Elf_Data *data = gelf_update_shdr(section, header) ? elf_getdata(section, nullptr) : nullptr;
-    if (bytes && data && gp_array_push(&elf->unpacked, bytes)) {
-        data->d_buf = bytes;
-        data->d_size = size;
+    Elf_Data *raw = elf_rawdata(section, nullptr); /* which later versions of libdw ask for */
+    if (bytes && data && raw && gp_array_push(&elf->unpacked, bytes)) {
+        data->d_buf = raw->d_buf = bytes;
+        data->d_size = raw->d_size = size;
     } else {
         free(bytes);
     }

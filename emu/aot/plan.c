@@ -295,7 +295,12 @@ bool gp_aot_plan(struct gp_aot_plan *plan, struct gp_aot_code *code,
         run->sources |= seed->sources;
         run->wanted |= seed->wanted;
         run->is_old |= seed->is_old;
-        after->ends_old |= seed->is_old;
+        if (seed->is_old) { /* Unicorn's block may end sooner than the run */
+            measure(code, run);
+            if (!(after = run_at(plan, run->end)))
+                return false;
+            after->ends_old = true;
+        }
         run->only_follows =
             seed->sources == gp_aot_signature(gp_code_location(code->arch, seed->pc));
     }

@@ -74,20 +74,23 @@ static int64_t serve_listed(struct gp_syscall *call, const struct request *reque
         gp_copy_to_guest(call->process, address, request->format, &bytes, request->size), result);
 }
 
+/* A termios2, which glibc uses from 2.42, is a termios and then two speeds. */
 static int64_t serve_modes(struct gp_syscall *call, uint32_t request, uint64_t address)
 {
     struct gp_process *process = call->process;
+    bool gets = request == TCGETS || request == TCGETS2;
+    bool has_speeds = _IOC_SIZE(request) == sizeof(struct termios2);
     union {
         struct termios host;
         uint8_t room[64];
     } guest = {};
     uint8_t *characters = guest.room + offsetof(struct termios, c_cc);
     size_t size = offsetof(struct termios, c_cc) + process->abi->terminal_characters;
-    struct termios modes;
-    int64_t result = gp_or_errno(ioctl(call->descriptor->host, TCGETS, &modes));
+    struct termios2 modes;
+    int64_t result = gp_or_errno(ioctl(call->descriptor->host, TCGETS2, &modes));
     if (result)
         return result;
-    if (request == TCGETS) {
+    if (gets) {
         memcpy(guest.room, &modes, offsetof(struct termios, c_cc));
         guest.host.c_lflag = gp_to_guest(process, GP_TERMINAL_LOCAL_FLAGS, modes.c_lflag);
     } else if (gp_copy_from_guest(process, address, "iiii", guest.room, size)) {
@@ -98,12 +101,18 @@ static int64_t serve_modes(struct gp_syscall *call, uint32_t request, uint64_t a
     }
     for (int i = 0; i <= VEOL2; i++) {
         uint8_t *character = &characters[gp_to_guest(process, GP_TERMINAL_CHARACTERS, i)];
-        if (request == TCGETS)
+        if (gets)
             *character = modes.c_cc[i];
         else
             modes.c_cc[i] = *character;
     }
-    if (request == TCGETS)
+    uint64_t speeds[] = {modes.c_ispeed, modes.c_ospeed};
+    if (has_speeds && !(gets ? gp_store_struct(process, address + size, "ii", speeds)
+                             : gp_load_struct(process, address + size, "ii", speeds)))
+        return -EFAULT;
+    modes.c_ispeed = speeds[0];
+    modes.c_ospeed = speeds[1];
+    if (gets)
         return gp_unless_fault(gp_copy_to_guest(process, address, "iiii", guest.room, size), 0);
     return on_host(call, request, (intptr_t)&modes);
 }
@@ -136,6 +145,10 @@ static int64_t serve_ioctl(struct gp_syscall *call)
     case TCSETS:
     case TCSETSW:
     case TCSETSF:
+    case TCGETS2:
+    case TCSETS2:
+    case TCSETSW2:
+    case TCSETSF2:
         return serve_modes(call, request, argument);
     case TIOCGPGRP:
     case TIOCSPGRP:

@@ -72,11 +72,23 @@ static bool returns_with_frame(struct inquiry *inquiry)
     return step && step->flow == GP_FLOW_RETURN && !step->sets_sp && !step->delay_slot;
 }
 
+/* Or that it has one, as glibc's strcmp does. Where exceptions use another table, nothing finds
+ * such a mistake out. */
+static bool overlooks_frame(struct inquiry *inquiry)
+{
+    const struct gp_rule_place *cfa = &inquiry->rule.cfa;
+    struct gp_code_answer code;
+    return !inquiry->after_call && inquiry->arch->frame_abi->exception_index &&
+           cfa->base == inquiry->arch->sp && cfa->offset == 0 &&
+           gp_functions_ask(inquiry->module, inquiry->pc, false, &code) && code.rule &&
+           !code.is_doubtful && code.rule->cfa.base == cfa->base && code.rule->cfa.offset > 0;
+}
+
 static bool from_trusted_cfi(struct inquiry *inquiry)
 {
     bool is_enough_at_calls = inquiry->after_call || is_in_named_entry(inquiry);
     return from_cfi(inquiry, is_enough_at_calls ? GP_CFI_AT_CALLS : GP_CFI_EXACT) &&
-           !returns_with_frame(inquiry);
+           !returns_with_frame(inquiry) && !overlooks_frame(inquiry);
 }
 
 static bool from_code(struct inquiry *inquiry, bool is_doubtful)
@@ -354,7 +366,9 @@ static void find_function(struct inquiry *inquiry, const struct gp_code_mapping 
         answer->flags |= GP_SITE_START_UP;
     if (symbol && strcmp(symbol->linkage_name, "main") == 0)
         answer->flags |= GP_SITE_MAIN;
-    if (gp_functions_at_entry(module, inquiry->address))
+    /* glibc's loader runs on from its entry point into this. */
+    if (gp_functions_at_entry(module, inquiry->address) ||
+        (symbol && strcmp(symbol->linkage_name, "_dl_start_user") == 0))
         answer->flags |= GP_SITE_ENTRY;
 }
 

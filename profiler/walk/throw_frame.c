@@ -43,7 +43,9 @@ bool gp_has_recorded_start(struct gp_steps *steps, const struct gp_symbol *throw
     return false;
 }
 
-/* A working copy of the record may be half made, so one that agrees with the usual slot wins. */
+/* A working copy of the record may be half made, so one that agrees with the usual slot wins. Else
+ * the lowest does: the lazy binder may have left a frame record that looks the same near the top.
+ */
 bool gp_find_recorded_start(struct gp_walk *walk, uint64_t cfa, int64_t slot, uint64_t *address)
 {
     const struct gp_guest_view *view = &walk->walker->view;
@@ -62,7 +64,8 @@ bool gp_find_recorded_start(struct gp_walk *walk, uint64_t cfa, int64_t slot, ui
         /* EXIDX's unwinder works on the record itself, and changes that word first. */
         if (word != saved && arch->frame_abi->exception_index)
             continue;
-        *address = at + size;
+        if (!found || word == saved)
+            *address = at + size;
         found = true;
         if (word == saved)
             break;

@@ -22,6 +22,10 @@ def blocks_of(page: Path) -> str:
 
 
 def run_script(script: str) -> str:
+    if "mips-linux-gnu-gcc" in script:
+        target_named("mips").tool("gcc")  # these two skip the test where a release lacks them
+    if "rdimon.specs" in script:
+        build_firmware("cortex-m3", "bare/primes.c")
     environment = {"PATH": f"{GUESTPROF.parent}:{os.environ['PATH']}", "TMPDIR": str(Path.cwd()),
                    "MAKEFLAGS": ""}
     return run("sh", "-exc", script, env=environment).stdout

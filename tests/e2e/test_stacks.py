@@ -152,7 +152,9 @@ def test_exidx_alone(target: Target, compiler: str) -> None:
 @pytest.mark.parametrize("compiler", ["gcc", "clang"])
 def test_frame_pointers_alone(target: Target, compiler: str) -> None:
     guest = build_guest(target, ["stacks/caller.c", "stacks/library.c"], "-O0",
-                        "-fno-omit-frame-pointer", compiler=compiler)
+                        "-fno-omit-frame-pointer",
+                        *["-mno-omit-leaf-frame-pointer"] * (compiler == "clang"),
+                        compiler=compiler)
     folded = record("--period", 1, "--walker", "fp", guest).folded()
     whole = folded.ending_in("main", "relay", "hidden_relay", "callback")
     assert whole > 0.9 * folded.ending_in("callback")  # but for its prologue and epilogue

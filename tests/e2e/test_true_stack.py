@@ -28,7 +28,8 @@ def check_marks(guest: Path, *arguments: str) -> Counter[str]:
             stated = event["args"]["arguments"].strip('"')
             pattern = stated.replace("*;", "(.*;)?") + ";mark"
             # Newer versions of glibc call a context's function, where older ones jump to it.
-            start = stack.index("main") if "main" in stack else stack[0] == "__startcontext"
+            start = stack.index("main") if "main" in stack else \
+                stack[0].startswith(("__startcontext", "libc.so.6+"))
             assert re.fullmatch(pattern, ";".join(stack[start:])), (stated, stack)
             marks[stated] += 1
     assert not any(open_calls.values())

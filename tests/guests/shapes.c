@@ -3,7 +3,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-enum { ROUNDS = 20000 };
+enum { ROUNDS = 100000 };
 
 #define FOUR(code) code code code code
 #define STIR state = state * 5 + (state >> 7), state ^= state << 3;

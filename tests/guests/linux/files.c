@@ -157,6 +157,31 @@ static void files_are_copied_in_the_kernel(void)
     CHECK(strcmp(text, "twoone") == 0);
 }
 
+/* The kernel's struct, whose header cannot be included beside libc's. */
+struct termios2 {
+    tcflag_t input, output, control, local;
+#ifdef __mips__
+    cc_t line, characters[23];
+#else
+    cc_t line, characters[19];
+#endif
+    speed_t input_speed, output_speed;
+};
+
+static void speeds_may_be_any(int terminal)
+{
+    enum { GET = 0x2a, SET = 0x2b, SPEED_BITS = 0010017, OTHER_SPEED = 0010000 };
+    struct termios2 modes;
+    CHECK(ioctl(terminal, _IOR('T', GET, struct termios2), &modes) == 0);
+    CHECK(modes.characters[VEOF] == 4 && modes.output_speed == 38400);
+    modes.control = (modes.control & ~SPEED_BITS) | OTHER_SPEED;
+    modes.output_speed = 12345;
+    CHECK(ioctl(terminal, _IOW('T', SET, struct termios2), &modes) == 0);
+    modes.output_speed = 0;
+    CHECK(ioctl(terminal, _IOR('T', GET, struct termios2), &modes) == 0);
+    CHECK(modes.output_speed == 12345 && modes.input_speed == 12345);
+}
+
 static void terminals_have_modes_and_sizes(void)
 {
     int master, slave;
@@ -171,6 +196,7 @@ static void terminals_have_modes_and_sizes(void)
     cfmakeraw(&modes);
     modes.c_cc[VMIN] = 0;
     CHECK(tcsetattr(slave, TCSANOW, &modes) == 0 && read(slave, text, 1) == 0);
+    speeds_may_be_any(slave);
     CHECK(!isatty(open("log", O_RDONLY)) && errno == ENOTTY);
 }
 
