@@ -176,19 +176,28 @@ static inline bool makes_progress(const struct gp_walk *walk, const struct gp_fr
     return sp > entry_sp || caller->sp <= entry_sp + ENTRY_SLACK;
 }
 
+/* In the layout of any compiler. */
+static bool record_returns_to(struct gp_walk *walk, uint64_t pc)
+{
+    struct gp_question question = question_for(walk, &walk->frame);
+    for (struct gp_answer record = {.next_attempt = walk->next_attempt};;) {
+        question.attempt = record.next_attempt;
+        record = gp_ask(walk->walker, walk->request.arch, question);
+        struct candidate caller;
+        if (!record.rule)
+            return false;
+        if (apply(walk, record.rule, &caller) && caller.frame.pc == pc)
+            return true;
+    }
+}
+
 /* A link register names the caller only in a function that has neither made a call nor saved it. */
 RARE static bool is_leaf(struct gp_walk *walk, const struct candidate *caller)
 {
-    struct gp_question question = question_for(walk, &walk->frame);
-    question.attempt = walk->next_attempt;
     /* An interpreter's frames all return to one place, so there a record that agrees proves
      * nothing. */
-    const struct gp_rule *record = walk->rule->source == GP_SOURCE_FP
-                                       ? gp_ask(walk->walker, walk->request.arch, question).rule
-                                       : nullptr;
-    struct candidate by_record;
     return caller->answer.flags & GP_SITE_FOLLOWS_CALL &&
-           !(record && apply(walk, record, &by_record) && by_record.frame.pc == caller->frame.pc) &&
+           !(walk->rule->source == GP_SOURCE_FP && record_returns_to(walk, caller->frame.pc)) &&
            ask_function(walk, caller->frame.pc, true).function !=
                ask_function(walk, walk->frame.pc, false).function;
 }
