@@ -15,7 +15,7 @@
 BUILD ?= build$(if $(filter system,$(UNICORN)),/system)$(SANITIZE:%=/%)
 DEPS ?= .deps
 CC = gcc
-CFLAGS ?= $(if $(SANITIZE),-O1,-O2) -g
+CFLAGS ?= $(if $(SANITIZE),-O1 -g1,-O2 -g)
 JOBS ?= $(shell nproc)
 # The system's Python, which sees the system's pytest.
 PYTHON ?= /usr/bin/python3
