@@ -11,6 +11,7 @@ from pathlib import Path
 import pytest
 from harness import (GUESTPROF, RISING_SECONDS, ROOT, Profile, Target, build_guest, guestprof, qemu,
                      record, target_named)
+from harness.process import drain_terminal
 
 ARM64 = target_named("arm64")
 
@@ -187,5 +188,5 @@ def test_a_long_run_shows_progress_on_a_terminal_and_takes_it_away() -> None:
         while b"billion instructions" not in shown and select.select([screen], [], [], 30)[0]:
             shown += os.read(screen, 4096)
         process.terminate()
-    shown += os.read(screen, 65536)
+    shown += drain_terminal(screen, terminal)
     assert re.match(rb"spinning\r\n(\rguestprof: [^\r]*instructions[^\r]*\r)+\r\x1b\[K", shown)

@@ -12,6 +12,7 @@ from pathlib import Path
 
 import pytest
 from harness import GUESTPROF, ROOT, Target, build_guest, guestprof, parse_folded, record, run
+from harness.process import drain_terminal
 from harness.synthetic import Synthetic, container, section, table
 
 FORMATS = ["top", "tree", "callers", "threads", "folded", "json", "html", "svg", "pprof",
@@ -27,10 +28,7 @@ def in_terminal(*arguments: str | Path, **env: str) -> str:
     ours, theirs = pty.openpty()
     subprocess.run([GUESTPROF, *arguments], stdout=theirs, check=True, timeout=60,
                    env={"TERM": "xterm", "LANG": "C.UTF-8", **env})
-    text = os.read(ours, 1 << 16).decode()
-    os.close(ours)
-    os.close(theirs)
-    return text
+    return drain_terminal(ours, theirs).decode()
 
 
 @pytest.mark.core

@@ -1,5 +1,6 @@
 """Runs guestprof, qemu-user and other programs, always with a time limit."""
 
+import contextlib
 import os
 import signal
 import subprocess
@@ -67,3 +68,14 @@ def qemu(target: Target, *arguments: Argument, sysroot: Path | None = None,
     """Runs a guest under qemu-user, the tests' reference."""
     return run(target.qemu, "-L", sysroot or target.sysroot, *arguments, status=status,
                stdin=stdin, env=env, cwd=cwd, timeout=timeout)
+
+
+def drain_terminal(screen: int, terminal: int) -> bytes:
+    """Closes both ends of a pty, and gives what was still to be read. That comes in pieces."""
+    os.close(terminal)
+    shown = b""
+    with contextlib.suppress(OSError):  # EIO is its end
+        while piece := os.read(screen, 65536):
+            shown += piece
+    os.close(screen)
+    return shown
